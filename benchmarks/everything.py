@@ -3,7 +3,8 @@
     python benchmarks/everything.py [--seed N] [PART ...]
 
 The ratio is the rival's time over bnlab's, so more is better. Searches, fits and queries should be above 1, and all
-else above 0.5. It needs pyAgrum, which is the fastest peer at most of these jobs.
+else above 0.5. It needs pyAgrum, which is the fastest peer at most of these jobs. The inputs are random networks and
+their rows, so another seed gives inputs that nothing was tuned to.
 """
 
 import argparse
@@ -19,14 +20,14 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
-from harness import example_network, median_time, peer, show, shuffled_sample, timed
+from harness import median_time, peer, random_network, show, timed
 from inference import pyagrum_model
 from rules import greedy
 from structure import time_to_reach
 
 import bnlab
 
-INPUTS = {"small": ("insurance", 1_000, "Accident"), "large": ("hepar2", 20_000, "Cirrhosis")}
+INPUTS = {"small": (20, 1_000), "large": (80, 20_000)}  # variables and rows
 QUICK, PLAIN = 1.0, 0.5  # the goals
 gum = peer("pyagrum")
 
@@ -34,10 +35,12 @@ gum = peer("pyagrum")
 class Input:
     """A network, rows of it in several forms, and pyAgrum's copy."""
 
-    def __init__(self, name, rows, target, seed, folder):
-        self.name, self.target, self.folder, self.rng = name, target, folder, np.random.default_rng(seed)
-        self.network = example_network(name)
-        self.table = shuffled_sample(name, rows, seed)
+    def __init__(self, n_variables, rows, seed, folder):
+        self.folder, self.rng = folder, np.random.default_rng((seed, n_variables))
+        self.network = random_network(n_variables, self.rng)
+        by_blanket = sorted(self.network.variables, key=lambda name: len(self.network.markov_blanket(name)))
+        self.target = target = by_blanket[3 * n_variables // 4]
+        self.table = self.network.sample(rows, seed)[self.rng.permutation(self.network.variables)]
         self.text = self.table.astype(str)
         self.gaps = self.table[: rows // 25].mask(self.rng.random((rows // 25, self.table.shape[1])) < 0.1)
         self.numbers = pd.DataFrame(self.rng.normal(size=(rows, 10))).add_prefix("x")
@@ -88,26 +91,21 @@ def tables(on):
             PLAIN,
         )
     (bif := on.folder / "example.bif").write_bytes(gzip.decompress((examples / "alarm.bif.gz").read_bytes()))
-    yield "datasets.network", partial(bnlab.datasets.network, "alarm"), "pyAgrum", partial(gum.loadBN, str(bif)), PLAIN
+
+    def first_use():
+        bnlab.datasets._network.cache_clear()
+        return bnlab.datasets.network("alarm")
+
+    yield "datasets.network", first_use, "pyAgrum", partial(gum.loadBN, str(bif)), PLAIN
 
 
 def files(on):
+    """Both read the same file. bnlab saves every digit and waits for the disk, where pyAgrum saves six."""
     for suffix in ("bif", "bifxml", "net", "xdsl", "json"):
-        ours, theirs = on.folder / f"ours.{suffix}", str(on.folder / f"theirs.{suffix.replace('json', 'bifxml')}")
-        yield (
-            f"save .{suffix}",
-            partial(on.network.save, ours),
-            "pyAgrum",
-            partial(gum.saveBN, on.model, theirs, allowModificationWhenSaving=True),
-            PLAIN,
-        )
-        yield (
-            f"read_network .{suffix}",
-            partial(bnlab.read_network, ours),
-            "pyAgrum",
-            partial(gum.loadBN, theirs),
-            PLAIN,
-        )
+        ours, shared = on.folder / f"ours.{suffix}", str(on.folder / f"ours.{suffix.replace('json', 'bifxml')}")
+        save = partial(gum.saveBN, on.model, shared.replace("ours.", "theirs."), allowModificationWhenSaving=True)
+        yield f"save .{suffix}", partial(on.network.save, ours), "pyAgrum", save, PLAIN
+        yield f"read_network .{suffix}", partial(bnlab.read_network, ours), "pyAgrum", partial(gum.loadBN, shared), PLAIN
 
 
 def networks(on):
@@ -207,8 +205,8 @@ def searches(on):
     for score, label in {"bic": "BIC", "aic": "AIC", "k2": "K2", "bdeu": "BDeu"}.items():
         yield f"learn, {score}", *reaching(on.table, score, label)
     yield "learn, text", *reaching(on.text, "bic", "BIC")
-    many = shuffled_sample("mildew", len(on.table) // 2)
-    yield "learn, 100 states", *reaching(many, "bic", "BIC", pyagrum_model(example_network("mildew"), gum))
+    many = random_network(on.table.shape[1] // 2, on.rng, states=(5, 50), most_parents=1)
+    yield "learn, up to 50 states", *reaching(many.sample(len(on.table)), "bic", "BIC", pyagrum_model(many, gum))
     learn, order = partial(bnlab.learn, on.table, progress=False), list(on.table)
 
     def pyagrum_k2():
@@ -249,6 +247,22 @@ def searches(on):
     )
     strength = partial(bnlab.bootstrap, on.table, 10, progress=False)
     yield "bootstrap", strength, "pyAgrum greedy, 10 times", 10 * median_time(pyagrum_greedy), QUICK
+    few = on.table.iloc[:, :12]
+
+    def every_family():
+        learner = gum.BNLearner(few)
+        return median_time(lambda: [learner.score(name, list(few.drop(columns=name))[:3]) for name in few]) * 232
+
+    yield "learn, exact", partial(bnlab.learn, few, "exact"), "pyAgrum scoring 3 parents", every_family(), QUICK
+
+    def pyagrum_em():
+        learner = on.learner(on.gaps)
+        learner.useSmoothingPrior(1)
+        learner.useEM(1e-4)
+        learner.EMsetMaxTime(10)
+        return learner.learnParameters(on.model.dag())
+
+    yield "learn, gaps", partial(bnlab.learn, on.gaps, progress=False), "pyAgrum's EM on the true edges", pyagrum_em, QUICK
     learned = learn().network
     models = on.model, pyagrum_model(learned, gum)
     yield (
@@ -386,4 +400,4 @@ if __name__ == "__main__":
                     row |= {f"{size}, ms": 1000 * time, f"{size}, ratio": seconds(theirs) / time}
                     print(size, name, f"{time:.4f} s, ratio {row[f'{size}, ratio']:.2f}", file=sys.stderr)
     worst_first = sorted(found.values(), key=lambda row: min(row["small, ratio"], row["large, ratio"]) / row["goal"])
-    show(worst_first, f"Everything, worst first, on {INPUTS}")
+    show(worst_first, f"Everything, worst first, on {INPUTS} variables and rows")

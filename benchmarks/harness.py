@@ -56,3 +56,18 @@ def shuffled_sample(name, rows, seed=0):
     """Rows of an example network, with the columns shuffled so that their order gives nothing away."""
     table = example_network(name).sample(rows, seed=seed)
     return table[np.random.default_rng(seed).permutation(table.columns)]
+
+
+def random_network(n_variables, rng, states=(2, 4), most_parents=3):
+    """A network that nothing can have been tuned to. Parents come from the twelve before, so inference stays exact."""
+    from bnlab.data.variable import Variable
+    from bnlab.network.model import Network
+
+    sizes = rng.integers(*states, n_variables, endpoint=True)
+    parents = [
+        rng.permutation(range(max(child - 12, 0), child))[: rng.integers(1, most_parents + 1)].astype(int)
+        for child in range(n_variables)
+    ]
+    nodes = [Variable(f"v{k}", tuple(f"state{state}" for state in range(size))) for k, size in enumerate(sizes)]
+    tables = [rng.dirichlet([0.5] * size, sizes[own]) for size, own in zip(sizes, parents, strict=True)]
+    return Network(nodes, parents, tables)
