@@ -3,12 +3,14 @@
 import difflib
 import math
 import warnings
-from collections.abc import Collection, Hashable, Iterable
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
 MAX_STATES = 10_000  # of one variable
 MAX_CELLS = 10_000_000  # of one table of probabilities: 80 MB
+MAX_PARENTS = 62  # NumPy's arrays have at most 64 axes; only parents with one state can get this far
 
 
 class InputError(ValueError):
@@ -32,6 +34,15 @@ def listing(values: Iterable[object], most: int = 12) -> str:
     """
     texts = [str(value) for value in values]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    """So many of something.
+
+    >>> counted(1, "edge"), counted(1200, "edge")
+    ('1 edge', '1,200 edges')
+    """
+    return f"{count:,} {noun}" + "s" * (count != 1)
 
 
 def suggestion(value: object, known: Iterable[object]) -> str:
@@ -76,9 +87,17 @@ def check_states(name: Hashable, n_states: int) -> None:
         raise InputError(f"{name!r} has {n_states:,} states, and the limit is {MAX_STATES:,}. Group them or drop it.")
 
 
-def check_cells(name: Hashable, sizes: Iterable[int]) -> int:
+def check_distinct(values: Sequence[Hashable], complaint: str) -> None:
+    """Refuse names or states of which one comes twice. It ends the complaint."""
+    if len(set(values)) < len(values):
+        raise InputError(f"{complaint} {Counter(values).most_common(1)[0][0]!r}. Rename or drop one.")
+
+
+def check_cells(name: Hashable, sizes: Collection[int]) -> int:
     """The cells of a family's table, given the numbers of states in the family. Too many are refused."""
-    cells = math.prod(int(size) for size in sizes)
+    if len(sizes) - 1 > MAX_PARENTS:
+        raise InputError(f"{name!r} has {len(sizes) - 1:,} parents, and the limit is {MAX_PARENTS}.")
+    cells = math.prod(map(int, sizes))
     if cells > MAX_CELLS:
         raise InputError(
             f"The table of {name!r} would have about 10^{math.log10(cells):.0f} cells, and the limit is {MAX_CELLS:,}. "

@@ -16,7 +16,7 @@ from bnlab.data.cases import WEIGHT, Bins, encode_table, usable_columns
 from bnlab.data.columns import Column
 from bnlab.data.variable import Variable, plain
 from bnlab.errors import InputError, check_choice, check_integer, listing, warn
-from bnlab.evolution.crew import clock
+from bnlab.evolution.clock import clock
 from bnlab.evolution.individual import Cross, Mutate, Select
 from bnlab.evolution.progress import Bar
 from bnlab.evolution.search import larger_job

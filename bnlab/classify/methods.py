@@ -15,6 +15,7 @@ from bnlab.data.cases import Cases
 from bnlab.errors import check_cells
 from bnlab.evolution.loop import Evolution
 from bnlab.evolution.search import as_history
+from bnlab.network.graphs import parent_lists
 from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.result import reversible_under
@@ -41,7 +42,8 @@ def learn_network(
         return _network(Families(cases), FIXED[method](sample, constraints), constraints), as_history([])
     if method == "ch-ga":
         result = learn(sample, "matrix", score="k2", **knowledge, **settings)
-        return _network(Families(cases), result.parents, constraints), result.history
+        parents = parent_lists(len(cases.variables), sorted(result.structure.tolist()))
+        return _network(Families(cases), parents, constraints), result.history
     problem = BLANKETS[method](sample, constraints)
     search = Evolution(problem, **settings).run()
     best = search.population[0].solution
@@ -49,8 +51,7 @@ def learn_network(
 
 
 def _network(families: Families, parents: Parents, constraints: Constraints) -> Network:
-    names = families.cases.names
     tables = [families.table(child, its_parents) for child, its_parents in enumerate(parents)]
     edges = np.array([(parent, child) for child, its_parents in enumerate(parents) for parent in its_parents])
-    reversible = [(names[parent], names[child]) for parent, child in reversible_under(constraints, edges)]
+    reversible = families.cases.named(reversible_under(constraints, edges))
     return Network(families.cases.variables, parents, tables, reversible)

@@ -1,6 +1,7 @@
 """A table becomes cases: the one place where every function reads its columns."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -15,6 +16,7 @@ from bnlab.errors import MAX_STATES, InputError, check_choice, check_integer, wa
 WEIGHT = "sample_weight"
 
 Bins: TypeAlias = int | Mapping[Any, int | Sequence[Any]] | None
+Edge: TypeAlias = tuple[Hashable, Hashable]  # a parent and a child, by name
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,16 @@ class Cases:
     def edge_indices(self, edges: Any, argument: str = "edges") -> list[tuple[int, int]]:
         """A user's list of (parent, child) as positions, each edge once."""
         return [(self.index(parent), self.index(child)) for parent, child in read_edges(edges, argument)]
+
+    def named(self, edges: Iterable[Sequence[int]]) -> list[Edge]:
+        """Edges by position as a user knows them."""
+        return [(self.names[parent], self.names[child]) for parent, child in edges]
+
+    def count(self, variables: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """For variables without gaps: their joint counts, with an axis for each; and each case's cell in them."""
+        shape = self.sizes[variables].tolist()
+        cells = np.ravel_multi_index(tuple(self.codes[variables]), shape)
+        return np.bincount(cells, self.weights, math.prod(shape)).reshape(shape), cells
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
@@ -141,7 +153,7 @@ def encode_table(table: pd.DataFrame, variables: Sequence[Variable], unseen_is_g
     return codes
 
 
-def read_edges(edges: Any, argument: str = "edges") -> list[tuple[Hashable, Hashable]]:
+def read_edges(edges: Any, argument: str = "edges") -> list[Edge]:
     """A user's (parent, child) pairs as a list of tuples, each once."""
     try:
         pairs: Any = ([] if isinstance(edge, str) else edge for edge in edges)

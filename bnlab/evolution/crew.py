@@ -1,14 +1,13 @@
-"""The threads that do a generation's work, and the clock that they work against."""
+"""The threads that do a generation's work, against the clock."""
 
 import math
 import threading
-import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any, TypeVar
 
-from numba.core import event
+from bnlab.evolution.clock import clock
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -18,35 +17,6 @@ WORTH_SHARING = 300e-6  # seconds of work left, below which waking another threa
 
 class Stopped(Exception):
     """Raised inside a generation when the user has asked to stop."""
-
-
-class _Clock(event.Listener):
-    """A clock that stands still while numba compiles or loads a kernel, which it does under one lock."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.compilers = 0
-        self.paused_at = self.lost = 0.0
-
-    def __call__(self) -> float:
-        with self.lock:
-            return (self.paused_at if self.compilers else time.perf_counter()) - self.lost
-
-    def on_start(self, _: event.Event) -> None:
-        with self.lock:
-            self.compilers += 1
-            if self.compilers == 1:
-                self.paused_at = time.perf_counter()
-
-    def on_end(self, _: event.Event) -> None:
-        with self.lock:
-            if self.compilers == 1:
-                self.lost += time.perf_counter() - self.paused_at
-            self.compilers = max(self.compilers - 1, 0)
-
-
-clock = _Clock()
-event.register("numba:compiler_lock", clock)
 
 
 @cache

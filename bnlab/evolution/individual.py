@@ -48,6 +48,10 @@ class Problem(ABC):
         """The population with the children added. A problem that has a local search applies it here."""
         return population + self.evaluate(children, rng, crew)
 
+    def decode(self, individual: Individual) -> Any:
+        """What the individual stands for, in the form that the history keeps of each generation's best."""
+        return individual.solution
+
     def diversity(self, population: list[Individual]) -> float:
         """The share of the genes in which individuals differ from the best, on average."""
         genomes = np.array([individual.genome for individual in population])

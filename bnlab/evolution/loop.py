@@ -50,6 +50,9 @@ class Evolution(Search):
         self.evaluations += n_children
         return fittest(extended, settings.population)
 
+    def decode(self, individual: Individual) -> Any:
+        return self.problem.decode(individual)
+
     def diversity(self, population: list[Individual]) -> float:
         return self.problem.diversity(population)
 

@@ -5,7 +5,7 @@ import threading
 import uuid
 from typing import Any
 
-from bnlab.evolution.crew import clock
+from bnlab.evolution.clock import clock
 
 QUIET_SECONDS = 2.0  # a shorter wait needs no bar
 

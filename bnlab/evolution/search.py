@@ -6,12 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
 from bnlab.errors import check_integer, check_number, warn
-from bnlab.evolution.crew import Crew, Stopped, clock
+from bnlab.evolution.clock import clock
+from bnlab.evolution.crew import Crew, Stopped
 from bnlab.evolution.individual import Individual
 from bnlab.evolution.progress import Bar
 from bnlab.evolution.settings import Settings
@@ -34,7 +35,7 @@ def larger_job() -> Iterator[None]:
 
 
 class Generation(NamedTuple):
-    """A row of the history, and the first individual that reached its best fitness."""
+    """A row of the history, and the first solution that reached its best fitness."""
 
     generation: int
     best: float
@@ -42,7 +43,7 @@ class Generation(NamedTuple):
     diversity: float
     evaluations: int  # so far
     seconds: float  # so far, not counting compiling
-    champion: Individual
+    solution: Any  # and not its genome, which can be megabytes
 
 
 def as_history(generations: list[Generation]) -> pd.DataFrame:
@@ -68,6 +69,9 @@ class Search(ABC):
     @abstractmethod
     def next(self, crew: Crew) -> list[Individual] | None:
         """The next generation, fittest first; None if the search has nothing left to try."""
+
+    def decode(self, individual: Individual) -> Any:
+        return individual.solution
 
     def diversity(self, population: list[Individual]) -> float:
         return 0.0
@@ -154,8 +158,8 @@ class Search(ABC):
             best, previous = population[0].fitness, self._generations[-1] if number else None
             mean = min(sum(individual.fitness for individual in population) / len(population), best)
             seconds = clock() - started + (previous.seconds if previous else 0)
-            champion = previous.champion if previous and previous.best == best else population[0]
-            row = Generation(number, best, mean, self.diversity(population), self.evaluations, seconds, champion)
+            solution = previous.solution if previous and previous.best == best else self.decode(population[0])
+            row = Generation(number, best, mean, self.diversity(population), self.evaluations, seconds, solution)
             self._population = population
             self._generations.append(row)
         except BaseException:

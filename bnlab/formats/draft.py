@@ -1,18 +1,16 @@
 """What all readers share: a network that is put together as its file tells it, and checked on the way."""
 
 import math
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from bnlab.errors import InputError, check_cells, check_choice, check_states, listing
+from bnlab.errors import InputError, check_cells, check_choice, check_distinct, check_states, listing
 from bnlab.formats.notes import restore
 from bnlab.formats.record import Node, Record
 
 MAX_VARIABLES = 100_000
-MAX_PARENTS = 50  # only parents of one state get this far within the limit on cells
 MAX_TOTAL_CELLS = 50_000_000  # of all tables: a few bytes of a file can stand for a whole table
 
 
@@ -41,16 +39,13 @@ class Draft:
         if not states:
             raise InputError(f"{name!r} has no states. bnlab reads only discrete variables.")
         check_states(name, len(states))
-        if len(set(states)) < len(states):
-            raise InputError(f"{name!r} has the state {Counter(states).most_common(1)[0][0]!r} twice. Rename one.")
+        check_distinct(states, f"{name!r} has two states named")
         self.states[name] = tuple(states)
         if note:
             self._notes[name] = note
 
     def shape(self, child: Hashable, parents: Sequence[Hashable]) -> tuple[int, ...]:
         """The shape of the child's table, if it is within the limits."""
-        if len(parents) > MAX_PARENTS:
-            raise InputError(f"{child!r} has {len(parents):,} parents, and the limit is {MAX_PARENTS}.")
         shape = tuple(len(self.states[check_choice("variable", name, self.states)]) for name in (*parents, child))
         if self._cells + check_cells(child, shape) > MAX_TOTAL_CELLS:
             raise InputError(f"With that of {child!r}, the tables pass the limit of {MAX_TOTAL_CELLS:,} cells in all.")

@@ -2,18 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from bnlab.data.variable import GAP, Variable, is_gap
 from bnlab.errors import InputError, check_number, listing
+from bnlab.network.coded import CodedNetwork
 from bnlab.network.flat import Flat, altered
 from bnlab.network.pruning import ASKED
-
-if TYPE_CHECKING:
-    from bnlab.network.model import Network
 
 Evidence: TypeAlias = Mapping[Any, Any] | pd.Series | None
 
@@ -26,7 +24,7 @@ class Situation(NamedTuple):
     log_scale: float  # of what the likelihoods were divided by, to keep the tables at most 1
 
 
-def read_situation(network: "Network", evidence: Evidence, do: Evidence = None) -> Situation:
+def read_situation(network: CodedNetwork, evidence: Evidence, do: Evidence = None) -> Situation:
     """The situation that a user describes."""
     nodes = network.nodes
     codes = np.empty((len(nodes), 1), np.int16)

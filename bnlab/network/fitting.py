@@ -1,20 +1,21 @@
 """The tables of a given structure: by counting, and by EM where cells are empty."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnlab.compiling import kernel
-from bnlab.data.cases import Bins, Cases, read_cases
+from bnlab.data.cases import Bins, Cases, Edge, read_cases
 from bnlab.data.variable import GAP
 from bnlab.errors import check_number, warn
 from bnlab.network.distinct import distinct_cases
 from bnlab.network.engine import MAX_PLAN_CELLS, expected_counts
-from bnlab.network.flat import Flat, flatten
+from bnlab.network.flat import Flat, as_tables, flatten, row_sums
+from bnlab.network.graphs import parent_lists
 from bnlab.network.model import Network
-from bnlab.network.validation import check_structure, shape_of
+from bnlab.network.validation import check_edges, shape_of
 
 MAX_ROUNDS = 200
 TOLERANCE = 1e-6  # EM has converged when no expected count moves by this share of the cases
@@ -34,35 +35,32 @@ def fit(table: pd.DataFrame, edges: Any, prior: float = 1, *, bins: Bins = None,
     yes   0.17  0.83
     """
     cases = read_cases(table, bins, missing)
-    parents: list[list[int]] = [[] for _ in cases.variables]
-    for parent, child in cases.edge_indices(edges):
-        parents[child].append(parent)
-    return fit_cases(cases, parents, prior)
+    return fit_cases(cases, parent_lists(len(cases.variables), cases.edge_indices(edges)), prior)
 
 
 def fit_cases(
     cases: Cases,
     parents: Sequence[Sequence[int]],
     prior: float = 1.0,
-    reversible: Iterable[tuple[Hashable, Hashable]] = (),
+    reversible: Iterable[Edge] = (),
 ) -> Network:
     """`fit` on coded cases, given the indices of each variable's parents."""
     prior, nodes = check_number("prior", prior), cases.variables
-    order = check_structure(nodes, parents)
+    order = check_edges(nodes, parents)
     shapes = [shape_of(nodes, node, its_parents) for node, its_parents in zip(nodes, parents, strict=True)]
     net = flatten(parents, [np.ones(shape) for shape in shapes], order)
     codes, weights = np.require(cases.codes, np.int16, ["C", "W"]), np.require(cases.weights, float, ["C", "W"])
     values = _em(net, codes, weights, prior) if cases.has_gaps else _estimate(net, _count(net, codes, weights), prior)
-    tables = [part.reshape(shape) for part, shape in zip(np.split(values, net.offsets[1:-1]), shapes, strict=True)]
+    tables = as_tables(net, values, shapes)
     return Network(nodes, parents, tables, reversible)
 
 
 def _estimate(net: Flat, counts: np.ndarray, prior: float) -> np.ndarray:
     """Counts and prior as probabilities. A row without either is uniform."""
     cells = np.diff(net.offsets)
-    widths = np.repeat(net.sizes, cells // net.sizes)
     counts = counts + np.repeat(prior / cells, cells)
-    totals = np.repeat(np.add.reduceat(counts, np.cumsum(widths) - widths), widths)
+    sums, widths = row_sums(net, counts)
+    totals = np.repeat(sums, widths)
     return np.divide(counts, totals, out=np.repeat(1 / widths, widths), where=totals > 0)
 
 

@@ -1,6 +1,7 @@
 """A network as a few flat arrays, which is how kernels read it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,18 @@ def flatten(parents: Sequence[Sequence[int]], tables: Sequence[np.ndarray], orde
 def rows_of(net: Flat, node: int, values: np.ndarray) -> np.ndarray:
     """A node's part of an array laid out like `values`: a view with a row for each configuration of its parents."""
     return values[net.offsets[node] : net.offsets[node + 1]].reshape(-1, net.sizes[node])
+
+
+def as_tables(net: Flat, values: np.ndarray, shapes: Iterable[tuple[int, ...]]) -> list[np.ndarray]:
+    """An array laid out like `values` as a view for each node."""
+    bounds = pairwise(net.offsets.tolist())
+    return [values[start:end].reshape(shape) for (start, end), shape in zip(bounds, shapes, strict=True)]
+
+
+def row_sums(net: Flat, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For every row of every table in an array laid out like `values`: its sum, and its number of cells."""
+    widths = np.repeat(net.sizes, np.diff(net.offsets) // net.sizes)
+    return np.add.reduceat(values, np.cumsum(widths) - widths), widths
 
 
 def altered(net: Flat, settings: dict[int, int], likelihoods: dict[int, np.ndarray]) -> Flat:

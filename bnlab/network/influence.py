@@ -2,27 +2,24 @@
 
 import math
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from bnlab.data.variable import GAP
+from bnlab.network.coded import CodedNetwork
 from bnlab.network.engine import find_posteriors
 from bnlab.network.flat import Flat, altered
-from bnlab.network.paths import reach
-
-if TYPE_CHECKING:
-    from bnlab.network.model import Network
+from bnlab.network.graphs import reach
 
 COLUMNS = ["variable", "state", "target_state", "seeing", "setting", "uncertain"]
 DIGITS = 15  # changes are rounded to these, so that no effect reads 0 and not 1e-17
 
 
-def influence_table(network: "Network", target: int, target_states: list[int]) -> pd.DataFrame:
+def influence_table(network: CodedNetwork, target: int, target_states: list[int]) -> pd.DataFrame:
     """The table that `Network.influence` describes."""
     net, outcomes = network.flat, network.nodes[target].states
-    baseline = network.query(network.nodes[target].name).to_numpy()
+    baseline = find_posteriors(net, np.full((len(net.sizes), 1), GAP, np.int16), target, net.has_zero)[0][0]
     causes, uncertain = reach([target], network.parent_indices), _rest_on_reversible(network, target)
     rows: list[tuple[Hashable, ...]] = []
     for node, variable in enumerate(network.nodes):
@@ -53,7 +50,7 @@ def _change(net: Flat, node: int, state: int, target: int, baseline: np.ndarray)
     return (posterior - baseline).round(DIGITS) + 0.0  # adding 0 turns -0.0 into 0.0
 
 
-def _rest_on_reversible(network: "Network", target: int) -> set[int]:
+def _rest_on_reversible(network: CodedNetwork, target: int) -> set[int]:
     """The nodes from which a possibly causal path to the target starts with a reversible edge.
 
     For any other node, all the networks that differ only in such edges give setting it the same effect.

@@ -1,8 +1,7 @@
 """The network and the questions that it answers."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,64 +10,26 @@ import pandas as pd
 from bnlab import formats, plots
 from bnlab.data.cases import check_table, encode_table, read_weights
 from bnlab.data.variable import GAP, Variable, plain
-from bnlab.errors import InputError, check_choice, check_integer, listing, warn
-from bnlab.formats.record import Node, Record
+from bnlab.errors import InputError, check_choice, check_integer, warn
 from bnlab.network import cpts, engine, questions, sampling, validation
+from bnlab.network.coded import CodedNetwork
 from bnlab.network.distinct import distinct_cases
 from bnlab.network.evidence import Evidence, Situation, impossible, known, read_situation, state_code
-from bnlab.network.flat import Flat, flatten
 from bnlab.network.influence import influence_table
 
 if TYPE_CHECKING:
     import networkx
     from plotly.graph_objects import Figure
 
-Edge = tuple[Hashable, Hashable]
 METHODS = ("exact", "likelihood_weighting")
 ESTIMATE_SAMPLES = 20_000  # behind the bars of a network that is too dense for exact posteriors
 
 
-class Network:
+class Network(CodedNetwork):
     """A discrete Bayesian network. It never changes once it is made.
 
-    Get one from `fit`, `learn`, `read_network` or `Network.from_cpts`. The constructor takes the coded form: for each
-    variable the indices of its parents, and a table with an axis for each parent, then one for the variable itself.
+    Get one from `fit`, `learn`, `read_network` or `Network.from_cpts`.
     """
-
-    nodes: tuple[Variable, ...]
-    parent_indices: tuple[tuple[int, ...], ...]
-    tables: tuple[np.ndarray, ...]
-    sizes: np.ndarray  # each node's number of states
-    order: tuple[int, ...]  # parents before children
-    flat: Flat  # for kernels, which must not write to it
-    _positions: dict[Hashable, int]
-    _reversible: tuple[Edge, ...]
-
-    def __init__(
-        self,
-        nodes: Sequence[Variable],
-        parents: Sequence[Sequence[int]],
-        tables: Sequence[np.ndarray],
-        reversible: Iterable[Edge] = (),
-    ) -> None:
-        parents = tuple(tuple(map(int, its_parents)) for its_parents in parents)
-        order = validation.check_structure(nodes, parents)
-        tables = [
-            validation.checked_table(node, [nodes[parent] for parent in its_parents], table)
-            for node, its_parents, table in zip(nodes, parents, tables, strict=True)
-        ]
-        flat = flatten(parents, tables, order)
-        parts = np.split(_read_only(flat.values), flat.offsets[1:-1])
-        vars(self).update(
-            nodes=tuple(nodes),
-            parent_indices=parents,
-            tables=tuple(part.reshape(table.shape) for part, table in zip(parts, tables, strict=True)),
-            sizes=_read_only(flat.sizes),
-            order=order,
-            flat=flat,
-            _positions={node.name: position for position, node in enumerate(nodes)},
-        )
-        vars(self)["_reversible"] = validation.checked_reversible(reversible, self.edges)
 
     # Making and keeping
 
@@ -88,27 +49,6 @@ class Network:
         {'yes': 0.692, 'no': 0.308}
         """
         return cls.from_record(cpts.read_cpts(tables))
-
-    @classmethod
-    def from_record(cls, record: Record) -> Self:
-        """The network that a format has read."""
-        positions = {node.name: position for position, node in enumerate(record.nodes)}
-        return cls(
-            [Variable(node.name, tuple(node.states), tuple(node.cuts)) for node in record.nodes],
-            [[positions[check_choice("variable", name, positions)] for name in node.parents] for node in record.nodes],
-            [node.table for node in record.nodes],
-            record.reversible,
-        )
-
-    def to_record(self) -> Record:
-        """The plain record that every format can write."""
-        nodes = zip(self.nodes, self.tables, strict=True)
-        return Record(
-            tuple(
-                Node(node.name, node.states, tuple(self.parents(node.name)), table, node.cuts) for node, table in nodes
-            ),
-            self._reversible,
-        )
 
     def save(self, path: Any) -> None:
         """Write the network in the format that the suffix names: .json (lossless), .bif, .xmlbif, .net or .xdsl."""
@@ -136,58 +76,12 @@ class Network:
         graph.add_edges_from((*edge, {"reversible": edge in reversible}) for edge in self.edges)
         return graph
 
-    # Structure
-
-    @property
-    def variables(self) -> list[Hashable]:
-        """The names of the variables."""
-        return list(self._positions)
-
-    @property
-    def states(self) -> dict[Hashable, list[Any]]:
-        """Each variable's states."""
-        return {node.name: list(node.states) for node in self.nodes}
-
-    @property
-    def edges(self) -> list[Edge]:
-        """Each (parent, child)."""
-        return [(parent, child) for child in self._positions for parent in self.parents(child)]
-
-    @property
-    def reversible(self) -> list[Edge]:
-        """The learned edges that neither the data nor the user's constraints orient."""
-        return list(self._reversible)
-
-    @cached_property
-    def is_rounded(self) -> tuple[bool, ...]:
-        """For each node, whether some row of its table sums to 1 only within rounding."""
-        return tuple(abs(table.sum(axis=-1) - 1).max() > 1e-12 for table in self.tables)
-
-    def index(self, name: Any) -> int:
-        """The position of a variable in `nodes`."""
-        try:
-            return self._positions[name]
-        except (KeyError, TypeError):
-            return check_choice("variable", name, self._positions)  # which raises, with the near matches
-
-    def parents(self, variable: Hashable) -> list[Hashable]:
-        """A variable's parents, in the order of its table."""
-        return [self.nodes[parent].name for parent in self.parent_indices[self.index(variable)]]
-
-    def markov_blanket(self, variable: Hashable) -> list[Hashable]:
-        """A variable's parents, its children and their other parents. Given these, nothing else tells about it."""
-        return [self.nodes[member].name for member in self._blanket(self.index(variable))]
-
-    def _blanket(self, node: int) -> list[int]:
-        families = ((child, *parents) for child, parents in enumerate(self.parent_indices))
-        return sorted({member for family in families if node in family for member in family} - {node})
+    # Questions
 
     def cpt(self, variable: Hashable) -> pd.DataFrame:
         """A variable's table: a row for each configuration of its parents, and a column for each state."""
         node = self.index(variable)
         return cpts.as_frame(self.nodes[node], [self.nodes[p] for p in self.parent_indices[node]], self.tables[node])
-
-    # Questions
 
     def query(
         self,
@@ -266,7 +160,7 @@ class Network:
         node = self.index(variable)
         codes = self._encode(table, without=node)
         positions: Any = slice(None)
-        if (codes[self._blanket(node)] == GAP).any():  # else a row costs less than finding its repeats
+        if (codes[self.blanket(node)] == GAP).any():  # else a row costs less than finding its repeats
             codes, positions = distinct_cases(codes)
         posteriors, log_support = engine.find_posteriors(self.flat, codes, node, self.flat.has_zero)
         if np.isinf(log_support).any():
@@ -350,33 +244,6 @@ class Network:
         graph = self.plot()
         return {"text/html": graph._repr_html_(), "image/svg+xml": graph.svg, "text/plain": repr(self)}
 
-    def __repr__(self) -> str:
-        counts = {"variable": len(self.nodes), "edge": len(self.edges)}
-        size = " and ".join(f"{count:,} {noun}" + "s" * (count != 1) for noun, count in counts.items())
-        return f"<Network of {size}: {listing(self.variables, 8)}>"
-
-    # A value, like a number or a tuple
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError("A network cannot be changed. Make another with fit or Network.from_cpts.")
-
-    def __delattr__(self, name: str) -> None:
-        self.__setattr__(name, None)
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Network):
-            return NotImplemented
-        return self._outline() == other._outline() and np.array_equal(self.flat.values, other.flat.values)
-
-    def __hash__(self) -> int:
-        return hash(self._outline())
-
-    def _outline(self) -> tuple[Any, ...]:
-        return self.nodes, self.parent_indices, self._reversible
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_record, (self.to_record(),)
-
 
 def read_network(path: Any) -> Network:
     """The network in a file, by its suffix: .json, .bif, .xmlbif (.bifxml, .xml), .net or .xdsl, each also with .gz."""
@@ -393,11 +260,6 @@ def as_network(source: Any) -> Network:
     raise InputError(
         f"Expected a network, not {type(source).__name__}. Get one from learn, fit, read_network or Network.from_cpts."
     )
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    """A view that cannot be made writable again."""
-    return np.asarray(array.data.toreadonly())
 
 
 def _estimates(situation: Situation, method: str, samples: int, seed: int) -> list[np.ndarray]:

@@ -1,21 +1,18 @@
 """From a situation to the posteriors of one node or of all."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.core.internals import SingleBlockManager
 
 from bnlab.data.variable import GAP, Variable
+from bnlab.network.coded import CodedNetwork
 from bnlab.network.engine import NO_TARGET, TooLargeError, expected_counts, find_posteriors
 from bnlab.network.evidence import Situation
 from bnlab.network.flat import rows_of
-from bnlab.network.paths import reach
+from bnlab.network.graphs import reach
 from bnlab.network.pruning import ASKED
-
-if TYPE_CHECKING:
-    from bnlab.network.model import Network
 
 MOST_APART = 100  # nodes that `all_posteriors` may answer by a query each
 
@@ -31,7 +28,7 @@ def posterior(situation: Situation, node: int) -> np.ndarray | None:
     return posteriors[0] if state < 0 else (np.arange(net.sizes[node]) == state).astype(float)
 
 
-def all_posteriors(network: "Network", situation: Situation) -> list[np.ndarray] | None:
+def all_posteriors(network: CodedNetwork, situation: Situation) -> list[np.ndarray] | None:
     """Every node's posterior, or None if the evidence is impossible."""
     apart = _below_rounded_rows(network, situation)
     try:
@@ -63,7 +60,7 @@ def _propagate(situation: Situation, left_out: list[int], maximize: bool) -> lis
     return [rows_of(net, node, counts).sum(axis=0) for node in range(len(codes))]
 
 
-def _below_rounded_rows(network: "Network", situation: Situation) -> list[int]:
+def _below_rounded_rows(network: CodedNetwork, situation: Situation) -> list[int]:
     """The barren nodes whose rows sum to 1 only within rounding, and their descendants.
 
     A query prunes barren nodes. A propagation would let their rounding move other nodes by up to 1e-6, so they get a
@@ -83,8 +80,4 @@ def as_series(variable: Variable, probabilities: np.ndarray) -> pd.Series:
     >>> as_series(Variable("rain", ("no", "yes")), np.array([0.8, 0.2])).to_dict()
     {'no': 0.8, 'yes': 0.2}
     """
-    # The checks in pd.Series(...) would cost more than the whole of most queries.
-    manager = SingleBlockManager.from_array(probabilities, variable.index.view())
-    series = pd.Series._from_mgr(manager, manager.axes)
-    object.__setattr__(series, "_name", "probability")
-    return series
+    return pd.Series(probabilities, variable.index.view(), name="probability", copy=False)

@@ -1,25 +1,22 @@
 """Drawing cases, parents before children, and the estimate of posteriors that it gives."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bnlab.compiling import kernel
 from bnlab.data.variable import GAP
 from bnlab.errors import InputError, warn
+from bnlab.network.coded import CodedNetwork
 from bnlab.network.evidence import Situation
 from bnlab.network.flat import Flat, rows_of
-
-if TYPE_CHECKING:
-    from bnlab.network.model import Network
 
 MAX_SAMPLE_CELLS = 1_000_000_000  # cases times variables: 2 GB of codes
 BATCH = 10_000  # cases that likelihood weighting holds at a time
 FEW_SAMPLES = 100  # an estimate that rests on fewer is off by 0.05 or so
 
 
-def sample_codes(network: "Network", n: int, rng: np.random.Generator) -> np.ndarray:
+def sample_codes(network: CodedNetwork, n: int, rng: np.random.Generator) -> np.ndarray:
     """Independent cases, laid out like `Cases.codes`."""
     codes = np.empty((len(network.nodes), n), np.int16)
     for node in network.order:

@@ -1,6 +1,5 @@
 """What makes a network: every way to build one passes through these checks."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -10,74 +9,79 @@ import pandas as pd
 
 from bnlab.data.cases import WEIGHT
 from bnlab.data.variable import GAP, Variable
-from bnlab.errors import InputError, check_cells, check_states, listing, warn
+from bnlab.errors import InputError, check_cells, check_distinct, check_states, listing, warn
+from bnlab.network.flat import Flat, flatten, row_sums
 
 ROUNDING = 0.02  # how far from 1 a row may sum: 0.33, 0.33, 0.33 is forgiven
 NEGLIGIBLE = 1e-6  # a row this near to 1 is kept as it is, so that answers equal those of other tools on the same file
-MAX_PARENTS = 62  # NumPy's arrays have at most 64 axes; only parents with one state can get this far
 
 
-def check_structure(nodes: Sequence[Variable], parents: Sequence[Sequence[int]]) -> tuple[int, ...]:
-    """The nodes in an order with parents first, if they form an acyclic graph whose tables are not too large."""
+def check_variables(nodes: Sequence[Variable]) -> None:
+    """Refuse variables that no network can hold."""
     if not nodes:
         raise InputError("A network needs at least one variable.")
-    _check_distinct([node.name for node in nodes], "The network has two variables named")
-    for node, its_parents in zip(nodes, parents, strict=True):
+    check_distinct([node.name for node in nodes], "The network has two variables named")
+    for node in nodes:
         if node.name == WEIGHT:
             raise InputError(f"No variable can be named {WEIGHT!r}, as that column holds a table's weights. Rename it.")
-        if not all(0 <= parent < len(nodes) for parent in its_parents):
-            raise InputError(f"The parents of {node.name!r} must be positions of variables, not {its_parents!r}.")
         if not node.states:
             raise InputError(f"{node.name!r} has no states. Give it at least one.")
         check_states(node.name, len(node.states))
-        _check_distinct(node.states, f"{node.name!r} has two states named")
-        _check_distinct([nodes[parent].name for parent in its_parents], f"{node.name!r} has two parents named")
+        check_distinct(node.states, f"{node.name!r} has two states named")
+
+
+def check_edges(
+    nodes: Sequence[Variable], parents: Sequence[Sequence[int]], subject: str = "The edges"
+) -> tuple[int, ...]:
+    """The nodes in an order with parents first, if they form an acyclic graph whose tables are not too large."""
+    for node, its_parents in zip(nodes, parents, strict=True):
+        if its_parents and not 0 <= min(its_parents) <= max(its_parents) < len(nodes):
+            raise InputError(f"The parents of {node.name!r} must be positions of variables, not {its_parents!r}.")
+        check_distinct([nodes[parent].name for parent in its_parents], f"{node.name!r} has two parents named")
         check_cells(node.name, shape_of(nodes, node, its_parents))
-        if len(its_parents) > MAX_PARENTS:
-            raise InputError(f"{node.name!r} has {len(its_parents)} parents, and the limit is {MAX_PARENTS}.")
     try:
         return tuple(TopologicalSorter(dict(enumerate(parents))).static_order())
     except CycleError as error:
         cycle = " -> ".join(str(nodes[index].name) for index in error.args[1])
-        raise InputError(f"The edges form a cycle: {cycle}. Remove or reverse one of them.") from None
+        raise InputError(f"{subject} form a cycle: {cycle}. Remove or reverse one of them.") from None
 
 
 def shape_of(nodes: Sequence[Variable], node: Variable, parents: Sequence[int]) -> tuple[int, ...]:
     """The shape of a node's table."""
-    return (*(len(nodes[parent].states) for parent in parents), len(node.states))
+    return (*[len(nodes[parent].states) for parent in parents], len(node.states))
 
 
-def checked_table(node: Variable, parents: Sequence[Variable], table: Any) -> np.ndarray:
-    """The table as floats, if each row is a distribution. A row that was rounded is scaled to sum to 1."""
-    table = np.asarray(table, float)
-    shape = tuple(len(member.states) for member in (*parents, node))
-    if table.shape != shape:
-        raise InputError(f"The table of {node.name!r} has the shape {table.shape}, but its family needs {shape}.")
-    sums = table.sum(axis=-1, keepdims=True)
+def checked_flat(nodes: Sequence[Variable], parents: Sequence[Sequence[int]], tables: Sequence[np.ndarray]) -> Flat:
+    """The flat form, if each row of each table is a distribution. A row that was rounded is scaled to sum to 1."""
+    check_variables(nodes)
+    order = check_edges(nodes, parents)
+    for node, its_parents, table in zip(nodes, parents, tables, strict=True):
+        if table.shape != (shape := shape_of(nodes, node, its_parents)):
+            raise InputError(f"The table of {node.name!r} has the shape {table.shape}, but its family needs {shape}.")
+    net = flatten(parents, tables, order)
+    sums, widths = row_sums(net, net.values)
     errors = abs(sums - 1)
-    if table.min() >= 0 and errors.max() <= NEGLIGIBLE:
-        return table
-    is_bad = ~(table >= 0).all(axis=-1) | ~(errors[..., 0] <= ROUNDING + NEGLIGIBLE)
-    if is_bad.any():
-        codes = np.unravel_index(is_bad.argmax(), is_bad.shape)
-        row = table[codes]
-        fault = f"sum to {row.sum():.6g}" if (row >= 0).all() else f"include {row[~(row >= 0)][0]:g}"
-        raise InputError(
-            f"The probabilities of {node.name!r}{given(parents, codes)} {fault}. "
-            "They must be numbers from 0 to 1 that sum to 1."
-        )
-    return np.where(errors > NEGLIGIBLE, table / sums, table)
+    if not (net.values.min() >= 0 and errors.max() <= ROUNDING + NEGLIGIBLE):
+        is_bad = ~(net.values >= 0) | np.repeat(~(errors <= ROUNDING + NEGLIGIBLE), widths)
+        child = np.searchsorted(net.offsets, is_bad.argmax(), "right") - 1
+        codes = np.unravel_index(is_bad.argmax() - net.offsets[child], tables[child].shape)[:-1]
+        raise _bad_row(nodes[child], given([nodes[parent] for parent in parents[child]], codes), tables[child][codes])
+    if errors.max() > NEGLIGIBLE:
+        net.values[:] /= np.repeat(np.where(errors > NEGLIGIBLE, sums, 1), widths)
+    return net
+
+
+def _bad_row(node: Variable, where: str, row: np.ndarray) -> InputError:
+    fault = f"sum to {row.sum():.6g}" if (row >= 0).all() else f"include {row[~(row >= 0)][0]:g}"
+    return InputError(
+        f"The probabilities of {node.name!r}{where} {fault}. They must be numbers from 0 to 1 that sum to 1."
+    )
 
 
 def given(parents: Sequence[Variable], codes: Sequence[Any]) -> str:
     """The words that name a row of a table, such as ' given rain = yes'."""
     conditions = ", ".join(parent.condition(code) for parent, code in zip(parents, codes, strict=True))
     return f" given {conditions}" if conditions else ""
-
-
-def _check_distinct(values: Sequence[Any], complaint: str) -> None:
-    if len(set(values)) < len(values):
-        raise InputError(f"{complaint} {Counter(values).most_common(1)[0][0]!r}. Rename or drop one.")
 
 
 def checked_reversible(reversible: Iterable[Sequence[Any]], edges: list[tuple[Any, Any]]) -> tuple[Any, ...]:

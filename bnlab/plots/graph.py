@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from bnlab.errors import InputError, check_choice
+from bnlab.errors import InputError, check_choice, counted
 from bnlab.plots.drawing import LINE, ROW, TITLE, Edge, Node, caption, legend_key, tip_rows
 from bnlab.plots.layout import PAGE, Layout, Link, arrange
 from bnlab.plots.marks import FONT, INK, PAPER, Mark, document, group, image_tag, shorten
@@ -53,8 +53,7 @@ class Graph:
         self._caption, self._caption_size = caption(note, self.legend, CAPTION_WIDTH)
 
     def __repr__(self) -> str:
-        counts = [(len(self.nodes), "variable"), (len(self.edges), "edge")]
-        return f"<Graph of {' and '.join(f'{n:,} {noun}' + 's' * (n != 1) for n, noun in counts)}>"
+        return f"<Graph of {counted(len(self.nodes), 'variable')} and {counted(len(self.edges), 'edge')}>"
 
     @cached_property
     def svg(self) -> str:

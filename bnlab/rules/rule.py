@@ -74,7 +74,7 @@ class Question:
 
     def screens(self, variables: Iterable[int]) -> bool:
         """Whether these variables hold the target's whole Markov blanket, so that no other can tell more."""
-        return set(map(self.network.index, self.network.markov_blanket(self.node.name))) <= set(variables)
+        return set(self.network.blanket(self.target)) <= set(variables)
 
     def named(self, conditions: Iterable[Condition]) -> list[tuple[Hashable, Any]]:
         """The conditions as the user knows them."""

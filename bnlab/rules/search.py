@@ -66,7 +66,7 @@ class RuleSearch(Evolution):
     def result(self) -> RuleSet:
         """The best rules so far. Further steps leave them as they are."""
         generations, fitness = self.generations, self._fitness
-        rules = fitness.tidy(generations[-1].champion.solution.rules)
+        rules = fitness.tidy(generations[-1].solution.rules)
         score = fitness.of(rules) if isinstance(fitness, Confidence) else None
         return RuleSet(fitness.question, rules, generations, self._fresh_seed, score)
 

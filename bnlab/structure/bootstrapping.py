@@ -1,9 +1,9 @@
 """Which edges to trust: learn again on resampled tables, and count how often each edge comes back."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from graphlib import TopologicalSorter
 from typing import Any
 
@@ -13,13 +13,11 @@ import pandas as pd
 from bnlab import plots
 from bnlab.data.cases import Bins, Cases, read_cases
 from bnlab.errors import MAX_CELLS, check_integer, check_number
-from bnlab.evolution.progress import Bar
-from bnlab.evolution.search import larger_job
-from bnlab.network.fitting import fit_cases
+from bnlab.evolution.runs import OnDone, run_all
+from bnlab.network.graphs import parent_lists
 from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
-from bnlab.structure.learner import parent_lists
-from bnlab.structure.result import reversible_under
+from bnlab.structure.result import fit_structure, reversible_under
 from bnlab.structure.search import StructureSearch, learn
 
 MAX_REPLICATES = 100_000
@@ -36,7 +34,7 @@ def bootstrap(
     seed: int = 0,
     n_jobs: int = -1,
     progress: bool = True,
-    on_replicate: Callable[[int, int], object] | None = None,
+    on_replicate: OnDone = None,
     **options: Any,
 ) -> "BootstrapResult":
     """The strength of each edge: the share of resampled tables whose learned network has it.
@@ -51,8 +49,6 @@ def bootstrap(
     0    sex  survived       1.0        1.0
     1  class  survived       1.0        1.0
     """
-    from joblib import Parallel, delayed
-
     replicates = check_integer("replicates", replicates, 1, MAX_REPLICATES)
     cases = read_cases(table, bins, missing)
     options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
@@ -60,22 +56,15 @@ def bootstrap(
     checked = StructureSearch(cases, method, seed=seed, n_jobs=n_jobs, **{**options, "time_limit": 0})
     if method == "memetic" and options.get("patience") is None and options.get("generations") is None:
         options["generations"] = GENERATIONS
-    jobs = (delayed(_replicate)(cases, method, options, seed, number) for number in range(replicates))
-    structures = []
-    with larger_job(), Bar("Replicate", replicates) as bar:
-        for structure in Parallel(n_jobs, prefer="threads", return_as="generator")(jobs):
-            structures.append(structure)
-            if progress:
-                bar.show(len(structures))
-            if on_replicate:
-                on_replicate(len(structures), replicates)
+    runs = [partial(_replicate, cases, method, options, seed, number) for number in range(replicates)]
+    structures = run_all(runs, "Replicate", n_jobs, progress, on_replicate)
     return BootstrapResult(cases, checked.constraints, options.get("prior", 1.0), structures)
 
 
 def _replicate(cases: Cases, method: str, options: dict[str, Any], seed: int, number: int) -> np.ndarray:
     rng = np.random.default_rng((seed, number))
     resampled = _resampled(cases, rng)
-    return learn(resampled, method, seed=int(rng.integers(2**32)), n_jobs=1, progress=False, **options).structures[-1]
+    return learn(resampled, method, seed=int(rng.integers(2**32)), n_jobs=1, progress=False, **options).structure
 
 
 def _resampled(cases: Cases, rng: np.random.Generator) -> Cases:
@@ -120,9 +109,7 @@ class BootstrapResult:
             if strength >= threshold and not graph.has_edge(source, target):
                 ways = [(source, target), (target, source)][: 1 if direction == 1 else 2]
                 graph.add_edges_from([edge for edge in ways if fits(*edge)][:1])
-        edges, names = np.array(graph.edges), self.cases.names
-        reversible = [(names[parent], names[child]) for parent, child in reversible_under(self.constraints, edges)]
-        return fit_cases(self.cases, parent_lists(len(names), edges), self.prior, reversible)
+        return fit_structure(self.cases, self.constraints, np.array(graph.edges), self.prior)
 
     def plot(self, threshold: float = 0.2) -> "plots.Graph":
         """The edges at least so strong, drawn as wide as they are strong."""
@@ -151,7 +138,7 @@ class BootstrapResult:
             self.structures,
             key=lambda edges: sum(halves[a, b] + halves[b, a] - len(self.structures) for a, b in edges.tolist()),
         )
-        parents = parent_lists(len(self.cases.names), typical)
+        parents = parent_lists(len(self.cases.names), sorted(typical.tolist()))
         place = np.argsort(list(TopologicalSorter(dict(enumerate(parents))).static_order()))
         pairs = [
             (a, b, (count + halves[b, a]) / 2 / len(self.structures), count / (count + halves[b, a]))

@@ -7,12 +7,10 @@ from typing import Any
 import pandas as pd
 
 from bnlab import plots
-from bnlab.data.cases import read_edges
+from bnlab.data.cases import Edge, read_edges
 from bnlab.errors import InputError
 from bnlab.network.model import as_network
 from bnlab.structure.equivalence import reversible_edges
-
-Edge = tuple[Hashable, Hashable]
 
 
 def compare(a: Any, b: Any) -> "Comparison":

@@ -1,14 +1,14 @@
 """Expert knowledge: which edges a search must have, and which it may."""
 
 from collections.abc import Iterable, Sequence
-from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnlab.compiling import subkernel
 from bnlab.data.cases import Cases
-from bnlab.errors import InputError, check_cells, check_integer, listing
+from bnlab.errors import InputError, check_integer, listing
+from bnlab.network.graphs import parent_lists
+from bnlab.network.validation import check_edges
 
 MOST_PARENTS = 16  # that a search gives one variable: 16 of two states already make a table of 131,072 cells
 
@@ -34,7 +34,8 @@ class Constraints(NamedTuple):
         n = len(cases.variables)
         edges = cases.edge_indices(() if required is None else required, "required")
         needed, allowed = as_matrix(n, edges), ~np.eye(n, dtype=bool)
-        check_structure(cases, edges, "The required edges")
+        if edges:
+            check_edges(cases.variables, parent_lists(n, edges), "The required edges")
         varies = cases.sizes > 1  # an edge of a constant changes no score, so a search could keep it by chance
         allowed &= needed | (varies & varies[:, None])
 
@@ -100,52 +101,5 @@ def as_matrix(n: int, edges: Sequence[tuple[int, int]]) -> np.ndarray:
     return matrix
 
 
-def check_structure(cases: Cases, edges: Sequence[tuple[int, int]], subject: str) -> None:
-    """Refuse edges that form a cycle, or a family too large to hold."""
-    parents: dict[int, list[int]] = {}
-    for parent, child in edges:
-        parents.setdefault(child, []).append(parent)
-    try:
-        TopologicalSorter(parents).prepare()
-    except CycleError as error:
-        cycle = " -> ".join(str(cases.names[variable]) for variable in error.args[1])
-        raise InputError(f"{subject} form a cycle: {cycle}. Drop one of them.") from None
-    for child, own in parents.items():
-        check_cells(cases.names[child], cases.sizes[[*own, child]])
-
-
 def arrows(cases: Cases, edges: Iterable[tuple[int, int]]) -> str:
-    return listing(f"{cases.names[parent]} -> {cases.names[child]}" for parent, child in edges)
-
-
-@subkernel
-def members(mask: np.ndarray) -> np.ndarray:
-    """The positions at which a mask is set: a row of a connectivity matrix as a list of parents."""
-    found, count = np.empty(len(mask), np.int64), 0
-    for position in range(len(mask)):
-        found[count] = position
-        count += mask[position]
-    return found[:count]
-
-
-@subkernel
-def candidates(constraints: Constraints, child: int, parents: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Those of the variables that the child could take as one more parent."""
-    found, count = np.empty(len(among), np.int64), 0
-    for k in range(len(among) if len(parents) < constraints.max_parents else 0):
-        is_free = constraints.allowed[child, among[k]]
-        for parent in parents:
-            is_free &= parent != among[k]
-        found[count] = among[k]
-        count += is_free
-    return found[:count]
-
-
-@subkernel
-def without(variables: np.ndarray, left_out: int) -> np.ndarray:
-    """The variables but one of them."""
-    shorter, count = np.empty(len(variables), np.int64), 0
-    for variable in variables:
-        shorter[count] = variable
-        count += variable != left_out
-    return shorter[:count]
+    return listing(f"{parent} -> {child}" for parent, child in cases.named(edges))

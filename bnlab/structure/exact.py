@@ -11,9 +11,10 @@ import numpy as np
 from bnlab.compiling import kernel
 from bnlab.errors import InputError, warn
 from bnlab.evolution.crew import Crew
-from bnlab.structure.constraints import Constraints, candidates, members
+from bnlab.structure.constraints import Constraints
 from bnlab.structure.learner import Greedy, Task
-from bnlab.structure.scores import Scorer, family_score, joined, scores_with_each
+from bnlab.structure.parent_sets import candidates, joined, members
+from bnlab.structure.scores import Scorer, family_score, scores_with_each
 
 MAX_VARIABLES = 20  # the table of best scores then takes 170 MB, and each further variable doubles it
 CHUNK = 256  # subsets between two looks at the clock

@@ -11,13 +11,14 @@ from numpy.random import Generator
 
 from bnlab.data.cases import Cases
 from bnlab.data.variable import GAP
-from bnlab.evolution.crew import clock
+from bnlab.evolution.clock import clock
 from bnlab.evolution.loop import Evolution
 from bnlab.evolution.progress import Bar
 from bnlab.evolution.search import larger_job
 from bnlab.network.distinct import distinct_cases
+from bnlab.network.graphs import parent_lists
 from bnlab.structure.constraints import Constraints
-from bnlab.structure.learner import Task, parent_lists
+from bnlab.structure.learner import Task
 from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.scores import make_scorer
 
@@ -42,8 +43,8 @@ def completed(cases: Cases, seconds: float = math.inf, n_jobs: int = -1, progres
                 break
             problem = MemeticGA(Task(make_scorer(table), Constraints.of(table)))
             search = Evolution(problem, population=2, offspring=2, n_jobs=n_jobs, progress=False)
-            best = search.run(generations=1, time_limit=min(max(deadline - clock(), 0), 1e9)).population[0]
-            parents = parent_lists(len(gaps), problem.edges(best))
+            search.run(generations=1, time_limit=min(max(deadline - clock(), 0), 1e9))
+            parents = parent_lists(len(gaps), sorted(search.decode(search.population[0]).tolist()))
             for _ in range(SWEEPS):
                 if clock() < deadline:
                     _draw_from_blankets(table, gaps, parents, rng)
@@ -78,10 +79,9 @@ def _draw_from_blankets(table: Cases, gaps: list[np.ndarray], parents: list[list
     for child, own in enumerate(parents):
         family = [*own, child]
         if any(len(gaps[member]) for member in family):
-            cells = np.ravel_multi_index(tuple(codes[family]), sizes[family])
-            counts = np.bincount(cells, table.weights, sizes[family].prod()).reshape(-1, sizes[child])
+            counts, cells = table.count(family)
             smoothed = counts + 1 / counts.size
-            logs = np.log(smoothed / smoothed.sum(axis=1, keepdims=True)).ravel()
+            logs = np.log(smoothed / smoothed.sum(axis=-1, keepdims=True)).ravel()
             for k, member in enumerate(family):
                 factors[member].append((cells, logs, int(sizes[family[k + 1 :]].prod())))
     for variable, all_rows in enumerate(gaps):

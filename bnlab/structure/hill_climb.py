@@ -7,9 +7,10 @@ import numpy as np
 
 from bnlab.compiling import kernel, subkernel
 from bnlab.evolution.crew import Crew
-from bnlab.structure.constraints import Constraints, candidates, members, without
+from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import ancestry
 from bnlab.structure.learner import Greedy, Task
+from bnlab.structure.parent_sets import candidates, members, without
 from bnlab.structure.scores import Scorer, family_score, scores_with_each
 
 

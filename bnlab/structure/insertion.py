@@ -14,7 +14,7 @@ from bnlab.structure.pools import Pools
 MAX_WORK = 10_000_000  # parent sets looked at in one call, which keeps it under a tenth of a second
 
 
-class Layout(NamedTuple):
+class Lineup(NamedTuple):
     order: np.ndarray  # [place]: the variable there
     places: np.ndarray  # [variable]
     chosen: np.ndarray  # [variable]: its first parent set that fits
@@ -30,7 +30,7 @@ def climb(pools: Pools, order: np.ndarray, sets: np.ndarray, moving: bool, seed:
     """
     n = len(order)
     places, chosen = np.empty(n, np.int64), np.empty(n, np.int64)
-    layout = Layout(order, places, chosen, np.empty((n, n), np.float64), np.empty((n, n), np.bool_))
+    lineup = Lineup(order, places, chosen, np.empty((n, n), np.float64), np.empty((n, n), np.bool_))
     for place in range(n):
         places[order[place]] = place
     np.random.seed(seed)  # noqa: NPY002
@@ -38,15 +38,15 @@ def climb(pools: Pools, order: np.ndarray, sets: np.ndarray, moving: bool, seed:
     while True:
         moving &= work < MAX_WORK
         for variable in range(n):
-            work += _choose_parents(pools, layout, variable)
+            work += _choose_parents(pools, lineup, variable)
         if not moving:
             break
         moving = False
         for mover in range(n):
-            _price_places(pools, layout, mover, gains)
+            _price_places(pools, lineup, mover, gains)
             place = _pick_best(gains)
             moving |= gains[place] > 0
-            work += n // 4 + pools.sizes[mover] + _move(pools, layout, mover, place)
+            work += n // 4 + pools.sizes[mover] + _move(pools, lineup, mover, place)
     score = 0.0
     for variable in range(n):
         score += pools.scores[variable, chosen[variable]]
@@ -56,10 +56,10 @@ def climb(pools: Pools, order: np.ndarray, sets: np.ndarray, moving: bool, seed:
 
 
 @subkernel
-def _choose_parents(pools: Pools, layout: Layout, child: int) -> int:
+def _choose_parents(pools: Pools, lineup: Lineup, child: int) -> int:
     """Find the child's best set that fits, and the best if any one variable were on its other side. Counts the work."""
-    sets, scores, places = pools.parents[child], pools.scores[child], layout.places
-    crossing, relies, place = layout.crossing[child], layout.relies[child], places[child]
+    sets, scores, places = pools.parents[child], pools.scores[child], lineup.places
+    crossing, relies, place = lineup.crossing[child], lineup.relies[child], places[child]
     for variable in range(len(places)):
         crossing[variable], relies[variable] = -np.inf, False
     chosen, unpriced, index = -1, 1, 0
@@ -80,7 +80,7 @@ def _choose_parents(pools: Pools, layout: Layout, child: int) -> int:
         for k in range(1, sets[index, 0] + 1 if is_used else 0):
             relies[sets[index, k]] = True
         index += 1
-    layout.chosen[child], score = chosen, scores[chosen]
+    lineup.chosen[child], score = chosen, scores[chosen]
     for variable in range(len(places)):
         crossing[variable] = 0.0 if crossing[variable] == -np.inf else crossing[variable] - score
     for k in range(1, sets[chosen, 0] + 1 if unpriced else 0):
@@ -98,9 +98,9 @@ def _holds(sets: np.ndarray, index: int, parent: int) -> bool:
 
 
 @subkernel
-def _price_places(pools: Pools, layout: Layout, mover: int, gains: np.ndarray) -> None:
+def _price_places(pools: Pools, lineup: Lineup, mover: int, gains: np.ndarray) -> None:
     """Write what the network gains with the mover at each place."""
-    sets, scores, order, places = pools.parents[mover], pools.scores[mover], layout.order, layout.places
+    sets, scores, order, places = pools.parents[mover], pools.scores[mover], lineup.order, lineup.places
     here, priced = places[mover], len(order)
     for index in range(pools.sizes[mover]):  # its own family: each set serves from the place after its last parent
         last = -1
@@ -115,7 +115,7 @@ def _price_places(pools: Pools, layout: Layout, mover: int, gains: np.ndarray) -
     for step, end in ((1, len(order)), (-1, -1)):  # the families that it crosses
         crossed = 0.0
         for place in range(here + step, end, step):
-            crossed += layout.crossing[order[place], mover]
+            crossed += lineup.crossing[order[place], mover]
             gains[place] += crossed
 
 
@@ -135,18 +135,18 @@ def _pick_best(gains: np.ndarray) -> int:
 
 
 @subkernel
-def _move(pools: Pools, layout: Layout, mover: int, goal: int) -> int:
+def _move(pools: Pools, lineup: Lineup, mover: int, goal: int) -> int:
     """Move a variable, and let the families that relied on its place choose again. Counts the work.
 
     The others may now have a better choice too, which they see at the next sweep.
     """
-    order, places, start = layout.order, layout.places, layout.places[mover]
+    order, places, start = lineup.order, lineup.places, lineup.places[mover]
     step, work = 1 if goal > start else -1, 0
     for place in range(start, goal, step):
         order[place] = order[place + step]
         places[order[place]] = place
     order[goal], places[mover] = mover, goal
     for place in range(start, goal + step if goal != start else goal, step):
-        if place == goal or layout.relies[order[place], mover]:
-            work += _choose_parents(pools, layout, order[place])
+        if place == goal or lineup.relies[order[place], mover]:
+            work += _choose_parents(pools, lineup, order[place])
     return work

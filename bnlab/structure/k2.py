@@ -7,9 +7,10 @@ import numpy as np
 from bnlab.compiling import kernel
 from bnlab.errors import InputError
 from bnlab.evolution.crew import Crew
-from bnlab.structure.constraints import Constraints, candidates, members
+from bnlab.structure.constraints import Constraints
 from bnlab.structure.learner import Greedy, Task
-from bnlab.structure.scores import Scorer, family_score, joined, scores_with_each
+from bnlab.structure.parent_sets import candidates, joined, members
+from bnlab.structure.scores import Scorer, family_score, scores_with_each
 
 
 class K2(Greedy):

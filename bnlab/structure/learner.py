@@ -35,23 +35,11 @@ def edges_of(matrix: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.argwhere(matrix)[:, ::-1], np.int32)
 
 
-def parent_lists(n: int, edges: np.ndarray) -> list[list[int]]:
-    """Each variable's parents, in rising order, from rows of (parent, child)."""
-    parents: list[list[int]] = [[] for _ in range(n)]
-    for parent, child in sorted(edges.tolist()):
-        parents[child].append(parent)
-    return parents
-
-
 class StructureProblem(Problem):
-    """A GA's view of a task."""
+    """A GA's view of a task. It decodes an individual to rows of (parent, child)."""
 
     def __init__(self, task: Task) -> None:
         self.task = task
-
-    def edges(self, individual: Individual) -> np.ndarray:
-        """The individual's network, as rows of (parent, child)."""
-        return individual.solution
 
 
 class Orderings(StructureProblem):
@@ -119,7 +107,7 @@ class Greedy(Search):
 
         return undo
 
-    def edges(self, individual: Individual) -> np.ndarray:
+    def decode(self, individual: Individual) -> np.ndarray:
         return individual.genome
 
     def _current(self) -> list[Individual]:

@@ -7,15 +7,18 @@ import numpy as np
 from numpy.random import Generator
 
 from bnlab.compiling import kernel, subkernel
+from bnlab.errors import InputError
 from bnlab.evolution.bits import bit_flip_mutation, one_point_crossover
 from bnlab.evolution.crew import Crew
 from bnlab.evolution.individual import Genome, Individual
-from bnlab.structure.constraints import Constraints, members
+from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import drop_cycles
 from bnlab.structure.hill_climb import Climber, take_best_move
 from bnlab.structure.learner import StructureProblem, Task
+from bnlab.structure.parent_sets import members
 from bnlab.structure.scores import Scorer, family_score
 
+MAX_BITS = 250_000_000  # in a population. A bit takes a byte, and a generation holds four such populations.
 BATCH_BITS = 2**15  # genomes go to the kernel together until they hold so many bits
 
 
@@ -45,6 +48,11 @@ class MatrixGA(StructureProblem):
     def first_genomes(self, count: int, rng: Generator) -> list[Genome]:
         """Random bits, about one edge a variable: half of all edges would make tables too large to count."""
         length = len(self.bit_edges)
+        if count * length > MAX_BITS:
+            raise InputError(
+                f"A population of {count:,} genomes of {length:,} bits is past the limit of {MAX_BITS:,} bits. "
+                "Lower population, or use the default method."
+            )
         return [(rng.random(length) * max(length, 2 * self.task.n) < self.task.n).astype(np.int8) for _ in range(count)]
 
     def fault(self, genome: np.ndarray) -> str | None:
@@ -69,7 +77,7 @@ class MatrixGA(StructureProblem):
             evaluated = crew.map_in_time(lambda child: self._climbed(child, crew), evaluated)
         return population + evaluated
 
-    def edges(self, individual: Individual) -> np.ndarray:
+    def decode(self, individual: Individual) -> np.ndarray:
         return self.bit_edges[individual.genome == 1]
 
     def _climbed(self, individual: Individual, crew: Crew) -> Individual:

@@ -61,7 +61,7 @@ class MemeticGA(Orderings):
             children, size = children[size:], min(size + 1, TEAM)
         return extended
 
-    def edges(self, individual: Individual) -> np.ndarray:
+    def decode(self, individual: Individual) -> np.ndarray:
         sizes, parents = individual.solution[:, :1], individual.solution[:, 1:]
         children, k = np.nonzero(np.arange(parents.shape[1]) < sizes)
         return np.column_stack((parents[children, k], children))

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnlab.compiling import kernel, subkernel
-from bnlab.structure.constraints import Constraints, candidates, members, without
-from bnlab.structure.scores import Scorer, family_score, joined, scores_with_each
+from bnlab.structure.constraints import Constraints
+from bnlab.structure.parent_sets import candidates, joined, members, without
+from bnlab.structure.scores import Scorer, family_score, scores_with_each
 
 CAPACITY = 1024  # sets in one pool
 ROW_PASSES = 128  # the work of counting row by row, where a cell counted by bitsets is 1

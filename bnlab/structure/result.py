@@ -1,6 +1,5 @@
 """What a structure search returns."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from bnlab import plots
-from bnlab.data.cases import Cases
+from bnlab.data.cases import Cases, Edge
 from bnlab.errors import check_integer
 from bnlab.evolution.search import Generation, as_history
 from bnlab.network.fitting import fit_cases
+from bnlab.network.graphs import parent_lists
 from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.equivalence import reversible_edges
-from bnlab.structure.learner import parent_lists
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -34,7 +33,6 @@ class StructureResult:
     score_name: str
     prior: float
     generations: list[Generation]
-    structures: list[np.ndarray]  # each generation's best, as rows of (parent, child)
 
     @property
     def score(self) -> float:
@@ -45,27 +43,25 @@ class StructureResult:
         return as_history(self.generations)
 
     @property
-    def edges(self) -> list[tuple[Hashable, Hashable]]:
+    def edges(self) -> list[Edge]:
         return self.edges_at(-1)
 
     @property
-    def parents(self) -> list[list[int]]:
-        """Each variable's parents, by position."""
-        return parent_lists(len(self.cases.variables), self.structures[-1])
+    def structure(self) -> np.ndarray:
+        """The best network as rows of (parent, child), by position."""
+        return self._structure(-1)
 
     @cached_property
     def network(self) -> Network:
         return self.network_at(-1)
 
-    def edges_at(self, generation: int) -> list[tuple[Hashable, Hashable]]:
+    def edges_at(self, generation: int) -> list[Edge]:
         """The edges of that generation's best network, which cost no fitting."""
-        return self._named(sorted(self._structure(generation).tolist(), key=lambda edge: edge[::-1]))
+        return self.cases.named(sorted(self._structure(generation).tolist(), key=lambda edge: edge[::-1]))
 
     def network_at(self, generation: int) -> Network:
         """The best network of that generation."""
-        edges = self._structure(generation)
-        reversible = self._named(reversible_under(self.constraints, edges))
-        return fit_cases(self.cases, parent_lists(len(self.cases.variables), edges), self.prior, reversible)
+        return fit_structure(self.cases, self.constraints, self._structure(generation), self.prior)
 
     def plot(self) -> "Figure":
         """The search's convergence."""
@@ -74,17 +70,21 @@ class StructureResult:
     def __repr__(self) -> str:
         return (
             f"<Search by {self.method!r}: {SCORE_LABELS[self.score_name]} {self.score:,.1f}, "
-            f"{len(self.structures[-1])} edges among {len(self.cases.variables)} variables>"
+            f"{len(self.structure)} edges among {len(self.cases.variables)} variables>"
         )
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return {**self.network._repr_mimebundle_(**options), "text/plain": repr(self)}
 
     def _structure(self, generation: int) -> np.ndarray:
-        return self.structures[check_integer("generation", generation, -len(self.structures), len(self.structures) - 1)]
+        count = len(self.generations)
+        return self.generations[check_integer("generation", generation, -count, count - 1)].solution
 
-    def _named(self, edges: Any) -> list[tuple[Hashable, Hashable]]:
-        return [(self.cases.names[parent], self.cases.names[child]) for parent, child in edges]
+
+def fit_structure(cases: Cases, constraints: Constraints, structure: np.ndarray, prior: float) -> Network:
+    """The network of rows of (parent, child), with its reversible edges marked."""
+    parents = parent_lists(len(cases.variables), sorted(structure.tolist()))
+    return fit_cases(cases, parents, prior, cases.named(reversible_under(constraints, structure)))
 
 
 def reversible_under(constraints: Constraints, structure: np.ndarray) -> list[tuple[int, int]]:

@@ -19,6 +19,7 @@ from bnlab.data.cases import WEIGHT, Cases
 from bnlab.data.counting import Counter, count_cells, count_with_each, grid_offset, make_counter, on_grid
 from bnlab.errors import MAX_CELLS, InputError, check_choice, check_number
 from bnlab.structure.cache import make_cache, random_keys, recall, remember
+from bnlab.structure.parent_sets import joined
 
 SCORES = ("bic", "aic", "k2", "bdeu")
 FAMILY_CELLS = 10_000  # no search tries a family with more cells than this, or than twice the cases if that is more
@@ -93,16 +94,6 @@ def scores_with_each(scorer: Scorer, child: int, parents: np.ndarray, extras: np
     _add_terms(scorer, joined(parents, child), extras, scorer.pseudocount, 1.0, scores)
     _add_terms(scorer, parents, extras, scorer.pseudocount * states, -1.0, scores)
     return scores
-
-
-@subkernel
-def joined(variables: np.ndarray, extra: int) -> np.ndarray:
-    """The variables and one more."""
-    longer = np.empty(len(variables) + 1, np.int64)
-    for k, variable in enumerate(variables):
-        longer[k] = variable
-    longer[-1] = extra
-    return longer
 
 
 @subkernel

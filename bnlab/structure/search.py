@@ -1,32 +1,34 @@
 """Learning a structure from a table, by any method, and scoring one."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from bnlab.data.cases import Bins, Cases, read_cases
+from bnlab.data.cases import Bins, Cases, Edge, read_cases
 from bnlab.errors import InputError, check_choice, check_number
-from bnlab.evolution.crew import clock
+from bnlab.evolution.clock import clock
 from bnlab.evolution.individual import Individual
 from bnlab.evolution.loop import Evolution
 from bnlab.evolution.search import Search
 from bnlab.evolution.settings import Settings
-from bnlab.structure.constraints import Constraints, check_structure, read_order
+from bnlab.network.graphs import parent_lists
+from bnlab.network.validation import check_edges
+from bnlab.structure.constraints import Constraints, read_order
 from bnlab.structure.exact import Exact, check_variables
 from bnlab.structure.gaps import completed
 from bnlab.structure.hill_climb import HillClimbing
 from bnlab.structure.k2 import K2
-from bnlab.structure.learner import Greedy, StructureProblem, Task, parent_lists
+from bnlab.structure.learner import Greedy, StructureProblem, Task
 from bnlab.structure.matrix import MatrixGA
 from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.ordering import OrderingGA
 from bnlab.structure.result import StructureResult
 from bnlab.structure.scores import check_score, family_score, make_scorer
 
-Edges = Iterable[tuple[Hashable, Hashable]]
+Edges = Iterable[Edge]
 
 METHODS: dict[str, type[StructureProblem] | type[Greedy]] = {
     "memetic": MemeticGA,
@@ -93,14 +95,9 @@ class StructureSearch:
         whole = completed(cases, seconds, given.n_jobs, given.progress)
         scorer = make_scorer(whole, score, ess, 2 ** (len(cases.variables) + 1) if method == "exact" else None)
         task = Task(scorer, constraints, positions, bool(local_search))
-        self._search: Search
-        self._decode: Callable[[Individual], np.ndarray]
-        if issubclass(learner, Greedy):
-            self._search = greedy = learner(task, **settings)
-            self._decode = greedy.edges
-        else:
-            problem = learner(task)
-            self._search, self._decode = Evolution(problem, **settings), problem.edges
+        self._search: Search = (
+            learner(task, **settings) if issubclass(learner, Greedy) else Evolution(learner(task), **settings)
+        )
 
     def step(self) -> Self:
         """Advance one generation."""
@@ -136,10 +133,7 @@ class StructureSearch:
     @property
     def result(self) -> StructureResult:
         """The search so far. Further steps leave it as it is."""
-        generations = self._search.generations
-        champions = {id(row.champion): row.champion for row in generations}  # most hold the title for long
-        structures = {key: self._decode(champion) for key, champion in champions.items()}
-        return StructureResult(*self._about, generations, [structures[id(row.champion)] for row in generations])
+        return StructureResult(*self._about, self._search.generations)
 
 
 def learn(table: pd.DataFrame | Cases, method: str = "memetic", **options: Any) -> StructureResult:
@@ -187,8 +181,7 @@ def score(
     """
     check_score(score, ess)
     cases = read_cases(table, bins, missing)
-    pairs = cases.edge_indices(edges)
-    check_structure(cases, pairs, "The edges")
+    parents = parent_lists(len(cases.variables), cases.edge_indices(edges))
+    check_edges(cases.variables, parents)
     scorer = make_scorer(completed(cases), score, ess, entries=len(cases.variables))
-    families = enumerate(parent_lists(len(cases.variables), np.array(pairs)))
-    return sum(family_score(scorer, child, np.array(parents, np.int64)) for child, parents in families)
+    return sum(family_score(scorer, child, np.array(own, np.int64)) for child, own in enumerate(parents))

@@ -2,7 +2,6 @@
 
 import threading
 import time
-import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
 
@@ -64,7 +63,6 @@ class Job(threading.Thread):
         def count(done: int, total: int) -> None:
             self.status, self.share = f"{done:,} of {total:,} {noun} done…", done / total
             if self.stopped:
-                warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")  # that they are cancelled, as asked
                 raise Stopped
 
         return count

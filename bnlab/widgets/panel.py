@@ -15,7 +15,8 @@ from IPython import get_ipython
 from bnlab.compiling import NOTICE
 from bnlab.data.spreadsheet import inert
 from bnlab.errors import InputError
-from bnlab.evolution.crew import Stopped, clock
+from bnlab.evolution.clock import clock
+from bnlab.evolution.crew import Stopped
 from bnlab.widgets.code import script
 from bnlab.widgets.fields import Field, Variables, button
 from bnlab.widgets.jobs import SHOWING, Job, Show

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bnlab import operators
 from bnlab.errors import check_number
-from bnlab.evolution.crew import clock
+from bnlab.evolution.clock import clock
 from bnlab.plots.charts import convergence_json
 from bnlab.widgets.fields import Choice, Field, Number, Values, button
 from bnlab.widgets.jobs import SHOWING, Job, Show

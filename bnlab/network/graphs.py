@@ -1,6 +1,18 @@
-"""Walking a graph that is given as a list of neighbours for each node."""
+"""Graphs as a list of parents, or of other neighbours, for each node."""
 
 from collections.abc import Iterable, Sequence
+
+
+def parent_lists(n: int, edges: Iterable[Sequence[int]]) -> list[list[int]]:
+    """Each node's parents, in the order of the edges.
+
+    >>> parent_lists(3, [(1, 2), (0, 2)])
+    [[], [], [1, 0]]
+    """
+    parents: list[list[int]] = [[] for _ in range(n)]
+    for parent, child in edges:
+        parents[child].append(parent)
+    return parents
 
 
 def reach(starts: Iterable[int], neighbours: Sequence[Sequence[int]], avoiding: int | None = None) -> set[int]:
