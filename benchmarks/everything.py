@@ -105,7 +105,13 @@ def files(on):
         ours, shared = on.folder / f"ours.{suffix}", str(on.folder / f"ours.{suffix.replace('json', 'bifxml')}")
         save = partial(gum.saveBN, on.model, shared.replace("ours.", "theirs."), allowModificationWhenSaving=True)
         yield f"save .{suffix}", partial(on.network.save, ours), "pyAgrum", save, PLAIN
-        yield f"read_network .{suffix}", partial(bnlab.read_network, ours), "pyAgrum", partial(gum.loadBN, shared), PLAIN
+        yield (
+            f"read_network .{suffix}",
+            partial(bnlab.read_network, ours),
+            "pyAgrum",
+            partial(gum.loadBN, shared),
+            PLAIN,
+        )
 
 
 def networks(on):
@@ -262,7 +268,13 @@ def searches(on):
         learner.EMsetMaxTime(10)
         return learner.learnParameters(on.model.dag())
 
-    yield "learn, gaps", partial(bnlab.learn, on.gaps, progress=False), "pyAgrum's EM on the true edges", pyagrum_em, QUICK
+    yield (
+        "learn, gaps",
+        partial(bnlab.learn, on.gaps, progress=False),
+        "pyAgrum's EM on the true edges",
+        pyagrum_em,
+        QUICK,
+    )
     learned = learn().network
     models = on.model, pyagrum_model(learned, gum)
     yield (

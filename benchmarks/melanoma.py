@@ -15,6 +15,7 @@ from harness import show
 from sklearn.model_selection import StratifiedKFold
 
 import bnlab
+from bnlab.classify.drafts import set_parents
 from bnlab.classify.families import Families
 from bnlab.classify.methods import BLANKETS
 from bnlab.classify.metrics import MEASURES, Predictions, fold_measures, summarise
@@ -51,9 +52,10 @@ def smoothing_of(classifier, cases):
     if classifier.method not in BLANKETS:
         return ()
     problem = BLANKETS[classifier.method](cases, Constraints.of(cases))
+    draft = problem.limits.start.copy()
     for child, parents in enumerate(classifier.network_.parent_indices):
-        problem.start.set_parents(child, list(parents))
-    families = problem.fitted(cases, problem.start)
+        set_parents(draft, child, parents)
+    families = problem.fitted(cases, draft)
     return families.strength, families.blur
 
 

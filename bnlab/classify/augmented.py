@@ -4,44 +4,41 @@ import math
 
 import numpy as np
 
-from bnlab.classify.drafts import MAX_FAMILY_CELLS, Draft, Parents
+from bnlab.classify.drafts import MAX_FAMILY_CELLS, Limits, offer, parents_of
 from bnlab.compiling import kernel
 from bnlab.data.cases import Cases
 from bnlab.structure.constraints import Constraints
 
 
-def naive(cases: Cases, constraints: Constraints) -> Parents:
-    """The class as the parent of every feature."""
-    return _naive_draft(cases, constraints).parents
+def naive(cases: Cases, constraints: Constraints) -> np.ndarray:
+    """The draft in which the class is the parent of every feature."""
+    limits, target = Limits.of(cases, constraints), len(cases.variables) - 1
+    draft = limits.start.copy()
+    for feature in range(target):
+        offer(limits, draft, target, feature)
+    return draft
 
 
-def tan(cases: Cases, constraints: Constraints) -> Parents:
+def tan(cases: Cases, constraints: Constraints) -> np.ndarray:
     """Naive Bayes, and the tree over the features that holds the most information given the class (by Prim's rule)."""
-    draft = _naive_draft(cases, constraints)
-    waiting = np.arange(draft.target)
-    best, nearest = np.full(draft.target, -1.0), np.full(draft.target, -1)  # each one's strongest link to the tree
+    limits, draft, target = Limits.of(cases, constraints), naive(cases, constraints), len(cases.variables) - 1
+    waiting = np.arange(target)
+    best, nearest = np.full(target, -1.0), np.full(target, -1)  # each one's strongest link to the tree
     while len(waiting):
         newest = int(waiting[best[waiting].argmax()])
         waiting = waiting[waiting != newest]
-        if nearest[newest] >= 0 and not draft.others(newest):
-            draft.offer(int(nearest[newest]), newest)
+        if nearest[newest] >= 0 and set(parents_of(draft, newest)) <= {target}:
+            offer(limits, draft, int(nearest[newest]), newest)
         fits = cases.sizes[waiting] * cases.sizes[newest] * cases.sizes[-1] <= MAX_FAMILY_CELLS
         others = waiting[fits & constraints.allowed[waiting, newest]]
-        links = information(cases.codes, cases.sizes, cases.weights, newest, others)
+        links = _links(cases.codes, cases.sizes, cases.weights, newest, others)
         closer = links > best[others]
         best[others[closer]], nearest[others[closer]] = links[closer], newest
-    return draft.parents
-
-
-def _naive_draft(cases: Cases, constraints: Constraints) -> Draft:
-    draft = Draft.of(cases, constraints)
-    for feature in range(draft.target):
-        draft.offer(draft.target, feature)
     return draft
 
 
 @kernel
-def information(codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray, a: int, others: np.ndarray) -> np.ndarray:
+def _links(codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray, a: int, others: np.ndarray) -> np.ndarray:
     """The mutual information of feature a with each of the others, given the class, times the number of cases."""
     found = np.zeros(len(others))
     for k in range(len(others)):

@@ -1,84 +1,171 @@
-"""Structures around a class, built one edge at a time so that they never break a rule."""
+"""Structures around a class, built one edge at a time so that they never break a rule.
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+A draft has a row for each variable, the class last: its parents in the order in which they came, filled up with NONE.
+"""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bnlab.compiling import kernel, subkernel
 from bnlab.data.cases import Cases
 from bnlab.structure.constraints import Constraints
 
-Parents: TypeAlias = list[list[int]]
-
+NONE = -1
 MAX_FAMILY_CELLS = 100_000  # of a table that a search makes, unless the class is its only parent
 
 
-@dataclass
-class Draft:
-    """A structure that starts with the required edges and takes another only if it is legal."""
+class Limits(NamedTuple):
+    """Which edges a draft must have, and which it may take."""
 
-    constraints: Constraints
-    sizes: list[int]
-    target: int  # the class, which is the last variable
-    parents: Parents  # the required first, then in the order in which they came
-    children: list[set[int]]
+    start: np.ndarray  # the draft of the required edges
+    allowed: np.ndarray  # [child, parent]
+    sizes: np.ndarray
+    all_in: bool  # MB-GA: no feature stays outside the blanket
+    single_use: bool  # RMB-GA, whose two bans are one: no feature is a parent of more than one voter
 
     @classmethod
-    def of(cls, cases: Cases, constraints: Constraints) -> Self:
-        parents = [row.nonzero()[0].tolist() for row in constraints.required]
-        children = [set(column.nonzero()[0].tolist()) for column in constraints.required.T]
-        return cls(constraints, cases.sizes.tolist(), len(parents) - 1, parents, children)
+    def of(cls, cases: Cases, constraints: Constraints, all_in: bool = False, single_use: bool = False) -> "Limits":
+        allowed, required, max_parents = constraints
+        start = np.full((len(required), max(max_parents, 1)), NONE, np.int64)
+        for child in np.flatnonzero(required.any(axis=1)).tolist():
+            set_parents(start, child, np.flatnonzero(required[child]).tolist())
+        return cls(start, allowed & (max_parents > 0), cases.sizes, all_in, single_use)
 
-    def copy(self) -> Self:
-        return replace(self, parents=list(map(list, self.parents)), children=list(map(set, self.children)))
 
-    def votes(self, node: int) -> bool:
-        """Whether the node's table bears on the class: it is the class or a child of it."""
-        return node == self.target or node in self.children[self.target]
+def parents_of(draft: np.ndarray, child: int) -> list[int]:
+    return [parent for parent in draft[child].tolist() if parent != NONE]
 
-    def voters(self) -> Iterator[tuple[int, tuple[int, ...]]]:
-        """Each node that votes, with its parents other than the class."""
-        return ((node, self.others(node)) for node in range(len(self.parents)) if self.votes(node))
 
-    def others(self, node: int) -> tuple[int, ...]:
-        return tuple(parent for parent in self.parents[node] if parent != self.target)
+def set_parents(draft: np.ndarray, child: int, parents: Sequence[int]) -> None:
+    """Replace a family by one that is known to be legal."""
+    draft[child] = [*parents, *[NONE] * (draft.shape[1] - len(parents))]
 
-    def cells(self, node: int) -> int:
-        """The size of the node's table."""
-        return math.prod([self.sizes[parent] for parent in self.parents[node]], start=self.sizes[node])
 
-    def descendants(self, node: int) -> set[int]:
-        """The node and all below it: those that would close a cycle as its parents."""
-        found, queue = {node}, [node]
-        for ancestor in queue:
-            new = self.children[ancestor] - found
-            found |= new
-            queue += new
-        return found
+@kernel
+def offer(limits: Limits, draft: np.ndarray, parent: int, child: int) -> bool:
+    """Add the edge if it is legal, and say whether it was."""
+    if not _is_legal(limits, draft, parent, child):
+        return False
+    slot = 0
+    while draft[child, slot] != NONE:
+        slot += 1
+    draft[child, slot] = parent
+    return True
 
-    def has_room(self, parent: int, child: int) -> bool:
-        """Whether the edge is new, allowed and within the limits, and would bear on the class."""
-        parents = self.parents[child]
-        return (
-            (parent == self.target or self.votes(child))
-            and parent not in parents
-            and len(parents) < self.constraints.max_parents
-            and self.constraints.allowed[child, parent]
-            and (not parents or self.cells(child) * self.sizes[parent] <= MAX_FAMILY_CELLS)
-        )
 
-    def offer(self, parent: int, child: int) -> bool:
-        """Add the edge if it is legal, and say whether it was."""
-        legal = self.has_room(parent, child) and parent not in self.descendants(child)
-        if legal:
-            self.parents[child].append(parent)
-            self.children[parent].add(child)
-        return bool(legal)
+@kernel
+def legal_parents(limits: Limits, draft: np.ndarray, child: int, among: np.ndarray) -> np.ndarray:
+    """Those of the variables that the child could take as one more parent."""
+    found, count = np.empty(len(among), np.int64), 0
+    for parent in among:
+        found[count] = parent
+        count += _is_legal(limits, draft, parent, child)
+    return found[:count]
 
-    def set_parents(self, child: int, parents: list[int]) -> None:
-        """Replace a family by one that is known to be legal."""
-        for parent in self.parents[child]:
-            self.children[parent].remove(child)
-        for parent in parents:
-            self.children[parent].add(child)
-        self.parents[child] = parents[:]
+
+@kernel
+def repair(limits: Limits, genomes: np.ndarray, drafts: np.ndarray, seed: int) -> None:
+    """Offer each draft the families of its genome, in random order. An edge from the class goes first."""
+    np.random.seed(seed)  # noqa: NPY002
+    target = len(limits.sizes) - 1
+    for k in range(len(genomes)):
+        genome, draft, order = genomes[k], drafts[k], _shuffled(target + 1)
+        for child in order:
+            if _has_parent(genome, child, target):
+                offer(limits, draft, target, child)
+            for slot in range(genome.shape[1]):
+                if NONE < genome[child, slot] < target:
+                    offer(limits, draft, genome[child, slot], child)
+        for feature in range(target if limits.all_in else 0):
+            if not _votes(draft, feature) and not _uses(draft, feature):
+                _take_in(limits, draft, feature)
+
+
+@subkernel
+def _take_in(limits: Limits, draft: np.ndarray, feature: int) -> None:
+    """Make the feature a child of the class, a parent or a spouse: at random, or the next if that is not legal."""
+    target, first = len(draft) - 1, int(3 * np.random.random())  # noqa: NPY002
+    for turn in range(first, first + 3):
+        if turn % 3 == 0 and offer(limits, draft, target, feature):
+            return
+        if turn % 3 == 1 and offer(limits, draft, feature, target):
+            return
+        if turn % 3 == 2:
+            for child in _shuffled(target):
+                if offer(limits, draft, feature, child):
+                    return
+
+
+@subkernel
+def _is_legal(limits: Limits, draft: np.ndarray, parent: int, child: int) -> bool:
+    """Whether the edge is new, allowed and within the limits, would bear on the class, and closes no cycle."""
+    target, cells = len(draft) - 1, float(limits.sizes[child] * limits.sizes[parent])
+    if draft[child, -1] != NONE or _has_parent(draft, child, parent) or not limits.allowed[child, parent]:
+        return False
+    if parent != target and not _votes(draft, child):
+        return False
+    for slot in range(draft.shape[1]):
+        other = draft[child, slot]
+        if other != NONE:
+            cells *= limits.sizes[other]
+            # An edge from the class makes the child a voter, and so uses the parents that it has.
+            if cells > MAX_FAMILY_CELLS or (limits.single_use and parent == target and _uses(draft, other)):
+                return False
+    if limits.single_use and parent != target and _uses(draft, parent):
+        return False
+    return not _is_ancestor(draft, child, parent)
+
+
+@subkernel
+def _has_parent(draft: np.ndarray, child: int, parent: int) -> bool:
+    found = False
+    for slot in range(draft.shape[1]):
+        found |= draft[child, slot] == parent
+    return found
+
+
+@subkernel
+def _votes(draft: np.ndarray, node: int) -> bool:
+    """Whether the node's table bears on the class: it is the class or a child of it."""
+    return node == len(draft) - 1 or _has_parent(draft, node, len(draft) - 1)
+
+
+@subkernel
+def _uses(draft: np.ndarray, feature: int) -> bool:
+    """Whether the feature is a parent of a voter."""
+    parents = draft.reshape(draft.size)
+    for place in range(len(parents)):  # noqa: SIM110 (numba has no `any` over a generator)
+        if parents[place] == feature and _votes(draft, place // draft.shape[1]):
+            return True
+    return False
+
+
+@subkernel
+def _is_ancestor(draft: np.ndarray, ancestor: int, node: int) -> bool:
+    """A walk up from the node. It seldom goes far, so a list of where it has been is quicker than a mask."""
+    reached, n_reached, n_done = np.empty(len(draft), np.int64), 1, 0
+    reached[0] = node
+    while n_done < n_reached and reached[n_done] != ancestor:
+        for slot in range(draft.shape[1]):
+            parent = draft[reached[n_done], slot]
+            if parent != NONE:
+                is_new = True
+                for k in range(n_reached):
+                    is_new &= reached[k] != parent
+                if is_new:
+                    reached[n_reached], n_reached = parent, n_reached + 1
+        n_done += 1
+    return n_done < n_reached
+
+
+@subkernel
+def _shuffled(count: int) -> np.ndarray:
+    """The numbers below `count` in random order. NumPy's `permutation` takes seconds to compile."""
+    order = np.empty(count, np.int64)
+    for k in range(count):
+        place = int(np.random.random() * (k + 1))  # noqa: NPY002
+        order[k] = order[place]
+        order[place] = k
+    return order

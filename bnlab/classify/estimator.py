@@ -1,6 +1,8 @@
 """The classifier, as scikit-learn expects one."""
 
+import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,9 +19,9 @@ from bnlab.data.columns import Column
 from bnlab.data.variable import Variable, plain
 from bnlab.errors import InputError, check_choice, check_integer, listing, warn
 from bnlab.evolution.clock import clock
+from bnlab.evolution.crew import Crew
 from bnlab.evolution.individual import Cross, Mutate, Select
-from bnlab.evolution.progress import Bar
-from bnlab.evolution.search import larger_job
+from bnlab.evolution.runs import run_all
 from bnlab.evolution.settings import NAMES, Settings
 from bnlab.network.model import Network
 
@@ -164,26 +166,20 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _learn(self, training: TrainingTable, started: float) -> list[tuple[Network, pd.DataFrame]]:
-        """Each network with its history. They differ in their random numbers, and after the first in their cuts."""
+        """Each network with its history. They are learned side by side, and share the time limit."""
         method, seed = check_choice("method", self.method, METHODS), self._seed()
         asked = check_integer("n_networks", self.n_networks, 1, MAX_NETWORKS)
+        count = 1 if method in FIXED else asked
         settings = {name: getattr(self, name) for name in NAMES if name != "seed"}
-        limit = Settings.of({}, settings).time_limit
+        given = Settings.of({}, settings)
+        if given.time_limit is not None:
+            turns = math.ceil(count / Crew(given.n_jobs).size)
+            settings["time_limit"] = max(started + given.time_limit - clock(), 0) / turns
+        if count > 1:
+            settings |= {"n_jobs": 1, "progress": False}
         knowledge = {"required": self.required, "forbidden": self.forbidden, "max_parents": self.max_parents}
-        count, learned = 1 if method in FIXED else asked, []
-        with larger_job(), Bar("Network", count) as bar:
-            for number in range(count):
-                if self.progress:
-                    bar.show(number)
-                rng = np.random.default_rng((seed, number))
-                rows = training.search_rows(rng)
-                emphasis = rng.exponential(size=len(rows)) if number else 1.0  # the Bayesian bootstrap
-                cases = training.cases(rows, emphasis, fine=method == "selective")
-                settings["seed"] = int(rng.integers(2**32)) if number else seed
-                if limit is not None:
-                    settings["time_limit"] = max(started + limit - clock(), 0) / (count - number)
-                learned.append(learn_network(cases, rows, method, knowledge, settings))
-        return learned
+        runs = [partial(learn_network, training, method, knowledge, settings, (seed, k)) for k in range(count)]
+        return run_all(runs, "Network", given.n_jobs, given.progress and count > 1)
 
     def _seed(self) -> int:
         if self.random_state is None or isinstance(self.random_state, np.random.RandomState):

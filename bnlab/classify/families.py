@@ -1,6 +1,5 @@
 """The tables of a classifier, and their votes. A table with few cases in a row leans on the one with a parent fewer."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,13 +23,15 @@ class Families:
         self.cases, self.strength, self.blur = cases, strength, blur
         self.sizes: list[int] = cases.sizes.tolist()
         self.target, self.n_classes = len(self.sizes) - 1, self.sizes[-1]
-        self.by_class = [self._count([self.target, variable])[0] for variable in range(self.target)]
+        self.by_class = [self.cases.count([self.target, variable])[0] for variable in range(self.target)]
         blurred = np.array([bool(blur and variable.cuts) for variable in cases.variables])
         flows = np.zeros((len(blurred), cases.sizes[blurred].max(initial=1), 2))
         for feature in np.flatnonzero(blurred):
             n_intervals = len(cases.variables[feature].cuts) + 1  # a state for gaps is nobody's neighbour
             flows[feature, :n_intervals] = blur * _flows(self.by_class[feature][:, :n_intervals])
         self.training = Training(cases.codes, cases.sizes, cases.weights, blurred, flows)
+        n_cases = len(cases.weights)
+        self.silence = Vote(np.ones((1, self.n_classes)), np.zeros(n_cases, np.uint32), np.ones(n_cases))
         self._votes: dict[tuple[int, tuple[int, ...], float], Vote] = {}
         self._bytes = 0
 
@@ -38,12 +39,18 @@ class Families:
         """P(child | parents), with an axis for each parent and then the child's own."""
         check_cells(self.cases.names[child], [self.sizes[member] for member in (*parents, child)])
         if self.target not in parents:
-            counts = self._count([*parents, child])[0] + STRENGTH * self._shares(child)
+            counts = self.cases.count([*parents, child])[0] + STRENGTH * self._shares(child)
             return counts / counts.sum(axis=-1, keepdims=True)
         others = tuple(parent for parent in parents if parent != self.target)
         axes = [*others[::-1], child, self.target]
         table = self.vote(child, others).table.reshape([self.sizes[member] for member in axes])
         return np.ascontiguousarray(table.transpose([axes.index(member) for member in (*parents, child)]))
+
+    def vote_of(self, node: int, parents: Sequence[int]) -> Vote:
+        """The vote of any family. One that does not hold the class is silent."""
+        if node != self.target and self.target not in parents:
+            return self.silence
+        return self.vote(node, tuple([parent for parent in parents if parent != self.target]))
 
     def vote(self, node: int, others: tuple[int, ...]) -> Vote:
         """The vote of the class's own family or of a child's, given its parents other than the class."""
@@ -66,7 +73,7 @@ class Families:
 
     def _class_vote(self, parents: tuple[int, ...]) -> Vote:
         """The rows are left as counts: dividing each by its sum would change no odds."""
-        counts, cells = self._count([*parents, self.target])
+        counts, cells = self.cases.count([*parents, self.target])
         prior = STRENGTH * self._shares(self.target)
         own = np.maximum(counts.ravel()[cells] - self.cases.weights, 0) + prior[self.cases.codes[-1]]
         return Vote((counts + prior).reshape(-1, self.n_classes), (cells // self.n_classes).astype(np.uint32), own)
@@ -75,12 +82,6 @@ class Families:
         """P(variable), with one case spread over its states so that none is impossible."""
         counts = self.by_class[0].sum(axis=1) if variable == self.target else self.by_class[variable].sum(axis=0)
         return (counts + 1 / len(counts)) / (counts.sum() + 1)
-
-    def _count(self, family: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        """The counts, with an axis for each member; and each case's cell."""
-        shape = [self.sizes[member] for member in family]
-        cells = np.ravel_multi_index(tuple(self.cases.codes[family]), shape)
-        return np.bincount(cells, self.cases.weights, math.prod(shape)).reshape(shape), cells
 
 
 def _flows(counts: np.ndarray) -> np.ndarray:

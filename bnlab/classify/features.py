@@ -11,9 +11,9 @@ from sklearn.utils import check_array, column_or_1d
 
 from bnlab.classify.cuts import class_cuts
 from bnlab.data.cases import WEIGHT, Bins, Cases, check_table, read_weights, with_gap_state
-from bnlab.data.columns import Column, with_natural_type
+from bnlab.data.columns import Column, as_cells, cut_at, with_natural_type
 from bnlab.data.intervals import magnitudes
-from bnlab.data.variable import Variable, is_gap, plain
+from bnlab.data.variable import is_gap, plain
 from bnlab.errors import InputError, check_states
 
 MAX_SEARCH_ROWS = 20_000
@@ -107,15 +107,7 @@ class TrainingTable:
             if column.variable.cuts and (name not in self.bins if isinstance(self.bins, Mapping) else not self.bins):
                 cells = with_natural_type(self.table[name])
                 points = class_cuts(magnitudes(cells)[rows], labels, weights, fine)
-                column = _cut_at(name, cells, points) if points else column
+                column = cut_at(name, cells, as_cells(points, cells)) if points else column
             variable, row[:] = with_gap_state(column)
             variables.append(variable)
         return Cases(tuple(variables), codes, self.weights)
-
-
-def _cut_at(name: Hashable, cells: pd.Series, points: list[float]) -> Column:
-    is_date = cells.dtype.kind == "M"
-    variable = Variable.cut(
-        name, [pd.Timestamp(int(point), unit="us") if is_date else plain(point) for point in points]
-    )
-    return Column(variable, variable.encode(cells))

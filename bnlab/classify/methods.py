@@ -6,20 +6,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlab.classify.accuracy import MarkovBlankets, RelaxedBlankets
 from bnlab.classify.augmented import naive, tan
-from bnlab.classify.blankets import Blankets, MarkovBlankets, RelaxedBlankets
-from bnlab.classify.drafts import Parents
+from bnlab.classify.blankets import Blankets
+from bnlab.classify.drafts import parents_of
 from bnlab.classify.families import Families
+from bnlab.classify.features import TrainingTable
 from bnlab.classify.selective import SelectiveBlankets
 from bnlab.data.cases import Cases
 from bnlab.errors import check_cells
+from bnlab.evolution.clock import clock
 from bnlab.evolution.loop import Evolution
 from bnlab.evolution.search import as_history
 from bnlab.network.graphs import parent_lists
 from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
+from bnlab.structure.learner import Task, check_width
+from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.result import reversible_under
-from bnlab.structure.search import learn
+from bnlab.structure.scores import make_scorer
 
 METHODS = ("selective", "ch-ga", "mb-ga", "rmb-ga", "naive", "tan")
 FIXED = {"naive": naive, "tan": tan}
@@ -30,27 +35,55 @@ BLANKETS: dict[str, type[Blankets]] = {
 }
 
 
+class WholeNetworks(MemeticGA):
+    """CH-GA: any DAG over the features and the class, by the K2 score. The search is short, as each fold needs one."""
+
+    def __init__(self, cases: Cases, constraints: Constraints) -> None:
+        check_width(cases, "ch-ga")
+        super().__init__(Task(make_scorer(cases, "k2"), constraints))
+        self.defaults = {**self.defaults, "population": 4, "generations": 10, "patience": 3}
+
+
 def learn_network(
-    cases: Cases, rows: np.ndarray, method: str, knowledge: dict[str, Any], settings: dict[str, Any]
+    training: TrainingTable, method: str, knowledge: dict[str, Any], settings: dict[str, Any], which: tuple[int, int]
 ) -> tuple[Network, pd.DataFrame]:
-    """A network whose structure is chosen on the given rows and fitted on all, and the history of its search."""
+    """A network and the history of its search. `which` is the seed, and the network's number among those of one fit.
+
+    They differ in their random numbers, and after the first in their cuts.
+    """
+    started, rng, (seed, number) = clock(), np.random.default_rng(which), which
+    rows = training.search_rows(rng)
+    emphasis = rng.exponential(size=len(rows)) if number else 1.0  # the Bayesian bootstrap
+    cases = training.cases(rows, emphasis, fine=method == "selective")
+    settings = settings | {"seed": int(rng.integers(2**32)) if number else seed}
+    if settings["time_limit"] is not None:
+        settings["time_limit"] = max(started + settings["time_limit"] - clock(), 0)
+    return _search(cases, rows, method, Constraints.of(cases, **knowledge), settings)
+
+
+def _search(
+    cases: Cases, rows: np.ndarray, method: str, constraints: Constraints, settings: dict[str, Any]
+) -> tuple[Network, pd.DataFrame]:
+    """The structure is chosen on the given rows, and its tables are fitted on all."""
     for name, size in zip(cases.names[:-1], cases.sizes[:-1], strict=True):
         check_cells(name, (size, cases.sizes[-1]))
-    constraints = Constraints.of(cases, **knowledge)
+    nodes = range(len(cases.variables))
     sample = replace(cases, codes=cases.codes.take(rows, axis=1), weights=cases.weights[rows])
     if method in FIXED:
-        return _network(Families(cases), FIXED[method](sample, constraints), constraints), as_history([])
+        draft = FIXED[method](sample, constraints)
+        return _network(Families(cases), [parents_of(draft, node) for node in nodes], constraints), as_history([])
     if method == "ch-ga":
-        result = learn(sample, "matrix", score="k2", **knowledge, **settings)
-        parents = parent_lists(len(cases.variables), sorted(result.structure.tolist()))
-        return _network(Families(cases), parents, constraints), result.history
+        search = Evolution(WholeNetworks(sample, constraints), **settings).run()
+        parents = parent_lists(len(nodes), sorted(search.generations[-1].solution.tolist()))
+        return _network(Families(cases), parents, constraints), search.history
     problem = BLANKETS[method](sample, constraints)
     search = Evolution(problem, **settings).run()
-    best = search.population[0].solution
-    return _network(problem.fitted(cases, best), best.parents, constraints), search.history
+    draft = search.population[0].genome
+    parents = [parents_of(draft, node) for node in nodes]
+    return _network(problem.fitted(cases, draft), parents, constraints), search.history
 
 
-def _network(families: Families, parents: Parents, constraints: Constraints) -> Network:
+def _network(families: Families, parents: list[list[int]], constraints: Constraints) -> Network:
     tables = [families.table(child, its_parents) for child, its_parents in enumerate(parents)]
     edges = np.array([(parent, child) for child, its_parents in enumerate(parents) for parent in its_parents])
     reversible = families.cases.named(reversible_under(constraints, edges))

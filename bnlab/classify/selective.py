@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bnlab.classify.blankets import NONE, Blankets
-from bnlab.classify.drafts import Draft
+from bnlab.classify.blankets import Blankets
+from bnlab.classify.drafts import NONE, legal_parents, offer, parents_of, set_parents
 from bnlab.classify.families import Families
-from bnlab.classify.votes import Vote, cast, log_loss, refine
+from bnlab.classify.votes import Vote, cast, log_loss, losses_with_each
 from bnlab.data.cases import Cases
+from bnlab.data.information import information
 from bnlab.evolution.bits import draw
 from bnlab.evolution.crew import Crew
 from bnlab.evolution.individual import Genome, Individual
@@ -23,7 +25,7 @@ STRENGTHS = (0.5, 1.5, 4.0, 12.0, 36.0)  # the search uses the middle one, and i
 
 # Work is counted in array entries read, never in seconds, so that a seed gives the same network on every machine.
 PASS_WORK, PASS_WORK_PER_ROW = 2_000_000, 5_000  # what one pass over the features may spend on new parents
-CALL_WORK = 5_000  # what Python adds to one trial
+TRIAL_WORK = 5_000  # what any trial costs
 MAX_CANDIDATES = 100  # for one new parent
 
 
@@ -56,7 +58,7 @@ class SelectiveBlankets(Blankets):
         self.telling = [*map(tells, self.families.by_class), False]
         self.origin = np.full(self.shape, NONE)
         self.origin[self.telling, 0] = self.target
-        self.silence = Vote(np.ones((1, cases.sizes[-1])), np.zeros(len(weights), np.uint32), np.ones(len(weights)))
+        self.even_odds = (cases.codes[-1][:, None] != np.arange(cases.sizes[-1])).astype(float)
 
     def first_genomes(self, count: int, rng: Generator) -> list[Genome]:
         return [self.origin, *(self.mutate(self.origin, rng) for _ in range(count - 1))]
@@ -68,75 +70,85 @@ class SelectiveBlankets(Blankets):
             child[node] = self.origin[node]
         return super().mutate(child, rng)
 
-    def fitness(self, draft: Draft, odds: np.ndarray) -> float:
-        changes = sum(self._changes(node, parents) for node, parents in enumerate(draft.parents))
-        return -(self._loss(odds, self.silence) + self.floor) * math.exp(min(self.price * changes, 500))
+    def fitness(self, draft: np.ndarray) -> float:
+        changes = sum(self._changes(node, parents_of(draft, node)) for node in range(len(draft)))
+        loss = self._loss(self.odds(draft), self.families.silence)
+        return -(loss + self.floor) * math.exp(min(self.price * changes, 500))
+
+    def odds(self, draft: np.ndarray) -> np.ndarray:
+        """For each case, left out, the odds of each other class against its own. Its own class holds 0."""
+        odds = self.even_odds.copy()
+        for node in range(len(draft)):
+            if (vote := self.families.vote_of(node, parents_of(draft, node))) is not self.families.silence:
+                cast(odds, vote, False)
+        return odds
 
     def extend(
         self, population: list[Individual], children: list[Genome], rng: Generator, crew: Crew
     ) -> list[Individual]:
-        return population + [self._climb(self.repair(child, rng), rng, crew) for child in children if not crew.late()]
+        return population + [self._climb(draft, rng, crew) for draft in self.repaired(children, rng) if not crew.late()]
 
-    def fitted(self, cases: Cases, best: Draft) -> Families:
+    def fitted(self, cases: Cases, best: np.ndarray) -> Families:
         """The families of all the cases, with the strength under which the best structure has the least loss."""
 
         def loss(strength: float) -> float:
             self.families.strength = strength
-            return self._loss(self.odds(best), self.silence)
+            return self._loss(self.odds(best), self.families.silence)
 
         return Families(cases, min(STRENGTHS, key=loss), self.blur)
 
-    def _climb(self, draft: Draft, rng: Generator, crew: Crew) -> Individual:
+    def _climb(self, draft: np.ndarray, rng: Generator, crew: Crew) -> Individual:
         """Improve each feature's family, twice. The first pass is at a discount: some parents pay only in pairs."""
         odds = self.odds(draft)
         for price in (DISCOUNT * self.price, self.price):
             for child in rng.permutation(self.target).tolist():
                 if not crew.late():
                     self._improve(child, draft, odds, price, rng)
-        return self.individual(draft, self.odds(draft))
+        return self.individual(draft)
 
-    def _improve(self, child: int, draft: Draft, odds: np.ndarray, price: float, rng: Generator) -> None:
+    def _improve(self, child: int, draft: np.ndarray, odds: np.ndarray, price: float, rng: Generator) -> None:
         """Give a feature the best of its family, the smaller ones, and those with a parent added or swapped in."""
-        current, required = draft.parents[child][:], self.start.parents[child]
-        if not (draft.votes(child) or draft.offer(self.target, child)):
+        current, required = parents_of(draft, child), parents_of(self.limits.start, child)
+        if not (self.target in current or offer(self.limits, draft, self.target, child)):
             return
-        cast(odds, self._vote(child, current), True)
-        family = draft.parents[child]
+        vote_of, family = partial(self.families.vote_of, child), parents_of(draft, child)
+        if self.target in current:
+            cast(odds, vote_of(current), True)
         least = [parent for parent in family if parent in required or parent == self.target]
         smaller = [[parent for parent in family if parent != gone] for gone in family if gone not in least]
         options = dict.fromkeys(map(tuple, [current, required, least, *smaller]))
-        losses = {parents: self._loss(odds, self._vote(child, parents)) for parents in options}
-        if smaller and (len(family) >= draft.constraints.max_parents or rng.random() < 0.4):
-            draft.set_parents(child, smaller[draw(rng, len(smaller))])
-        losses |= self._additions(child, draft, odds, rng)
+        losses = {parents: self._loss(odds, vote_of(parents)) for parents in options}
+        if smaller and (len(family) == draft.shape[1] or rng.random() < 0.4):
+            set_parents(draft, child, smaller[draw(rng, len(smaller))])
+        losses |= self._best_addition(child, draft, odds, rng)
 
         best = min(losses, key=lambda one: math.log(losses[one] + self.floor) + price * self._changes(child, one))
-        draft.set_parents(child, list(best))
-        cast(odds, self._vote(child, best), False)
+        set_parents(draft, child, best)
+        if self.target in best:
+            cast(odds, vote_of(best), False)
 
-    def _additions(self, child: int, draft: Draft, odds: np.ndarray, rng: Generator) -> dict[tuple[int, ...], float]:
-        """The loss with one more parent, for as many as the child's share of the work allows."""
-        families, others, below = self.families, draft.others(child), draft.descendants(child)
-        vote, members = families.vote(child, others), np.array([child, *others, NONE], np.int64)
-        work = (PASS_WORK + PASS_WORK_PER_ROW * len(odds)) // self.target
-        losses = {}
-        for parent in rng.permutation(self.target)[:MAX_CANDIDATES].tolist():
-            cells = vote.table.size * draft.sizes[parent]
-            too_sparse = cells > 4 * odds.size  # most cells would see no case of any class
-            if work > 0 and not too_sparse and parent not in below and draft.has_room(parent, child):
-                members[-1] = parent
-                finer = refine(families.training, vote, members, families.strength)
-                losses[*draft.parents[child], parent] = self._loss(odds, finer)
-                work -= 6 * len(odds) + odds.size + 5 * cells + CALL_WORK
-        return losses
+    def _best_addition(
+        self, child: int, draft: np.ndarray, odds: np.ndarray, rng: Generator
+    ) -> dict[tuple[int, ...], float]:
+        """The best family with one more parent and its loss, of as many as the child's share of the work allows."""
+        parents, families = parents_of(draft, child), self.families
+        vote = families.vote_of(child, parents)
+        work, tried = (PASS_WORK + PASS_WORK_PER_ROW * len(odds)) // self.target, []
+        for parent in legal_parents(self.limits, draft, child, rng.permutation(self.target)[:MAX_CANDIDATES]).tolist():
+            cells = vote.table.size * families.sizes[parent]
+            if work > 0 and cells <= 4 * odds.size:  # else most cells would see no case of any class
+                tried.append(parent)
+                work -= 6 * len(odds) + odds.size + 5 * cells + TRIAL_WORK
+        if not tried:
+            return {}
+        members = np.empty((len(tried), len(parents) + 1), np.int64)
+        members[:, :-1], members[:, -1] = [child, *(parent for parent in parents if parent != self.target)], tried
+        losses = losses_with_each(families.training, odds, vote, members, families.strength)
+        return {(*parents, tried[losses.argmin()]): losses.min()}
 
     def _changes(self, node: int, parents: Sequence[int]) -> int:
         is_child = self.target in parents
         return len(parents) - is_child + (is_child != self.telling[node])
-
-    def _vote(self, child: int, parents: Sequence[int]) -> Vote:
-        others = tuple(parent for parent in parents if parent != self.target)
-        return self.families.vote(child, others) if self.target in parents else self.silence
 
     def _loss(self, odds: np.ndarray, vote: Vote) -> float:
         return log_loss(odds, vote, self.families.cases.weights)
@@ -144,7 +156,5 @@ class SelectiveBlankets(Blankets):
 
 def tells(counts: np.ndarray) -> bool:
     """Whether a feature's G statistic against the class is two standard deviations above what chance gives."""
-    rows, columns, seen = counts.sum(axis=1), counts.sum(axis=0), counts > 0
-    g = 2 * counts[seen] @ np.log(counts[seen] / (np.outer(rows, columns)[seen] / rows.sum()))
-    freedom = (np.count_nonzero(rows) - 1) * (np.count_nonzero(columns) - 1)
-    return bool(freedom and g > freedom + 2 * math.sqrt(2 * freedom))
+    freedom = (np.count_nonzero(counts.any(axis=1)) - 1) * (np.count_nonzero(counts.any(axis=0)) - 1)
+    return bool(freedom and 2 * information(counts) > freedom + 2 * math.sqrt(2 * freedom))

@@ -92,21 +92,33 @@ def _blur(training: Training, counts: np.ndarray, family: np.ndarray) -> tuple[n
 def cast(odds: np.ndarray, vote: Vote, withdraw: bool) -> None:
     """Multiply each case's odds (of each other class against its own) by a vote, in place; or divide them by it."""
     for case in range(len(odds)):
+        cell, own = vote.cells[case], vote.own[case]
         for label in range(odds.shape[1]):
-            other, own = vote.table[vote.cells[case], label], vote.own[case]
-            odds[case, label] *= own / other if withdraw else other / own
+            odds[case, label] *= own / vote.table[cell, label] if withdraw else vote.table[cell, label] / own
 
 
 @kernel
 def log_loss(odds: np.ndarray, vote: Vote, weights: np.ndarray) -> float:
     """The mean of -ln P(a case's class | its features), were this vote cast too."""
-    loss = cases = 0.0
+    loss, cases, product = 0.0, 0.0, 1.0
     for case in range(len(odds)):
-        against = 0.0
+        against, cell, weight = 0.0, vote.cells[case], weights[case]
         for label in range(odds.shape[1]):
-            against += odds[case, label] * vote.table[vote.cells[case], label]
-        against = min(against / vote.own[case], 1e100)
-        # Most cases are nearly sure, and for them two terms of the series spare a logarithm.
-        loss += weights[case] * (against - against * against / 2 if against < 0.01 else math.log(1 + against))
-        cases += weights[case]
+            against += odds[case, label] * vote.table[cell, label]
+        product *= 1 + min(against / vote.own[case], 1e100)
+        cases += weight
+        # A run of cases of one weight shares a logarithm, which costs more than all the rest.
+        if product > 1e200 or case + 1 == len(odds) or weights[np.uint64(case + 1)] != weight:
+            loss, product = loss + weight * math.log(product), 1.0
     return loss / cases
+
+
+@kernel
+def losses_with_each(
+    training: Training, odds: np.ndarray, coarse: Vote, families: np.ndarray, strength: float
+) -> np.ndarray:
+    """The loss with the vote of each of the families, which are the coarse one's with one more parent."""
+    losses = np.empty(len(families))
+    for k in range(len(families)):
+        losses[k] = log_loss(odds, refine(training, coarse, families[k], strength), training.weights)
+    return losses

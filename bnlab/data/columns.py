@@ -54,10 +54,18 @@ def read_column(column: pd.Series, weights: np.ndarray, bins: int = 4, cuts: Any
         if column.dtype.kind in "iu" and _is_row_number(values):
             return LeftOut("it looks like a row number")
     points = _cut_points(name, column, values, weights, bins if cuts is None else cuts)
-    if not points:
-        return _read_states(name, column)
+    return cut_at(name, column, points) if points else _read_states(name, column)
+
+
+def cut_at(name: Hashable, column: pd.Series, points: list[Any]) -> Column:
+    """The column as the intervals around these points."""
     variable = Variable.cut(name, points)
     return Column(variable, variable.encode(column))
+
+
+def as_cells(points: list[float], column: pd.Series) -> list[Any]:
+    """Cut points among a column's magnitudes, as dates if the column holds dates."""
+    return [pd.Timestamp(int(point), unit="us") if column.dtype.kind == "M" else plain(point) for point in points]
 
 
 def with_natural_type(column: pd.Series) -> pd.Series:
@@ -109,7 +117,7 @@ def _cut_points(name: Hashable, column: pd.Series, values: np.ndarray, weights: 
     is_date = column.dtype.kind == "M"
     if not isinstance(cuts, Iterable):
         points = quantile_cuts(values, weights, check_integer(f"bins for {name!r}", cuts, 2, MAX_STATES))
-        return [pd.Timestamp(int(point), unit="us") if is_date else plain(point) for point in points]
+        return as_cells(points, column)
     try:
         given = pd.to_datetime(pd.Series(cuts), format="ISO8601") if is_date else pd.Series(cuts, dtype=float)
     except (TypeError, ValueError):

@@ -1,8 +1,9 @@
 """Independent runs, such as replicates, folds and seeds. joblib takes them to threads, or to a Dask cluster."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import TypeAlias, TypeVar
 
+from bnlab.errors import InputError
 from bnlab.evolution.progress import Bar
 from bnlab.evolution.search import larger_job
 
@@ -18,11 +19,11 @@ def run_all(
     >>> run_all([int, str], "Run", n_jobs=2, progress=False)
     [0, '']
     """
-    from joblib import Parallel, delayed
-
+    if not (on_done is None or callable(on_done)):
+        raise InputError(f"The callback must be a function of (done, total), not {on_done!r}.")
     answers: list[Answer] = []
     with larger_job(), Bar(noun, len(runs)) as bar:
-        arriving = Parallel(n_jobs, prefer="threads", return_as="generator")(delayed(run)() for run in runs)
+        arriving = _started(runs, n_jobs)
         for answer in arriving:
             answers.append(answer)
             if progress:
@@ -33,3 +34,11 @@ def run_all(
             except BaseException as error:
                 arriving.throw(error)  # joblib then drops the waiting runs, where else it would warn of them
     return answers
+
+
+def _started(runs: Sequence[Callable[[], Answer]], n_jobs: int) -> Generator[Answer, None, None]:
+    if n_jobs == 1 or len(runs) == 1:  # a fold on a cluster does not send its one search off again
+        return (run() for run in runs)
+    from joblib import Parallel, delayed
+
+    return Parallel(n_jobs, prefer="threads", return_as="generator")(delayed(run)() for run in runs)

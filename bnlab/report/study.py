@@ -11,6 +11,7 @@ import pandas as pd
 
 from bnlab import datasets
 from bnlab.data.cases import WEIGHT, Bins, Cases, read_cases
+from bnlab.data.information import information
 from bnlab.data.reading import read_table
 from bnlab.data.summary import describe
 from bnlab.data.survival import SURVIVED, survival_table
@@ -161,10 +162,8 @@ def _gain(cases: Cases, a: int, b: int) -> float:
     known = (cases.codes[a] != GAP) & (cases.codes[b] != GAP)
     counts = np.zeros(cases.sizes[[a, b]])
     np.add.at(counts, (cases.codes[a, known], cases.codes[b, known]), cases.weights[known])
-    total, seen = max(counts.sum(), 1), counts > 0
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / total
-    penalty = np.log(total) / 2 * np.prod(cases.sizes[[a, b]] - 1)
-    return round(counts[seen] @ np.log(counts[seen] / expected[seen]) - penalty, 6)
+    penalty = np.log(max(counts.sum(), 1)) / 2 * np.prod(cases.sizes[[a, b]] - 1)
+    return round(information(counts) - penalty, 6)
 
 
 def _check(study: Study) -> None:

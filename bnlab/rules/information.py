@@ -13,6 +13,7 @@ import numpy as np
 from numpy.random import Generator, SeedSequence
 
 from bnlab.compiling import kernel
+from bnlab.data.information import information
 from bnlab.rules.counting import Counter
 from bnlab.rules.fitness import N_CASES, Fitness, Prospects
 from bnlab.rules.rule import DIGITS, REMEMBERED, ROUNDING, Conditions, Question, Rule, Rules, without
@@ -55,7 +56,7 @@ class Information(Fitness):
         told = {}
         for variable, codes in zip(sample.variables, sample.codes, strict=True):
             mass = np.stack([np.bincount(codes, column) for column in sample.mass.T], axis=1)
-            told[variable] = mutual_information(mass, self.question.baseline)
+            told[variable] = information(mass, self.question.baseline)
         ranked = sorted(sample.variables, key=lambda variable: -told[variable])
         # A spouse tells nothing on its own. Outside the blanket, a variable can only stand in for several inside.
         blanket, least = set(self.question.blanket), STAND_IN * max(told.values(), default=0)
@@ -78,8 +79,7 @@ class Information(Fitness):
         return self.lesson(rule.conditions).strength
 
     def score(self, rules: Rules) -> float:
-        information = self.information(rules)
-        return information * (1 - PRICE) ** sum(len(rule.conditions) for rule in rules)
+        return self.information(rules) * (1 - PRICE) ** sum(len(rule.conditions) for rule in rules)
 
     def information(self, rules: Rules) -> float:
         """On the search's own sample, and before the price of the conditions."""
@@ -141,17 +141,7 @@ def measure(question: Question, rules: Rules, rng: Generator) -> tuple[float, fl
     sample = informed_sample(question, list(dict.fromkeys(question.blanket + named)), N_FRESH_CASES, rng)
     masses = Counter(sample.over(named), question.network.sizes).first_rules(rules)[1]
     held = sum(float(masses[position] @ lessons[rule].log_lifts) for position, rule in enumerate(rules))
-    return held, mutual_information(sample.mass, question.baseline)
-
-
-def mutual_information(mass: np.ndarray, baseline: np.ndarray) -> float:
-    """Between the rows and the target, given the mass of each row with each state.
-
-    >>> round(mutual_information(np.eye(2) / 2, np.array([0.5, 0.5])), 3)
-    0.693
-    """
-    independent = mass.sum(axis=1, keepdims=True) * baseline
-    return float(np.vdot(mass, np.log(np.divide(mass, independent, out=np.ones_like(mass), where=mass > 0))))
+    return held, information(sample.mass, question.baseline)
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bnlab.compiling import kernel
-from bnlab.errors import InputError, warn
+from bnlab.errors import warn
 from bnlab.evolution.crew import Crew
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.learner import Greedy, Task
@@ -18,14 +18,6 @@ from bnlab.structure.scores import Scorer, family_score, scores_with_each
 
 MAX_VARIABLES = 20  # the table of best scores then takes 170 MB, and each further variable doubles it
 CHUNK = 256  # subsets between two looks at the clock
-
-
-def check_variables(n: int) -> None:
-    if n > MAX_VARIABLES:
-        raise InputError(
-            f"The method 'exact' takes at most {MAX_VARIABLES} variables, and the table has {n}. "
-            "Use the default method, or fewer columns."
-        )
 
 
 class Exact(Greedy):

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from bnlab.data.cases import Cases
+from bnlab.errors import InputError
 from bnlab.evolution.crew import Crew
 from bnlab.evolution.individual import Genome, Individual, Problem
 from bnlab.evolution.permutations import insertion_mutation, order_crossover
@@ -15,6 +17,8 @@ from bnlab.evolution.search import Search
 from bnlab.evolution.settings import Settings
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.scores import Scorer, family_score
+
+MAX_VARIABLES = 5_000
 
 
 class Task(NamedTuple):
@@ -28,6 +32,16 @@ class Task(NamedTuple):
     @property
     def n(self) -> int:
         return len(self.constraints.allowed)
+
+
+def check_width(cases: Cases, method: str, most: int = MAX_VARIABLES) -> None:
+    """Refuse more variables than a method can search."""
+    if len(cases.variables) > most:
+        advice = "Use fewer columns." if most == MAX_VARIABLES else "Use the default method, or fewer columns."
+        raise InputError(
+            f"The method {method!r} takes at most {most:,} variables, and the table has {len(cases.variables):,}. "
+            + advice
+        )
 
 
 def edges_of(matrix: np.ndarray) -> np.ndarray:

@@ -16,12 +16,12 @@ from bnlab.evolution.search import Search
 from bnlab.evolution.settings import Settings
 from bnlab.network.graphs import parent_lists
 from bnlab.network.validation import check_edges
+from bnlab.structure import exact
 from bnlab.structure.constraints import Constraints, read_order
-from bnlab.structure.exact import Exact, check_variables
 from bnlab.structure.gaps import completed
 from bnlab.structure.hill_climb import HillClimbing
 from bnlab.structure.k2 import K2
-from bnlab.structure.learner import Greedy, StructureProblem, Task
+from bnlab.structure.learner import MAX_VARIABLES, Greedy, StructureProblem, Task, check_width
 from bnlab.structure.matrix import MatrixGA
 from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.ordering import OrderingGA
@@ -36,9 +36,8 @@ METHODS: dict[str, type[StructureProblem] | type[Greedy]] = {
     "ordering": OrderingGA,
     "k2": K2,
     "hill_climb": HillClimbing,
-    "exact": Exact,
+    "exact": exact.Exact,
 }
-MAX_VARIABLES = 5_000
 
 
 class StructureSearch:
@@ -75,10 +74,7 @@ class StructureSearch:
         if local_search and method != "matrix":
             raise InputError(f"local_search=True is for the method 'matrix', not {method!r}.")
         cases = table if isinstance(table, Cases) else read_cases(table, bins, missing)
-        if len(cases.variables) > MAX_VARIABLES:
-            raise InputError(f"The table has {len(cases.variables):,} variables, and the limit is {MAX_VARIABLES:,}.")
-        if method == "exact":
-            check_variables(len(cases.variables))
+        check_width(cases, method, exact.MAX_VARIABLES if method == "exact" else MAX_VARIABLES)
         positions = None if order is None else read_order(cases, order)
         constraints = Constraints.of(
             cases,

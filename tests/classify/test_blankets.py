@@ -21,8 +21,8 @@ def individuals(method, seed, **knowledge):
     problem, graphs = BLANKETS[method](CASES, Constraints.of(CASES, **knowledge)), []
     judge = problem.individual
 
-    def recorded(draft, odds):
-        individual = judge(draft, odds)
+    def recorded(draft):
+        individual = judge(draft)
         rows = individual.genome.tolist()
         graphs.append(nx.DiGraph({child: set(row) - {-1} for child, row in enumerate(rows)}).reverse())
         return individual
@@ -85,6 +85,25 @@ def test_the_fitness_of_mb_ga_leaves_each_case_out():
     model = bnlab.BNClassifier("mb-ga").fit(X, y)
     assert model.score(X, y) == 1
     assert model.history_["best"].max() <= 0.5
+
+
+@given(st.sampled_from(["mb-ga", "rmb-ga"]), st.integers(0, 1000))
+def test_the_running_sum_of_ballots_gives_the_accuracy_of_odds_multiplied_afresh(method, seed):
+    rng = np.random.default_rng(seed)
+    cases = read_cases(pd.DataFrame(rng.integers(3, size=(60, 5))).assign(sample_weight=rng.uniform(0.5, 2, 60)))
+    problem, afresh = (BLANKETS[name](cases, Constraints.of(cases)) for name in (method, "selective"))
+    afresh.families = problem.families
+    for one in Evolution(problem, seed=seed, population=6, generations=4).run().population:
+        against = afresh.odds(one.genome).max(axis=1)
+        surely, perhaps = (np.average(against < bound, weights=cases.weights) for bound in (0.9999, 1))
+        assert surely - 1e-7 < one.fitness < perhaps
+
+
+def test_ch_ga_reaches_the_best_k2_score():
+    X = bnlab.datasets.network("sachs").sample(500)
+    best = bnlab.learn(X, "exact", score="k2", max_parents=4).score
+    model = bnlab.BNClassifier("ch-ga").fit(X.drop(columns="Akt"), X["Akt"])
+    assert bnlab.score(X, model.network_.edges, "k2") == pytest.approx(best)
 
 
 def test_the_default_does_not_count_copies_of_a_feature_twice():

@@ -76,17 +76,25 @@ def test_a_class_of_one_row_and_rows_without_a_class_do_no_harm():
     assert result.table.notna().all(axis=None)
 
 
-def test_threads_and_dask_give_the_table_of_one_worker():
+def test_threads_and_dask_give_the_folds_and_the_repeated_seeds_of_one_worker():
     from dask.distributed import Client
 
     def table(n_jobs):
         return bnlab.compare_classifiers(TITANIC, "survived", methods=["selective"], cv=2, n_jobs=n_jobs).table
 
-    alone = table(1)
+    def seeds(n_jobs):
+        model = bnlab.BNClassifier(n_networks=3, n_jobs=n_jobs).fit(TITANIC[["sex", "age"]], TITANIC["survived"])
+        learn = joblib.delayed(bnlab.learn)
+        results = joblib.Parallel(n_jobs, prefer="threads")(learn(TITANIC.dropna(), "matrix", seed=k) for k in (1, 2))
+        return model.networks_, [(result.network, result.history["best"].tolist()) for result in results]
+
+    alone, seeds_alone = table(1), seeds(1)
     assert table(2).equals(alone)
+    assert seeds(2) == seeds_alone
     cluster = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with Client(**cluster), joblib.parallel_config(backend="dask"):
         assert table(-1).equals(alone)
+        assert seeds(-1) == seeds_alone
 
 
 @pytest.mark.filterwarnings("error")

@@ -130,7 +130,7 @@ def test_the_moves_of_an_explanation_add_up_to_the_prediction(titanic, n_network
     model = BNClassifier(n_networks=n_networks).fit(X, y)
     explanation = model.explain(X.iloc[0])
     probability = model.predict_proba(X[:1])[0, 1]
-    assert (explanation.label, explanation.table["feature"][0]) == ("yes", "sex")
+    assert (explanation.label, set(explanation.table["feature"][:2])) == ("yes", {"sex", "class"})
     assert explanation.table["log_odds"].sum() == pytest.approx(
         np.log(probability / (1 - probability) * 809 / 500), abs=1e-3
     )

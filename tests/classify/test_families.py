@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from bnlab import Network
 from bnlab.classify import families as module
-from bnlab.classify.blankets import Blankets
+from bnlab.classify.drafts import set_parents
 from bnlab.classify.families import Families
+from bnlab.classify.selective import SelectiveBlankets
 from bnlab.classify.votes import Vote, cast, log_loss
 from bnlab.data.cases import read_cases
 from bnlab.structure.constraints import Constraints
@@ -34,24 +35,25 @@ def test_a_table_leans_on_the_one_with_a_parent_fewer():
 @given(st.integers(0, 1000), st.sampled_from([0.0, 0.3]))
 def test_the_odds_are_those_of_a_network_refitted_without_the_whole_row(seed, blur):
     cases = random_cases(seed)
-    problem = Blankets(cases, Constraints.of(cases))
+    problem = SelectiveBlankets(cases, Constraints.of(cases))
     problem.families = whole = Families(cases, 3.0, blur)
-    draft = problem.start.copy()
-    for child, parents in enumerate([[4, 1, 2], [4], [3, 4], [], [3]]):
-        draft.set_parents(child, parents)
+    draft, parents = problem.limits.start.copy(), [[4, 1, 2], [4], [3, 4], [], [3]]
+    for child, its_parents in enumerate(parents):
+        set_parents(draft, child, its_parents)
     odds, row = problem.odds(draft), seed % 40
     without = Families(replace(cases, weights=np.where(np.arange(40) == row, 0, cases.weights)), 3.0, blur)
     without.by_class = whole.by_class  # the base rates and the flows stay those of all the rows
     without.training = without.training._replace(flows=whole.training.flows)
-    network = Network(cases.variables, draft.parents, [without.table(*family) for family in enumerate(draft.parents)])
+    network = Network(cases.variables, parents, [without.table(*family) for family in enumerate(parents)])
     expected = network.posteriors(cases.codes, 4)[0][row]
     label = cases.codes[4, row]
     assert np.delete(odds[row], label) == pytest.approx(np.delete(expected, label) / expected[label])
 
 
-def test_the_loss_is_the_weighted_mean_of_minus_the_log_posterior():
+@pytest.mark.parametrize("run", [1, 7, 500])
+def test_the_loss_is_the_weighted_mean_of_minus_the_log_posterior(run):
     rng = np.random.default_rng(0)
-    odds, weights = np.exp(rng.normal(-3, 4, size=(500, 3))), rng.random(500)
+    odds, weights = np.exp(rng.normal(-3, 9, size=(500, 3))), rng.random(500).repeat(run)[:500]
     vote = Vote(rng.random((4, 3)), rng.integers(4, size=500).astype(np.uint32), rng.random(500))
     after = odds * vote.table[vote.cells] / vote.own[:, None]
     assert log_loss(odds, vote, weights) == pytest.approx(np.average(np.log1p(after.sum(1)), weights=weights))

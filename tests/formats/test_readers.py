@@ -69,7 +69,7 @@ def test_bif_names_may_hold_the_brackets_that_pgmpy_leaves_unquoted(read):
         ("probability ( a ) { table 1, 0; }", "'a' has two tables"),
         ("variable a { type discrete [ 1 ] { x }; }", "Two variables are named 'a'"),
         ("variable c { type discrete [ 3 ] { x, y }; }", "'c' is said to have 3"),
-        ("variable c { type discrete [ 2 ] { x, x }; }", "'x' twice"),
+        ("variable c { type discrete [ 2 ] { x, x }; }", "two states named 'x'"),
         ("variable c { type continuous; }", "'c' is of the kind 'continuous'"),
         ("\nprobabilty ( b ) { }", "Line 6 is not valid BIF"),
         ("probability ( b ) {", "cut short"),
