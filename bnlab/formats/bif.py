@@ -3,44 +3,37 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
-from typing import Any
 
 import numpy as np
-from lark import Lark, Token, Tree
 
 from bnlab.errors import InputError, listing
 from bnlab.formats.draft import Draft, not_discrete, numbers
 from bnlab.formats.files import decode, place
-from bnlab.formats.grammar import parse
+from bnlab.formats.grammar import Block, Grammar, Match, line_of
 from bnlab.formats.notes import PROPERTY, Spelled, spell
 from bnlab.formats.record import Record
 
-# A list of states and a row of a table are each one token: large networks are little else.
-PARSER = Lark(
-    r"""
-    start: (network | variable | probability)*
-    network: "network" [NAME] "{" PROPERTY* "}"
-    variable: "variable" NAME "{" (PROPERTY | type)* "}"
-    type: "type" KIND ["[" COUNT "]" STATES] ";"?
-    probability: "probability" FAMILY "{" (PROPERTY | ROW | TABLE | DEFAULT)* "}"
-
-    NAME: QUOTED | /[^\s{}";\/]([^{}";\/\n]|\/(?![\/*]))*+/
-    KIND: /\w+/
-    COUNT: /[0-9]{1,18}/
-    STATES: "{" (QUOTED | COMMENT | /[^{}"\/]++|\/(?![\/*])/)* "}"
-    FAMILY: /\(("[^"\n]*+"|[^)"{]++|\))*?\)(?=\s*[{\/])/
-    ROW: /\(("[^"\n]*+"|[^)";]++|\))*?\)/ NUMBERS
-    TABLE: "table" NUMBERS
-    DEFAULT: "default" NUMBERS
-    NUMBERS: /([^;\/(){}]++|\/\/[^\n]*+|\/\*.*?\*\/)*+;/s
-    PROPERTY: /property("[^"\n]*+"|[^;])*+;/
-    QUOTED: /"[^"\n]*+"/
-    COMMENT: /(?>\/\/[^\n]*|\/\*.*?\*\/)/s
-    %ignore COMMENT
-    %ignore /\s+/
-    """,
-    parser="lalr",
-    maybe_placeholders=True,
+IGNORED = r"\s++|//[^\n]*+|/\*.*?\*/"
+SKIP = f"(?:{IGNORED})*+"
+QUOTED = r'"[^"\n]*+"'
+NAME = rf'{QUOTED}|[^\s{{}}";/](?:[^{{}}";/\n]|/(?![/*]))*+'
+STATES = rf'(?:{QUOTED}|[^{{}}"/]++|{IGNORED}|/(?!\*))*+'
+NUMBERS = rf"(?P<numbers>(?:[^;/(){{}}]++|{IGNORED})*+);"
+A_PROPERTY = rf"(?P<property>property(?:{QUOTED}|[^;])*+);"
+COUNT = rf"\[{SKIP}(?P<count>[0-9]{{1,18}}){SKIP}\]"
+A_TYPE = rf"type{SKIP}(?P<kind>\w++){SKIP}(?:{COUNT}{SKIP}\{{(?P<states>{STATES})\}}{SKIP})?;?"
+A_ROW = rf'\((?P<labels>(?:{QUOTED}|[^)";]++|\))*?)\)'
+GRAMMAR = Grammar(
+    "BIF",
+    IGNORED,
+    {
+        "network": (f"network{SKIP}(?:{NAME})?", A_PROPERTY),
+        "variable": (f"variable{SKIP}(?P<name>{NAME})", f"{A_PROPERTY}|{A_TYPE}"),
+        "probability": (
+            rf'probability{SKIP}\((?P<family>(?:{QUOTED}|[^)"{{]++|\))*?)\)',
+            f"{A_PROPERTY}|(?:{A_ROW}|(?P<keyword>table|default)){NUMBERS}",
+        ),
+    },
 )
 COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 WORD = re.compile(r'"([^"]*)"|([^\s,|"]+)')
@@ -57,26 +50,25 @@ def read(data: bytes) -> Record:
 
 def read_text(text: str) -> Record:
     """The network in the text of a BIF file."""
-    blocks, draft = parse(PARSER, text, "BIF"), Draft()
+    blocks, draft = GRAMMAR.parse(text), Draft()
     for kind, add in (("variable", _declare), ("probability", _define)):
-        for head, *body in (block.children for block in blocks if block.data == kind):
-            with place(f"The {kind} block at line {head.line}"):
-                add(draft, head, body)
+        for block in (block for block in blocks if block.kind == kind):
+            with place(f"The {kind} block at line {block.line}"):
+                add(draft, block)
     return draft.record()
 
 
-def _declare(draft: Draft, head: Token, body: list[Token | Tree]) -> None:
-    name = head.strip().strip('"')
-    types: list[list[Any]] = [part.children for part in body if isinstance(part, Tree)]
+def _declare(draft: Draft, block: Block) -> None:
+    name, types = block.head["name"].strip().strip('"'), [entry for entry in block.entries if entry["kind"]]
     if len(types) != 1:
         raise InputError(f"{name!r} needs one line such as 'type discrete [ 2 ] {{ yes, no }};'.")
-    kind, count, listed = types[0]
+    kind, count, listed = types[0].group("kind", "count", "states")
     if kind != "discrete" or count is None:
-        raise not_discrete(name, str(kind))
-    states = _words(_uncommented(listed[1:-1]), lambda words: len(words) == int(count))
+        raise not_discrete(name, kind)
+    states = _words(_uncommented(listed), lambda words: len(words) == int(count))
     if len(states) != int(count):
         raise InputError(f"{name!r} is said to have {count} states, but lists {len(states)}: {listing(states)}.")
-    note = NOTE.search(" ".join(part for part in body if isinstance(part, Token)))
+    note = NOTE.search(" ".join(entry["property"] or "" for entry in block.entries))
     draft.declare(name, states, note[1] if note else None)
 
 
@@ -88,50 +80,49 @@ def _words(text: str, are_right: Callable[[list[str]], bool]) -> list[str]:
     return [quoted or bare for quoted, bare in WORD.findall(text)]
 
 
-def _define(draft: Draft, head: Token, body: list[Token]) -> None:
-    child, *parents = _words(head[1:-1], lambda words: all(word in draft.states for word in words)) or [""]
+def _define(draft: Draft, block: Block) -> None:
+    child, *parents = _words(block.head["family"], lambda words: all(word in draft.states for word in words)) or [""]
     shape = draft.shape(child, parents)
     table = np.full(shape, np.nan)
     with place(f"For {child!r}"):
-        if default := _entry(body, "default"):
+        if default := _entry(block, "default"):
             table[...] = numbers(default, shape[-1:])
-        if whole := _entry(body, "table"):  # in which the child varies slowest, unlike in every other format
+        if whole := _entry(block, "table"):  # in which the child varies slowest, unlike in every other format
             table[...] = np.moveaxis(numbers(whole, (shape[-1], *shape[:-1])), 0, -1)
         states = [draft.states[parent] for parent in parents]
-        _fill_rows(table, [entry for entry in body if entry.type == "ROW"], states)
+        _fill_rows(table, [entry for entry in block.entries if entry["labels"] is not None], states)
         if np.isnan(table).any():
             at = np.unravel_index(np.isnan(table).argmax(), shape)
             raise InputError(f"There is no row ({listing(own[i] for own, i in zip(states, at, strict=False))}).")
     draft.define(child, parents, table)
 
 
-def _entry(body: list[Token], keyword: str) -> str:
+def _entry(block: Block, keyword: str) -> str:
     """The numbers after the keyword, if the block has it."""
-    entries = [entry for entry in body if entry.type == keyword.upper()]
+    entries = [entry for entry in block.entries if entry["keyword"] == keyword]
     if len(entries) > 1:
-        raise InputError(f"Line {entries[1].line} holds a second {keyword}.")
-    return _uncommented(entries[0])[len(keyword) : -1].replace(",", " ") if entries else ""
+        raise InputError(f"Line {line_of(entries[1])} holds a second {keyword}.")
+    return _uncommented(entries[0]["numbers"]).replace(",", " ") if entries else ""
 
 
 def _uncommented(text: str) -> str:
     return COMMENT.sub(lambda match: match[1] or " ", text) if "/" in text else text
 
 
-def _fill_rows(table: np.ndarray, rows: list[Token], states: Sequence[Sequence[str]]) -> None:
+def _fill_rows(table: np.ndarray, rows: list[Match], states: Sequence[Sequence[str]]) -> None:
     """Put each row where its labels say."""
     codes = [{state: code for code, state in enumerate(own)} for own in states]
     n_states = table.shape[-1]
     texts: dict[int, str] = {}
     for row in rows:
-        labels, _, text = _uncommented(row)[1:-1].rpartition(")")
+        labels, text = _uncommented(row["labels"]), _uncommented(row["numbers"]).replace(",", " ")
         position = _position(_words(labels, lambda words: len(words) == len(codes)), codes)
-        text = text.replace(",", " ")
         if position is None:
-            raise InputError(f"({labels:.200}) in line {row.line} does not name one state of each parent, in order.")
+            raise InputError(f"({labels:.200}) in line {line_of(row)} must name one state of each parent, in order.")
         if position in texts:
-            raise InputError(f"Line {row.line} repeats the row ({labels:.200}).")
+            raise InputError(f"Line {line_of(row)} repeats the row ({labels:.200}).")
         if len(text.split(maxsplit=n_states)) != n_states:
-            raise InputError(f"Line {row.line} must hold {n_states} probabilities, one for each state.")
+            raise InputError(f"Line {line_of(row)} must hold {n_states} probabilities, one for each state.")
         texts[position] = text
     table.reshape(-1, n_states)[list(texts)] = numbers(" ".join(texts.values()), (len(texts), n_states))
 

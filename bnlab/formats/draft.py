@@ -73,7 +73,7 @@ def numbers(text: str, shape: Sequence[int]) -> np.ndarray:
         values = np.array(text.split(maxsplit=math.prod(shape)), float)
     except ValueError:
         values = np.array([np.nan])
-    if not (np.isfinite(values) & (values >= 0)).all() or values.size != math.prod(shape):
+    if values.size != math.prod(shape) or not (values.min(initial=0) >= 0 and values.max(initial=0) < np.inf):
         shown = " ".join(text[:200].split())[:60]
         raise InputError(f"Expected {math.prod(shape):,} probabilities, each a number of at least 0, in {shown!r}.")
     return values.reshape(shape)

@@ -5,40 +5,30 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from lark import Lark, Token, Tree
 
 from bnlab.errors import InputError, warn
 from bnlab.formats.draft import Draft, not_discrete, numbers
 from bnlab.formats.files import decode, place
-from bnlab.formats.grammar import parse
+from bnlab.formats.grammar import Block, Grammar
 from bnlab.formats.layout import positions
 from bnlab.formats.notes import PROPERTY, Spelled, spell
 from bnlab.formats.record import Record
 
-# An attribute's whole value is one token: a table is read without a step of the parser for each number.
-PARSER = Lark(
-    r"""
-    start: _item* | "class" _CLASS "{" (_item | attribute)* "}"
-    _item: net | node | potential
-    net: "net" _body
-    node: kind NAME [INTERFACE] _body
-    !kind: ("discrete" | "continuous")? ("node" | "decision" | "utility" | "function") | "instance"
-    potential: "potential" FAMILY _body
-    _body: "{" attribute* "}"
-    attribute: NAME VALUE
-
-    NAME: /[\w.-]+/
-    _CLASS: /\w+/
-    INTERFACE: /:[^{]*/
-    FAMILY: /\([^()]*\)/
-    VALUE: /=("([^"\\]++|\\.)*+"|%[^\n]*+|[^;"%{}=]++|==|(?<=[<>!])=)*+;/s
-    %ignore /%[^\n]*/
-    %ignore /\s+/
-    """,
-    parser="lalr",
-    maybe_placeholders=True,
+IGNORED = r"\s++|%[^\n]*+"
+SKIP = f"(?:{IGNORED})*+"
+STRING = r'"(?:[^"\\]++|\\.)*+"'
+ATTRIBUTE = rf'(?P<key>[\w.-]++){SKIP}=(?P<value>(?:{STRING}|%[^\n]*+|[^;"%{{}}=]++|==|(?<=[<>!])=)*+);'
+KIND = rf"(?:(?:discrete|continuous){SKIP})?(?:node|decision|utility|function)|instance"
+GRAMMAR = Grammar(
+    "Hugin NET",
+    IGNORED,
+    {
+        "net": ("net", ATTRIBUTE),
+        "node": (rf"(?P<kind>{KIND})\b{SKIP}(?P<name>[\w.-]++){SKIP}(?::[^{{]*+)?", ATTRIBUTE),
+        "potential": (rf"potential{SKIP}\((?P<family>[^()]*+)\)", ATTRIBUTE),
+        "wrapping": (rf"class{SKIP}\w++{SKIP}\{{|{ATTRIBUTE}|\}}", None),  # a class around the blocks adds nothing
+    },
 )
-STRING = r'"(?:[^"\\]|\\.)*+"'
 COMMENT = re.compile(rf"({STRING})|%[^\n]*", re.DOTALL)
 ITEM = re.compile(rf'{STRING}|[^\s(),"]+', re.DOTALL)
 KEYWORD = "(?!(net|node|potential|class|instance|discrete|continuous|decision|utility|function|data|states)$)"
@@ -47,23 +37,28 @@ IDENTIFIER = re.compile(rf"{KEYWORD}[A-Za-z_]\w*", re.ASCII)
 
 def read(data: bytes) -> Record:
     """The network in a NET file."""
-    blocks, draft = parse(PARSER, decode(data), "Hugin NET"), Draft()
-    for kind, name, _, *body in (block.children for block in blocks if block.data == "node"):
-        with place(f"The node at line {name.line}"):
-            _declare(draft, str(name), " ".join(kind.children), _attributes(body))
-    for family, *body in (block.children for block in blocks if block.data == "potential"):
-        with place(f"The potential at line {family.line}"):
-            _define(draft, family, _attributes(body))
+    blocks, draft = GRAMMAR.parse(decode(data)), Draft()
+    for block in (block for block in blocks if block.kind == "node"):
+        with place(f"The node at line {block.line}"):
+            _declare(draft, block.head["name"], " ".join(_uncommented(block.head["kind"]).split()), _attributes(block))
+    for block in (block for block in blocks if block.kind == "potential"):
+        with place(f"The potential at line {block.line}"):
+            _define(draft, _uncommented(block.head["family"]), _attributes(block))
     return draft.record()
 
 
-def _attributes(body: list[Tree]) -> dict[str, str]:
-    return {str(name): COMMENT.sub(r"\1 ", str(value)[1:-1]) for name, value in (tree.children for tree in body)}
+def _attributes(block: Block) -> dict[str, str]:
+    return {entry["key"]: _uncommented(entry["value"]) for entry in block.entries}
+
+
+def _uncommented(text: str) -> str:
+    return COMMENT.sub(r"\1 ", text) if "%" in text else text
 
 
 def _items(value: str) -> list[str]:
     """The strings and numbers in a value, as text."""
-    return [re.sub(r'\\(["\\])', r"\1", item[1:-1]) if item[0] == '"' else item for item in ITEM.findall(value)]
+    items = [item[1:-1] if item[0] == '"' else item for item in ITEM.findall(value)]
+    return [re.sub(r'\\(["\\])', r"\1", item) for item in items] if "\\" in value else items
 
 
 def _declare(draft: Draft, name: str, kind: str, attributes: dict[str, str]) -> None:
@@ -80,8 +75,8 @@ def _declare(draft: Draft, name: str, kind: str, attributes: dict[str, str]) -> 
     draft.declare(name, states, "".join(_items(attributes.get(PROPERTY, ""))))
 
 
-def _define(draft: Draft, family: Token, attributes: dict[str, str]) -> None:
-    children, _, given = COMMENT.sub(" ", family[1:-1]).partition("|")
+def _define(draft: Draft, family: str, attributes: dict[str, str]) -> None:
+    children, _, given = family.partition("|")
     if len(children.split()) != 1:
         raise InputError(f"It must be of one node, not of ({children.strip():.60}).")
     child, parents = children.strip(), _items(given)
@@ -101,7 +96,7 @@ def _normalised(weights: np.ndarray) -> np.ndarray:
     """Hugin takes a row as weights, which need not sum to 1. A row that does, but for rounding, is kept as it is."""
     with np.errstate(over="ignore"):
         sums = weights.sum(axis=-1, keepdims=True)
-    if not (np.isfinite(sums) & (sums > 0)).all():
+    if not 0 < sums.min() <= sums.max() < np.inf:
         raise InputError("Each row of its data needs a positive, finite sum.")
     return np.where(np.abs(sums - 1) <= 1e-6, weights, weights / sums)
 

@@ -1,53 +1,42 @@
-"""Parsing and writing the two XML formats."""
+"""Parsing the two XML formats."""
 
-from typing import Any
-from xml.etree.ElementTree import Element, ParseError, SubElement, TreeBuilder, indent, tostring
-
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import DefusedXMLParser
+from typing import Any, NoReturn
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 
 from bnlab.errors import InputError
-from bnlab.formats.files import MAX_NETWORK_BYTES, check_size
-from bnlab.formats.values import check_nesting
 
-MAX_ELEMENTS = 2_000_000
-
-
-class _Builder(TreeBuilder):
-    """Builds a tree within the limits, with tags and attribute names in lower case and without namespaces."""
-
-    depth = elements = characters = 0
-
-    def start(self, tag: Any, attributes: Any) -> Element:
-        self.depth += 1
-        self.elements += 1
-        self.characters += sum(map(len, attributes.values()))  # a DTD can repeat a long default on every element
-        check_nesting(self.depth)
-        check_size(self.characters, MAX_NETWORK_BYTES)
-        if self.elements > MAX_ELEMENTS:
-            raise InputError(f"It has more XML elements than the limit of {MAX_ELEMENTS:,}.")
-        return super().start(tag.rpartition("}")[2].lower(), {key.lower(): text for key, text in attributes.items()})
-
-    def end(self, tag: Any) -> Element:
-        self.depth -= 1
-        return super().end(tag.rpartition("}")[2].lower())
+MAX_TAGS = 4_000_000
+DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 
 
 def parse_xml(data: bytes, root: str, format_name: str) -> Element:
-    """The root of an XML file, which must have this tag."""
-    parser = DefusedXMLParser(target=_Builder())
+    """The root of an XML file, which must have this tag. Tags and attributes' names are put in lower case."""
+    if data.count(b"<") > MAX_TAGS:
+        raise InputError(f"It has more XML tags than the limit of {MAX_TAGS:,}.")
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler, parser.buffer_text = builder.data, True
+    # Entities, and a DTD's defaults for attributes, are how a small file comes to fill the memory.
+    parser.EntityDeclHandler, parser.specified_attributes = _refuse_entities, True
     try:
-        parser.feed(data.lstrip())
-        tree = parser.close()
-    except DefusedXmlException:
-        raise InputError("It declares XML entities, which bnlab does not expand. Remove them.") from None
+        parser.Parse(data.lstrip(), True)
     except InputError:
         raise
-    except (ParseError, ValueError, LookupError) as error:
+    except (expat.ExpatError, ValueError, LookupError) as error:
         raise InputError(f"It is not valid XML: {error}.") from None
+    tree = builder.close()
+    for element in tree.iter():
+        element.tag = element.tag.rpartition(":")[2].lower()
+        for name, text in element.items():
+            element.set(name.lower(), text)
     if tree.tag != root:
         raise InputError(f"It is not {format_name}: it starts with <{tree.tag}>, not <{root}>. Is its suffix right?")
     return tree
+
+
+def _refuse_entities(*_: Any) -> NoReturn:
+    raise InputError("It declares XML entities, which bnlab does not expand. Remove them.")
 
 
 def texts(element: Element, tag: str) -> list[str]:
@@ -61,16 +50,3 @@ def only_text(element: Element, tag: str) -> str:
     if len(found) != 1:
         raise InputError(f"A <{element.tag}> needs one <{tag}>, not {len(found)}.")
     return found[0]
-
-
-def add(parent: Element, tag: str, text: str | None = None, **attributes: str) -> Element:
-    """A new child of the element."""
-    child = SubElement(parent, tag, attributes)
-    child.text = text
-    return child
-
-
-def xml_text(root: Element) -> str:
-    """The text of an XML file."""
-    indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'

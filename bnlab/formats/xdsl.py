@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Iterator
+from html import escape
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -10,19 +12,19 @@ from bnlab.errors import InputError, check_choice
 from bnlab.formats.draft import Draft, not_discrete, numbers
 from bnlab.formats.files import place
 from bnlab.formats.layout import positions
-from bnlab.formats.markup import add, only_text, parse_xml, texts, xml_text
-from bnlab.formats.notes import PROPERTY, spell
+from bnlab.formats.markup import DECLARATION, only_text, parse_xml, texts
+from bnlab.formats.notes import PROPERTY, Spelled, spell
 from bnlab.formats.record import Record
 
 IDENTIFIER = re.compile(r"[A-Za-z]\w*", re.ASCII)
-NOTE = f"property[@id='{PROPERTY}']"
 ORDER = f"{PROPERTY}_order"  # a property of the network: SMILE needs parents first, and this keeps our order
+LOOKS = '    <interior color="ffffff" /><outline color="000000" /><font color="000000" name="Arial" size="8" />'
 
 
 def read(data: bytes) -> Record:
     """The network in an XDSL file."""
     root, draft = parse_xml(data, "smile", "XDSL"), Draft()
-    ranks = {name: rank for rank, name in enumerate(root.findtext(f".//property[@id='{ORDER}']", "").split())}
+    ranks = {name: rank for rank, name in enumerate(_property(root, ORDER).split())}
     nodes = sorted(root.findall("nodes/*"), key=lambda node: ranks.get(node.get("id", ""), len(ranks)))
     for node in nodes:
         name, states = node.get("id", ""), [state.get("id", "") for state in node.findall("state")]
@@ -30,12 +32,16 @@ def read(data: bytes) -> Record:
             raise not_discrete(name, "temporal" if node.get("dynamic") else node.tag)
         if not name or not all(states):
             raise InputError(f"Node {name!r} or one of its states has no id. Name them in GeNIe.")
-        draft.declare(name, states, node.findtext(NOTE))
+        draft.declare(name, states, _property(node, PROPERTY))
     for node in nodes:
         name, parents = node.attrib["id"], " ".join(texts(node, "parents")).split()
         with place(f"Node {name!r}"):
             draft.define(name, parents, TABLES[node.tag](node, draft.shape(name, parents)))
     return draft.record()
+
+
+def _property(element: Element, name: str) -> str:
+    return next((found.text or "" for found in element.iter("property") if found.get("id") == name), "")
 
 
 def _plain(node: Element, shape: tuple[int, ...]) -> np.ndarray:
@@ -81,26 +87,24 @@ def write(record: Record) -> str:
     """The text of an XDSL file."""
     spelled = spell(record, IDENTIFIER.fullmatch, IDENTIFIER.fullmatch)
     by_name, places = {node.name: node for node in spelled}, positions(spelled)
-    root = Element("smile", version="1.0", id="unknown")
-    add(add(root, "properties"), "property", " ".join(by_name), id=ORDER)
-    nodes = add(root, "nodes")
-    genie = add(add(root, "extensions"), "genie", version="1.0", app="bnlab", name="unknown")
+    lines = [DECLARATION, '<smile version="1.0" id="unknown">']
+    lines += [f'<properties><property id="{ORDER}">{" ".join(by_name)}</property></properties>', "<nodes>"]
+    for name in places:
+        lines += _cpt(by_name[name])
+    lines += ["</nodes>", "<extensions>", '<genie version="1.0" app="bnlab" name="unknown">']
     for name, (x, y) in places.items():
-        node, cpt = by_name[name], add(nodes, "cpt", id=name)
-        for state in node.states:
-            add(cpt, "state", id=state)
-        if node.parents:
-            add(cpt, "parents", " ".join(node.parents))
-        add(cpt, "probabilities", " ".join(node.rows()))
-        if node.note:
-            add(cpt, "property", node.note, id=PROPERTY)
-        _draw(add(genie, "node", id=name), node.label, x, y)
-    return xml_text(root)
+        lines += [f'  <node id="{name}">', f"    <name>{escape(by_name[name].label, quote=False)}</name>", LOOKS]
+        lines += [f"    <position>{x} {y} {x + 100} {y + 50}</position>", "  </node>"]
+    return "\n".join([*lines, "</genie>", "</extensions>", "</smile>", ""])
 
 
-def _draw(icon: Element, label: str, x: int, y: int) -> None:
-    add(icon, "name", label)
-    add(icon, "interior", color="ffffff")
-    add(icon, "outline", color="000000")
-    add(icon, "font", color="000000", name="Arial", size="8")
-    add(icon, "position", f"{x} {y} {x + 100} {y + 50}")
+def _cpt(node: Spelled) -> Iterator[str]:
+    """Identifiers and notes hold nothing that needs escaping."""
+    yield f'  <cpt id="{node.name}">'
+    yield from (f'    <state id="{state}" />' for state in node.states)
+    if node.parents:
+        yield f"    <parents>{' '.join(node.parents)}</parents>"
+    yield f"    <probabilities>{' '.join(node.rows())}</probabilities>"
+    if node.note:
+        yield f'    <property id="{PROPERTY}">{node.note}</property>'
+    yield "  </cpt>"

@@ -1,11 +1,11 @@
 """XMLBIF 0.3 (Cozman), as JavaBayes, Weka, pgmpy and aGrUM write it."""
 
-from xml.etree.ElementTree import Element
+from html import escape
 
 from bnlab.errors import InputError
 from bnlab.formats.draft import Draft, not_discrete, numbers
 from bnlab.formats.files import place
-from bnlab.formats.markup import add, only_text, parse_xml, texts, xml_text
+from bnlab.formats.markup import DECLARATION, only_text, parse_xml, texts
 from bnlab.formats.notes import PROPERTY, spell
 from bnlab.formats.record import Record
 
@@ -33,23 +33,18 @@ def read(data: bytes) -> Record:
 def write(record: Record) -> str:
     """The text of an XMLBIF file."""
     nodes = spell(record, _fits, _fits)
-    root = Element("BIF", VERSION="0.3")
-    network = add(root, "NETWORK")
-    add(network, "NAME", "unknown")
+    lines = [DECLARATION, '<BIF VERSION="0.3">', "<NETWORK>", "<NAME>unknown</NAME>"]
     for node in nodes:
-        variable = add(network, "VARIABLE", TYPE="nature")
-        add(variable, "NAME", node.name)
-        for state in node.states:
-            add(variable, "OUTCOME", state)
-        if node.note:
-            add(variable, "PROPERTY", NOTE + node.note)
+        lines += ['<VARIABLE TYPE="nature">', *_elements("NAME", [node.name]), *_elements("OUTCOME", node.states)]
+        lines += [*_elements("PROPERTY", [NOTE + node.note] if node.note else []), "</VARIABLE>"]
     for node in nodes:
-        definition = add(network, "DEFINITION")
-        add(definition, "FOR", node.name)
-        for parent in node.parents:
-            add(definition, "GIVEN", parent)
-        add(definition, "TABLE", " ".join(node.rows()))
-    return xml_text(root)
+        lines += ["<DEFINITION>", *_elements("FOR", [node.name]), *_elements("GIVEN", node.parents)]
+        lines += [f"  <TABLE>{' '.join(node.rows())}</TABLE>", "</DEFINITION>"]
+    return "\n".join([*lines, "</NETWORK>", "</BIF>", ""])
+
+
+def _elements(tag: str, contents: list[str]) -> list[str]:
+    return [f"  <{tag}>{escape(content, quote=False)}</{tag}>" for content in contents]
 
 
 def _fits(text: str) -> bool:

@@ -201,6 +201,7 @@ def test_late_rows_count_as_much_as_the_first():
 @pytest.mark.parametrize("note", ["one line", 'two\n"lines", here'])
 def test_a_file_read_in_pieces_gives_the_same_table(monkeypatch, note):
     table = pd.concat([TABLE] * 4, ignore_index=True).assign(note=note)
+    monkeypatch.setattr(delimited, "MANY_ROWS", 0)
     monkeypatch.setattr(pieces, "PIECE", 50)
     monkeypatch.setattr(pieces, "PIECE_PER_COLUMN", 1)
     assert_frame_equal(read_table(table.to_csv(index=False).encode()), table.assign(note=note.replace("\n", " ")))

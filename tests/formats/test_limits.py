@@ -24,7 +24,12 @@ FILES = {
     "states": (".bif", variable("a", 10_001), "'a' has 10,001 states"),
     "cells": (".bif", family(40, 2), "table of 'child'.*limit"),
     "parents": (".bif", family(70, 1), "70 parents"),
-    "elements in elements": (".xdsl", "<smile>" * 100_000, "nested"),
+    "elements in elements": (".xdsl", "<smile>" * 100_000 + "</smile>" * 100_000, "no variables"),
+    "a default on every element": (
+        ".xml",
+        f'<!DOCTYPE BIF [<!ATTLIST a b CDATA "{"x" * 100_000}">]><BIF>{"<a/>" * 10_000}</BIF>',
+        "0 networks",
+    ),
     "lists in lists": (".json", "[" * 100_000, "nested"),
     "tuples in tuples": (
         ".json",
@@ -36,7 +41,7 @@ FILES = {
 
 
 @pytest.mark.parametrize("case", FILES)
-def test_a_file_past_a_limit_is_refused_in_little_memory(read, case):
+def test_a_file_that_would_take_much_is_refused_in_little_memory(read, case):
     suffix, content, message = FILES[case]
     formats._format_of(f"x{suffix}")  # importing is not what is measured
     tracemalloc.start()
@@ -62,8 +67,7 @@ def test_the_size_limit_holds_also_once_unzipped_and_for_saving(read, awkward, t
     [
         (draft, "MAX_TOTAL_CELLS", ".bif", family(1, 2)),
         (draft, "MAX_VARIABLES", ".bif", family(3, 1)),
-        (markup, "MAX_ELEMENTS", ".xml", "<BIF><a/><a/><a/></BIF>"),
-        (markup, "MAX_NETWORK_BYTES", ".xml", '<!DOCTYPE BIF [<!ATTLIST a b CDATA "xx">]><BIF><a/><a/></BIF>'),
+        (markup, "MAX_TAGS", ".xml", "<BIF><a/><a/><a/></BIF>"),
     ],
 )
 def test_many_small_parts_count_together(read, monkeypatch, module, limit, suffix, content):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bnlab.data.reading.cells import Conventions, read_cells
 from bnlab.data.reading.delimited import read_delimited
-from bnlab.data.reading.grid import without_footer
+from bnlab.data.reading.footer import without_footer
 from bnlab.data.reading.numerals import decimal_mark
 from bnlab.data.reading.spelling import GAPS
 from bnlab.data.reading.workbook import is_workbook, read_workbook
@@ -56,16 +56,16 @@ def read_table(
         for name in as_text:
             check_choice("column", name, grid.names)
         conventions = Conventions(spellings, decimal or decimal_mark(grid.sample), grid.usual_mark, dayfirst)
-        cells = without_footer(grid.cells)
+        cells = without_footer(grid.columns)
         columns = [read_cells(cells[i], name, conventions, name in as_text) for i, name in enumerate(grid.names)]
     return _table(grid.names, columns)
 
 
-def _table(names: list[str], columns: list[pd.Series]) -> pd.DataFrame:
+def _table(names: list[str], columns: list[Any]) -> pd.DataFrame:
     """The columns under their names. One without a name is dropped if it is empty, and else named by its position."""
     table = {}
     for position, (name, column) in enumerate(zip(names, columns, strict=True), 1):
-        if not name and column.notna().any():
+        if not name and pd.notna(column).any():
             name = f"column {position}"
             while name in names:
                 name += "'"

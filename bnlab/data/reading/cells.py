@@ -9,12 +9,13 @@ import pandas as pd
 
 from bnlab.data.columns import FEW_NUMBERS
 from bnlab.data.reading.dates import DATE, read_dates
+from bnlab.data.reading.grid import RawColumn, Texts
 from bnlab.data.reading.numerals import SYMBOLS, is_number, read_numbers
 from bnlab.data.reading.spelling import GAPS_AMONG_NUMBERS, all_tidy, usual_spellings
-from bnlab.data.variable import factorize
 from bnlab.errors import MAX_STATES, listing, warn
 
 WITH_UNIT = re.compile(r"[-\d.,]*\d ?([^\W\d_][^\s\d]*)")
+TEXT = pd.Series([""]).dtype  # the type that this pandas gives to text
 PROBE = 200  # distinct texts that show whether a column is worth reading as numbers or dates
 
 
@@ -27,19 +28,18 @@ class Conventions(NamedTuple):
     dayfirst: bool | None
 
 
-def read_cells(cells: pd.Series, name: str, conventions: Conventions, as_text: bool) -> pd.Series:
-    """The column with its proper type. Text stays text, not a Categorical, which would be the user's own choice."""
-    if cells.dtype.kind in "if":
-        return pd.Series(_whole_if_possible(cells.to_numpy()), copy=False)
-    codes, raw = factorize(cells)
-    codes = codes.astype(np.intp, copy=False)
+def read_cells(cells: RawColumn, name: str, conventions: Conventions, as_text: bool) -> Any:
+    """The column as an array of its proper type. Text stays text: a Categorical would be the user's own choice."""
+    if not isinstance(cells, Texts):
+        return _whole_if_possible(cells)
+    codes, raw = cells.codes.astype(np.intp, copy=False), cells.texts
     positions, texts, counts = _distinct(raw, codes, frozenset({""}) if as_text else conventions.gaps)
-    values = _text_array(texts) if as_text else _values(name, texts, counts, conventions)
+    values = pd.array(texts, TEXT) if as_text else _values(name, texts, counts, conventions)
     # An absent cell has the code -1, which takes the gap that is put last.
     column = pd.api.extensions.take(values, np.append(positions, -1), allow_fill=True).take(codes)
     if column.dtype == "boolean" and not column.isna().any():
         column = column.to_numpy(bool)
-    return pd.Series(_whole_if_possible(column), copy=False)
+    return _whole_if_possible(column)
 
 
 def _distinct(raw: list[str], codes: np.ndarray, gaps: frozenset[str]) -> tuple[np.ndarray, list[str], np.ndarray]:
@@ -72,12 +72,7 @@ def _values(name: str, texts: list[str], counts: np.ndarray, conventions: Conven
             )
     elif unit := _unit(texts):
         warn(f"Column {name!r} is read as text, because its numbers have the unit {unit!r}. Move that to its name.")
-    return _text_array(usual_spellings(name, texts, counts.tolist()) if len(texts) <= MAX_STATES else texts)
-
-
-def _text_array(texts: list[str]) -> Any:
-    """The texts in the type that this pandas gives to text."""
-    return pd.Series(texts).values
+    return pd.array(usual_spellings(name, texts, counts.tolist()) if len(texts) <= MAX_STATES else texts, TEXT)
 
 
 def _quantities(name: str, texts: list[str], conventions: Conventions) -> np.ndarray | None:

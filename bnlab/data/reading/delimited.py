@@ -5,14 +5,13 @@ import re
 from collections.abc import Iterator, Set
 from itertools import islice, zip_longest
 
-import pandas as pd
-
-from bnlab.data.reading.grid import HEAD, Grid, Row, check_extent, find_header, usual_width
+from bnlab.data.reading.grid import HEAD, Grid, RawColumn, Row, Texts, check_extent, find_header, usual_width
 from bnlab.data.reading.numerals import decimal_mark, is_number
 from bnlab.data.reading.pieces import NUMBERS, is_rectangular, parse_pieces, split_body, without_empty_rows
 from bnlab.errors import InputError, listing, warn
 
 SEPARATORS = "\t;|,"  # on a tie the first wins: a comma is the likeliest to be part of a cell
+MANY_ROWS = 5_000  # from here on, it pays to have pandas make a Categorical of a column
 MAX_LINE = 10_000_000  # characters
 
 
@@ -27,18 +26,19 @@ def read_delimited(text: str, sep: str | None, header_line: int | None, gaps: Se
     sep = sep or _separator(text, skip, gaps)
     head = list(islice(_rows(text, sep, skip), HEAD))
     header = find_header(head, header_line)
-    check_extent(text.count("\n") - header.line, len(header.cells))
+    n_rows = text.count("\n") - header.line
+    check_extent(n_rows, len(header.cells))
 
     columns = zip_longest(header.cells, *(row.cells for row in head if row.line > header.line), fillvalue="")
     samples = [set(cells) - gaps for _, *cells in islice(columns, len(header.cells))]
     sample = set().union(*samples)
     mark = "," if sep != "," and decimal_mark(sample) == "," else "."
-    types = ["object" if name in as_text else _type(samples[i], mark) for i, name in enumerate(header.cells)]
+    types = ["object" if name in as_text else _type(samples[i], mark, n_rows) for i, name in enumerate(header.cells)]
     pieces = _checked_pieces(text, sep, header)
-    cells = parse_pieces(pieces, sep, mark, types, gaps)
-    if misread := {i for i, kind in enumerate(types) if kind == NUMBERS and _is_misread(cells[i], samples[i])}:
-        cells = parse_pieces(pieces, sep, mark, ["object" if i in misread else t for i, t in enumerate(types)], gaps)
-    return Grid(header.cells, cells, sample, None if sep == ";" else ".")
+    read = parse_pieces(pieces, sep, mark, types, gaps)
+    if misread := {i for i, column in enumerate(read) if _is_misread(column, samples[i])}:
+        read = parse_pieces(pieces, sep, mark, ["object" if i in misread else t for i, t in enumerate(types)], gaps)
+    return Grid(header.cells, read, sample, None if sep == ";" else ".")
 
 
 def _lines(text: str) -> Iterator[re.Match[str]]:
@@ -84,21 +84,24 @@ def _evenness(text: str, sep: str, skip: int) -> tuple[int, float]:
     return 2 if width > 1 and share >= 0.5 else int(len(rows[0].cells) > 1), share
 
 
-def _type(sample: Set[str], mark: str) -> str:
+def _type(sample: Set[str], mark: str, n_rows: int) -> str:
     """How pandas should read a column that starts with these texts."""
     plain = re.compile(rf"-?(0|[1-9][0-9]{{0,14}})([{mark}][0-9]+)?([eE][-+]?[0-9]+)?")
-    is_clear = not any(mark in text for text in sample) or decimal_mark(sample) == mark
-    if sample and all(map(plain.fullmatch, sample)) and is_clear:
+    is_plain = sample and all(map(plain.fullmatch, sample))
+    if is_plain and (not any(mark in text for text in sample) or decimal_mark(sample) == mark):
         return NUMBERS
-    return "object" if len(sample) > HEAD / 2 else "category"
+    return "object" if len(sample) > HEAD / 2 or n_rows < MANY_ROWS else "category"
 
 
-def _is_misread(column: pd.Series, sample: Set[str]) -> bool:
+def _is_misread(column: RawColumn, sample: Set[str]) -> bool:
     """Whether later rows belie the first: they hold text, or codes of one length that lost their leading zeros."""
+    if isinstance(column, Texts):
+        return False
     if column.dtype.kind not in "if":
         return True
     length, *other_lengths = set(map(len, sample))
-    return length > 1 and not other_lengths and all(map(str.isdigit, sample)) and column.min() < 10 ** (length - 1)
+    are_codes = length > 1 and not other_lengths and all(map(str.isdigit, sample))
+    return are_codes and bool((column < 10 ** (length - 1)).any())
 
 
 def _checked_pieces(text: str, sep: str, header: Row) -> list[bytes]:

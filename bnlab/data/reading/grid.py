@@ -1,21 +1,21 @@
-"""Where the table lies among a file's rows: below titles, and above totals and footnotes."""
+"""Where the table starts among a file's rows: below any titles, and any units."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import dropwhile, takewhile
-from typing import NamedTuple
+from itertools import dropwhile
+from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from bnlab.data.reading.numerals import is_number
 from bnlab.data.reading.spelling import GAPS, GAPS_AMONG_NUMBERS, tidy
-from bnlab.errors import InputError, listing, warn
+from bnlab.errors import InputError, warn
 
 HEAD = 200  # rows that tell a file's separator, header and decimal mark
 MAX_COLUMNS = 20_000
 MAX_TABLE_CELLS = 100_000_000
-TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|mean|average):?", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -26,14 +26,29 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell.strip()]
+        return list(filter(str.strip, self.cells))
+
+
+class Texts(NamedTuple):
+    """A column of text. Most of its cells repeat, so what follows works on the few texts and not on the many cells."""
+
+    codes: np.ndarray  # each cell's position among the texts; -1 where a row ends early
+    texts: list[str]  # a text may come more than once
+
+    @classmethod
+    def of(cls, cells: np.ndarray) -> "Texts":
+        codes, texts = pd.factorize(cells)
+        return cls(codes, texts.tolist())
+
+
+RawColumn: TypeAlias = np.ndarray | Texts  # numbers already, or text
 
 
 class Grid(NamedTuple):
     """A table that is found, but whose text is not yet understood."""
 
     names: list[str]  # "" for a column without one
-    cells: pd.DataFrame  # columns 0, 1, 2...: numbers already, or text
+    columns: list[RawColumn]
     sample: set[str]  # the texts in its first rows
     usual_mark: str | None  # the decimal mark that goes without saying in such a file
 
@@ -95,7 +110,7 @@ def _likely_header(head: Sequence[Row]) -> Row:
 
 def _lacks_corner(row: Row) -> bool:
     """Whether only the first cell is empty, as above the row labels that pandas and R write."""
-    return len(row.cells) > 1 and row.filled == row.cells[1:]
+    return len(row.cells) > 1 and not row.cells[0].strip() and row.filled == row.cells[1:]
 
 
 def _are_names(row: Row, below: Sequence[Row]) -> bool:
@@ -121,32 +136,3 @@ def _count_values(row: Row, below: Sequence[Row]) -> int:
         for i, cell in enumerate(row.cells)
         if cell.strip()
     )
-
-
-def without_footer(cells: pd.DataFrame) -> pd.DataFrame:
-    """The cells without the totals and footnotes at their end."""
-    if cells.shape[1] < 2:
-        return cells
-    last = cells.iloc[:0:-1].iloc[:10].to_numpy(object)
-    footer = list(takewhile(lambda row: _is_footer(row, cells), last))
-    if not footer:
-        return cells
-    texts = [repr(next(filter(None, map(_text, row)))[:40]) for row in reversed(footer)]
-    warn(f"Rows at the end are left out as totals or notes: {listing(texts)}.")
-    return cells.iloc[: -len(footer)]
-
-
-def _is_footer(row: Sequence[object], cells: pd.DataFrame) -> bool:
-    """A total among numbers, or a sentence alone in the first column; in either case found in no other row."""
-    filled = {i: text for i, text in enumerate(map(_text, row)) if text}
-    words = [i for i, text in filled.items() if not is_number(text)]
-    if len(words) != 1:
-        return False
-    text = filled[words[0]]
-    is_total = TOTAL.fullmatch(text) and len(filled) > 1
-    is_note = list(filled) == [0] and (text.count(" ") > 2 or ": " in text or text[0] in "*#`")
-    return bool(is_total or is_note) and (cells[words[0]] == row[words[0]]).sum() == 1
-
-
-def _text(cell: object) -> str:
-    return "" if pd.isna(cell) else tidy(str(cell))

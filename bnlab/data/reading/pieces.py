@@ -5,10 +5,12 @@ import os
 import re
 from collections.abc import Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
+import numpy as np
 import pandas as pd
-from pandas.api.types import union_categoricals
 
+from bnlab.data.reading.grid import RawColumn, Texts
 from bnlab.errors import InputError
 
 NUMBERS = "numbers"  # the type of a column that pandas reads as it sees fit; the others are "category" and "object"
@@ -36,8 +38,8 @@ def is_rectangular(piece: bytes, sep: str, width: int) -> bool:
     return skeleton == f"\n{sep * (width - 1)}".encode() * (len(skeleton) // width)
 
 
-def parse_pieces(pieces: Sequence[bytes], sep: str, mark: str, types: Sequence[str], gaps: Set[str]) -> pd.DataFrame:
-    """The cells, in columns 0, 1, 2... of these types."""
+def parse_pieces(pieces: Sequence[bytes], sep: str, mark: str, types: Sequence[str], gaps: Set[str]) -> list[RawColumn]:
+    """The columns, read as these types. One of numbers in which pandas finds text is an array of objects."""
     # A first row of our own keeps pandas from making numbers of the categories, and 1 of 01.
     first_row = sep.join("0" if kind == NUMBERS else "text" for kind in types).encode()
 
@@ -53,17 +55,25 @@ def parse_pieces(pieces: Sequence[bytes], sep: str, mark: str, types: Sequence[s
             keep_default_na=False,
             skipinitialspace=True,
             low_memory=False,
-        ).iloc[1:]
+        )
 
     try:
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
             frames = list((pool.map if pieces[1:] else map)(parse, pieces))
     except pd.errors.ParserError as error:
         raise InputError(f"It cannot be read as a table: {error}") from None
-    if len(frames) == 1:
-        return frames[0].reset_index(drop=True)
-    states = {
-        i: union_categoricals([frame[i] for frame in frames]) for i, kind in enumerate(types) if kind == "category"
-    }
-    others = pd.concat([frame.drop(columns=list(states)) for frame in frames], ignore_index=True)
-    return pd.DataFrame({i: states[i] if i in states else others[i] for i in range(len(types))}, copy=False)
+    parts = zip(*([cells.values for _, cells in frame.items()] for frame in frames), strict=True)
+    return list(map(_joined, parts, types))
+
+
+def _joined(parts: Sequence[Any], kind: str) -> RawColumn:
+    """The pieces of one column, without our first rows."""
+    if kind != "category":
+        cells = np.concatenate([np.asarray(part)[1:] for part in parts])
+        return cells if kind == NUMBERS else Texts.of(cells)
+    codes, texts = [], list[str]()
+    for part in parts:
+        numbers = np.append(np.arange(len(part.categories), dtype=np.int32) + len(texts), np.int32(-1))
+        codes.append(numbers.take(part.codes[1:]))
+        texts += part.categories.tolist()
+    return Texts(np.concatenate(codes), texts)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.reading.grid import HEAD, Grid, Row, check_extent, find_header
+from bnlab.data.reading.grid import HEAD, Grid, RawColumn, Row, Texts, check_extent, find_header
 from bnlab.data.variable import as_text as text_of
 from bnlab.errors import InputError, check_choice, listing, warn
 from bnlab.formats.files import MAX_TABLE_BYTES, check_size
@@ -29,9 +29,9 @@ def read_workbook(data: bytes, sheet: str | None, header_line: int | None, gaps:
     head = [Row(line, [text_of(cell) for cell in cells]) for line, cells in rows[:HEAD]]
     header = find_header(head, header_line)
     body = np.array([cells for line, cells in rows if line > header.line], object).reshape(-1, len(header.cells))
-    columns = {i: _column(body[:, i], gaps, name in as_text) for i, name in enumerate(header.cells)}
+    columns = [_column(body[:, i], gaps, name in as_text) for i, name in enumerate(header.cells)]
     sample = {cell for line, cells in head if line > header.line for cell in cells}
-    return Grid(header.cells, pd.DataFrame(columns), sample, ".")
+    return Grid(header.cells, columns, sample, ".")
 
 
 def _load(data: bytes, name: str | None) -> list[tuple[int, list[Any]]]:
@@ -81,9 +81,9 @@ def _largest(book: Any, load: Callable[[str], Any]) -> Any:
     return largest
 
 
-def _column(cells: np.ndarray, gaps: Set[str], is_text: bool) -> pd.Series:
+def _column(cells: np.ndarray, gaps: Set[str], is_text: bool) -> RawColumn:
     """Numbers, if the column holds nothing else but gaps. Otherwise its text, as a CSV file would have it."""
     if not is_text and all(cell in gaps for cell in cells if type(cell) not in (float, int)):
         numbers = pd.to_numeric(pd.Series(cells), errors="coerce")
-        return numbers.mask(numbers.isin(pd.to_numeric(pd.Series(list(gaps)), errors="coerce")))
-    return pd.Series([cell if isinstance(cell, str) else text_of(cell) for cell in cells], dtype=object)
+        return numbers.mask(numbers.isin(pd.to_numeric(pd.Series(list(gaps)), errors="coerce"))).to_numpy()
+    return Texts.of(np.array([cell if isinstance(cell, str) else text_of(cell) for cell in cells], object))
