@@ -15,7 +15,7 @@ from bnlab.errors import InputError
 
 NUMBERS = "numbers"  # the type of a column that pandas reads as it sees fit; the others are "category" and "object"
 PIECE = 4_000_000  # characters
-PIECE_PER_COLUMN = 50_000  # each column of each piece has a fixed cost, so a wide table gets larger pieces
+PIECE_PER_COLUMN = 200_000  # each column of each piece has a fixed cost, so a wide table gets larger pieces
 
 
 def split_body(text: str, start: int, width: int) -> Iterator[bytes]:
@@ -53,7 +53,7 @@ def parse_pieces(pieces: Sequence[bytes], sep: str, mark: str, types: Sequence[s
             dtype={i: kind for i, kind in enumerate(types) if kind != NUMBERS},
             na_values={i: gaps for i, kind in enumerate(types) if kind == NUMBERS},
             keep_default_na=False,
-            skipinitialspace=True,
+            skipinitialspace=b" " in piece,  # which slows the parser by a sixth
             low_memory=False,
         )
 
