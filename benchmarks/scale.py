@@ -1,6 +1,6 @@
 """How bnlab grows with the rows and with the columns.
 
-    python benchmarks/scale.py [--tables FOLDER] [--peer-seconds 600] [PART ...]
+    python benchmarks/scale.py [--tables FOLDER] [--peer-seconds 600] [--minutes 60] [PART ...]
 
 The parts are rows, networks, wide and endurance; all of them by default. "wide" takes the CSV files in FOLDER that have
 over 200 columns. Memory is the peak of a fresh process, which needs Linux or macOS.
@@ -10,7 +10,7 @@ import argparse
 import multiprocessing
 import resource
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -75,35 +75,61 @@ def networks(arguments):
     show(found, "learn(time_limit=30) on 5,000 rows, against the generating network")
 
 
+def pyagrum_for(table, seconds):
+    """pyAgrum's greedy search. It can overrun its own time limit by hours, so it is ended a minute after that."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(_pyagrum, (table, seconds)).get(seconds + 60)
+        except multiprocessing.TimeoutError:
+            return seconds + 60, None
+
+
+def _pyagrum(table, seconds):
+    return in_pyagrum(peer("pyagrum"), table, seconds=seconds)
+
+
 def wide(arguments):
-    for path in sorted(arguments.tables.glob("*.csv*")) if arguments.tables else ():
-        table = pd.read_csv(path).astype("category")
-        if table.shape[1] > 200:
-            runs = {"bnlab": timed(lambda: bnlab.learn(table, time_limit=60, progress=False).edges)}  # noqa: B023
-            if has_r():
-                runs["R tabu"] = in_r(table, R_TABU_FOR.format(seconds=arguments.peer_seconds))
-            if gum := peer("pyagrum"):
-                runs["pyAgrum greedy"] = in_pyagrum(gum, table, seconds=arguments.peer_seconds)
-            found = [
-                {"by": name, "s": time, "BIC": f"{bic(table, edges):,.0f}"} for name, (time, edges) in runs.items()
-            ]
-            show(found, f"{path.name}: {table.shape[1]:,} columns")
+    paths = sorted(arguments.tables.glob("*.csv*")) if arguments.tables else ()
+    tables = {path.name: pd.read_csv(path).astype("category") for path in paths}
+    tables = {name: table for name, table in tables.items() if table.shape[1] > 200}
+    runs = {}
+    for name, table in tables.items():
+        seconds, result = timed(partial(bnlab.learn, table, time_limit=60, progress=False))
+        runs[name, "bnlab"] = seconds, result.edges
+    if has_r():  # R uses one core, so two tables go at once
+        with ThreadPoolExecutor(2) as pool:
+            found = pool.map(partial(in_r, call=R_TABU_FOR.format(seconds=arguments.peer_seconds)), tables.values())
+            runs |= {(name, "R tabu"): run for name, run in zip(tables, found, strict=True)}
+    if peer("pyagrum"):
+        runs |= {(name, "pyAgrum greedy"): pyagrum_for(table, arguments.peer_seconds) for name, table in tables.items()}
+    found = []
+    for (name, by), (time, edges) in sorted(runs.items()):
+        score = "no network" if edges is None else f"{bic(tables[name], edges):,.0f}"
+        found.append({"table": name, "by": by, "s": time, "BIC": score})
+    show(found, "Wide tables")
 
 
-def memory_over_time(method, name):
-    search = bnlab.StructureSearch(
-        shuffled_sample(name, 5_000), method, patience=10**9, generations=10**9, progress=False
-    )
-    found = {"method": method, "table": name}
-    for seconds in (20, 40, 60):
-        search.run(time_limit=20)
-        found[f"MB at {seconds} s"] = peak_megabytes()
+def memory_over_time(method, name, minutes):
+    endless = {"patience": 10**9, "generations": 10**9, "n_jobs": 1, "progress": False}
+    if method == "rules":
+        network = example_network(name)
+        hub = max(network.variables, key=lambda variable: len(network.markov_blanket(variable)))
+        search = bnlab.RuleSearch(network, hub, **endless)
+    else:
+        search = bnlab.StructureSearch(shuffled_sample(name, 5_000), method, **endless)
+    found = {"search": method, "on": name}
+    for part in (1, 2, 3, 4):
+        search.run(time_limit=15 * minutes)
+        found[f"MB at {part * minutes / 4:g} min"] = peak_megabytes()
     return found | {"generations": search.generation}
 
 
-def endurance(_):
-    searches = [("memetic", "link"), ("memetic", "alarm"), ("matrix", "asia")]
-    show([in_fresh_process(memory_over_time, *search) for search in searches], "Searches that never stop by themselves")
+def endurance(arguments):
+    """The searches run at the same time, each in a process of its own."""
+    searches = [("memetic", "link"), ("matrix", "link"), ("matrix", "asia"), ("rules", "pigs")]
+    with ThreadPoolExecutor(len(searches)) as pool:
+        found = pool.map(lambda search: in_fresh_process(memory_over_time, *search, arguments.minutes), searches)
+    show(list(found), "Searches that never stop by themselves")
 
 
 if __name__ == "__main__":
@@ -112,6 +138,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--tables", type=Path)
     parser.add_argument("--peer-seconds", type=float, default=600)
+    parser.add_argument("--minutes", type=float, default=60, help="of endurance")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     bnlab.learn(shuffled_sample("asia", 100))  # compile

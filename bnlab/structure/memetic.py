@@ -114,6 +114,8 @@ class MemeticGA(Orderings):
         """Try the next batch of all small parent sets, pairs first."""
         n, most = self.task.n, self.task.constraints.max_parents
         count = max(SURVEYED // n**2, min(n // 5 + 1, WIDE**3 // 5 // n**2), 1)
+        if self.surveyed < n - 1:  # the pairs end a batch, so a short search pays for no triples
+            count = min(count, n - 1 - self.surveyed)
         if self.surveyed < max(n, 10 * SURVEYED // n**2):
             every = chain.from_iterable(combinations(range(n - 1), size) for size in range(1, min(most, 5)))
             bases = self.pools.packed(list(islice(every, self.surveyed, self.surveyed + count)))
