@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import networkx as nx
 import pytest
 
 import bnlab
@@ -13,8 +14,8 @@ import bnlab
 PACKAGE = Path(bnlab.__file__).parent
 ROOT = Path(__file__).parents[1]
 PLAIN = {"errors"}
-DATA = PLAIN | {"compiling", "data"}
-NETWORK = DATA | {"formats", "plots", "network"}
+DATA = PLAIN | {"compiling", "formats", "data"}
+NETWORK = DATA | {"plots", "network"}
 SEARCH = NETWORK | {"evolution"}
 MAY_IMPORT = {
     **dict.fromkeys(["evolution", "formats", "plots"], PLAIN),
@@ -29,15 +30,28 @@ def python(script, **options):
     return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True, **options)
 
 
+def import_graph():
+    """Which module imports which, also inside a function or for type checking alone."""
+    paths = {".".join(path.relative_to(PACKAGE).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
+    paths = {name.removesuffix(".__init__"): path for name, path in paths.items()}
+    graph = nx.DiGraph()
+    for name, path in paths.items():
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            for alias in node.names if isinstance(node, ast.ImportFrom) and node.module.startswith("bnlab") else ():
+                whole = f"{node.module}.{alias.name}".removeprefix("bnlab.")
+                graph.add_edge(name, whole if whole in paths else node.module.removeprefix("bnlab."))
+    return graph
+
+
 @pytest.mark.parametrize("folder", MAY_IMPORT)
 def test_imports_follow_the_flow_of_data(folder):
-    imported = set()
-    for path in (PACKAGE / folder).glob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("bnlab"):
-                imported |= set(node.module.split(".")[1:2] or [alias.name for alias in node.names])
+    imported = {b.split(".")[0] for a, b in import_graph().edges if a.split(".")[0] == folder}
     assert imported
     assert imported - {folder} <= MAY_IMPORT[folder]
+
+
+def test_no_modules_import_each_other():
+    assert not list(nx.simple_cycles(import_graph()))
 
 
 def test_learning_and_rules_load_no_heavy_library():

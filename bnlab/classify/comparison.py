@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from bnlab.errors import InputError, check_choice, listing, warn
 from bnlab.evolution.runs import OnDone, run_all
 from bnlab.evolution.settings import Settings
 from bnlab.network.model import Network
+from bnlab.plots.markup import Safe, passage
 from bnlab.structure.comparison import compare
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class ClassifierComparison:
         return f"{self._title}\n{self.table.round(3).to_string()}"
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(self._title)}</p>{self.table.round(3).to_html()}"
+        return passage(self._title, Safe(self.table.round(3).to_html()))
 
     @property
     def _title(self) -> str:

@@ -65,5 +65,5 @@ def _rest_on_reversible(network: CodedNetwork, target: int) -> set[int]:
     return {
         node
         for node in reach([target], possible_parents) - {target}
-        if either_way[node] and not reach([target], possible_parents, avoiding=node).isdisjoint(either_way[node])
+        if either_way[node] and not reach([target], possible_parents, avoiding={node}).isdisjoint(either_way[node])
     }

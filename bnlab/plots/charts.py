@@ -168,7 +168,7 @@ def _categories(labels: list[str]) -> dict[str, Any]:
     return {
         "tickvals": list(range(len(labels))),
         "ticktext": labels,
-        "range": [len(labels) - 0.5, -0.5],
+        "range": [max(len(labels), 1) - 0.5, -0.5],
         "showgrid": False,
     }
 

@@ -18,10 +18,10 @@ from bnlab.plots.marks import (
     box,
     group,
     path,
-    percent,
     shorten,
     text_width,
 )
+from bnlab.plots.wording import short_percent
 
 TITLE, ROW, MAX_BARS = 26, 17, 6  # the heights of a node's name and of a bar; the most bars in a node
 TIP_ROWS, TIP_COLUMNS = 12, 8
@@ -72,7 +72,7 @@ class Node(NamedTuple):
             marks += [
                 Shape(box(left + 4, y, (width - 8) * share, ROW - 2), self.colour, opacity=0.45),
                 Text(label, left + 7, y + 7.5, 12, "start"),
-                Text(percent(share), -left - 7, y + 7.5, 12, "end"),
+                Text(short_percent(share), -left - 7, y + 7.5, 12, "end"),
             ]
         return marks
 

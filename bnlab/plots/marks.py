@@ -120,15 +120,3 @@ def _letter_width(letter: str) -> int:
     if letter in "mwMW%@…" or unicodedata.east_asian_width(letter) in "WF":
         return 95
     return 31 if letter in "ijlftrI .,:;'!|()[]/-" else 71 if letter.isupper() else 56
-
-
-def percent(share: float) -> str:
-    """A probability in few digits, which reads 0% or 100% only if it is so.
-
-    >>> [percent(share) for share in (0, 0.0004, 0.0104, 0.436, 0.9996, 1)]
-    ['0%', '<0.1%', '1.0%', '44%', '>99.9%', '100%']
-    """
-    share = round(float(share), 12)  # the last bits differ between processors, and must not decide a tie
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "<0.1%" if share < 0.5 else ">99.9%"
-    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"

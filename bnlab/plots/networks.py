@@ -9,7 +9,8 @@ import pandas as pd
 from bnlab.errors import check_choice, listing
 from bnlab.plots.drawing import Edge, Node
 from bnlab.plots.graph import Graph
-from bnlab.plots.marks import BLUE, GREEN, GREY, ORANGE, PINK, RED, percent, shorten
+from bnlab.plots.marks import BLUE, GREEN, GREY, ORANGE, PINK, RED, shorten
+from bnlab.plots.wording import percent
 
 MAX_WHOLE, MAX_NEAR = 80, 30  # the most variables that are drawn whole; the most in a neighbourhood
 REVERSIBLE = "the data cannot orient it"

@@ -1,48 +1,25 @@
-"""Pieces of HTML in which users' text stays text. It is escaped here, and it never goes into Markdown."""
+"""The report's outputs. Users' text goes into them escaped, and never into Markdown."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from html import escape
 from typing import Any
 
 from IPython.display import HTML
 
 from bnlab.errors import listing
 from bnlab.plots.marks import BLUE, shorten
+from bnlab.plots.markup import Safe, html_table, passage, tag
 
 MAX_ROWS, MAX_STATES = 60, 20  # of a table; of one column in it
 
 
-class Safe(str):
-    """HTML that needs no more escaping."""
-
-
 def block(*parts: str) -> HTML:
-    """An output of a notebook. Plain text becomes a paragraph."""
-    inner = "".join(part if isinstance(part, Safe) else tag("p", part) for part in parts if part)
-    # The classes keep a notebook from reading the dollar signs in users' text as mathematics.
-    return HTML(f'<div class="tex2jax_ignore mathjax_ignore">{inner}</div>')
-
-
-def tag(name: str, *content: object, style: str = "") -> Safe:
-    """An element.
-
-    >>> tag("p", tag("b", "<5"), " & more")
-    '<p><b>&lt;5</b> &amp; more</p>'
-    """
-    inner = "".join(part if isinstance(part, Safe) else escape(str(part)) for part in content)
-    return Safe(f'<{name} style="{style}">{inner}</{name}>' if style else f"<{name}>{inner}</{name}>")
+    return HTML(passage(*parts))
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]], n_left: int) -> Safe:
-    """The first rows of a table, or nothing if it has none. The first columns are aligned left, the others right."""
-    sides = ["text-align:left"] * n_left + ["text-align:right"] * (len(header) - n_left)
-
-    def line(kind: str, cells: Sequence[object]) -> Safe:
-        return tag("tr", *(tag(kind, cell, style=side) for cell, side in zip(cells, sides, strict=True)))
-
-    shown = tag("table", tag("thead", line("th", header)), tag("tbody", *(line("td", row) for row in rows[:MAX_ROWS])))
+    """The first rows of a table."""
     rest = tag("p", f"These are the first {MAX_ROWS} of {len(rows):,}.") * (len(rows) > MAX_ROWS)
-    return Safe(shown + rest if rows else "")
+    return Safe(html_table(header, rows[:MAX_ROWS], n_left) + rest)
 
 
 def bars(counts: Mapping[Any, float]) -> Safe:

@@ -12,11 +12,12 @@ from bnlab import __version__, plots
 from bnlab.classify.comparison import MAJORITY, ClassifierComparison
 from bnlab.errors import listing
 from bnlab.network.model import Network
+from bnlab.plots.markup import tag
 from bnlab.plots.networks import neighbourhood
-from bnlab.report.blocks import bars, block, quoted, table, tag
+from bnlab.plots.wording import change, percent
+from bnlab.report.blocks import bars, block, quoted, table
 from bnlab.report.study import Study
 from bnlab.rules.rule_set import RuleSet
-from bnlab.rules.wording import change, percent
 from bnlab.structure.bootstrapping import BootstrapResult
 from bnlab.structure.result import StructureResult
 
@@ -29,7 +30,7 @@ MODELS = {
     "tan": "every predictor, linked in a tree",
     "ch-ga": "a network of all the columns",
     "mb-ga": "the target's neighbours, chosen for accuracy",
-    "rmb-ga": "the same, with fewer limits on links",
+    "rmb-ga": "the same, but predictors may stay out, and none is used twice",
     MAJORITY: "nothing: it always guesses the commonest answer",
 }
 

@@ -13,10 +13,10 @@ from bnlab import datasets
 from bnlab.data.cases import WEIGHT, Bins, Cases, read_cases
 from bnlab.data.information import information
 from bnlab.data.reading import read_table
-from bnlab.data.summary import describe
+from bnlab.data.summary import describe, with_cuts
 from bnlab.data.survival import SURVIVED, survival_table
 from bnlab.data.variable import GAP
-from bnlab.errors import InputError, check_choice, check_integer, listing
+from bnlab.errors import InputError, check_choice, listing
 from bnlab.report.blocks import quoted
 
 FOLDS, REPLICATES = 10, 100
@@ -115,7 +115,7 @@ def read_study(
     elif target is None:
         raise InputError(f"Give a target, or a time, an event and a horizon. The columns are {listing(table.columns)}.")
     check_choice("column", target, [name for name in table.columns if name != WEIGHT])
-    bins = _merged(table, bins, cuts)
+    bins = with_cuts(table, bins, cuts)
     summary = describe(table, bins)
     left_out = summary.index[summary["read_as"].str.startswith("left out")]
     if target in left_out:
@@ -145,16 +145,6 @@ def _survival(table: pd.DataFrame, target: Any, time: Any, event: Any, horizon: 
             "too, and the share of survivors is the Kaplan-Meier estimate."
         )
     return kept, f"What predicts survival until “{time}” reaches {horizon:g}?", note
-
-
-def _merged(table: pd.DataFrame, bins: Bins, cuts: Mapping[Any, Any] | None) -> Bins:
-    """The cut points, and `bins` for the other columns of numbers."""
-    if not cuts:
-        return bins
-    if bins is not None and not isinstance(bins, Mapping):
-        numbers = describe(table).query("read_as == 'intervals'").index
-        bins = dict.fromkeys(numbers, check_integer("bins", bins, 2))
-    return {**(bins or {}), **cuts}
 
 
 def _gain(cases: Cases, a: int, b: int) -> float:

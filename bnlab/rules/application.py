@@ -8,8 +8,9 @@ import pandas as pd
 from bnlab.data.cases import encode_table, read_weights
 from bnlab.data.variable import GAP
 from bnlab.errors import InputError, suggestion
+from bnlab.plots.markup import html_table, passage
+from bnlab.plots.wording import percent
 from bnlab.rules.rule import Question, Rules
-from bnlab.rules.wording import html_table, percent, phrase
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +36,7 @@ class Application:
 
     def _repr_html_(self) -> str:
         header = "", "IF", "THEN", "probability", "observed", "in rows", "fires for"
-        return html_table(self._caption(), header, self._cells(), n_left=3)
+        return passage(self._caption(), html_table(header, self._cells(), n_left=3))
 
     def _caption(self) -> str:
         return f"A rule fires for {self.rows['rule'].count():,} of the {len(self.rows):,} rows."
@@ -81,5 +82,5 @@ def apply_rules(question: Question, rules: Rules, figures: pd.DataFrame, table: 
     return Application(
         pd.DataFrame(rows, table.index),
         figures.join(pd.DataFrame(counts, columns=list(types)).astype(types)),
-        [(phrase(question.network, rule.conditions), question.node.condition(rule.state)) for rule in rules],
+        [(question.phrase(rule.conditions), question.node.condition(rule.state)) for rule in rules],
     )

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from bnlab import plots
+from bnlab.plots.wording import change, percent
 from bnlab.rules.chains import Chain, Tracer
 from bnlab.rules.rule import DIGITS, Condition, Question, Rules
-from bnlab.rules.wording import change, percent, phrase
 
 if TYPE_CHECKING:
     from bnlab.plots import Graph
@@ -128,7 +128,7 @@ class ChainGraph:
         (condition, end), question, network = link, self._question, self._question.network
         before, after = question.posterior(end, ()), question.posterior(end, (condition,))
         raised = int((after - before).round(DIGITS).argmax())
-        tooltip = f"IF {phrase(network, [condition])} THEN {phrase(network, [(end, raised)])}"
+        tooltip = f"IF {question.phrase([condition])} THEN {question.phrase([(end, raised)])}"
         (source, state), kind = question.named([condition])[0], self._links[link]
         ends: tuple[Hashable, Hashable] = source, network.nodes[end].name
         highlighted = bool(self._chains) and link in _links(self._chains[0])
@@ -146,7 +146,7 @@ class ChainGraph:
 
     def _sentence(self, chain: Chain) -> str:
         figures = change(self._tracer.probability(chain), self._question.baseline[chain[-1][1]])
-        return f"{phrase(self._question.network, chain, ' → ')}: {figures}"
+        return f"{self._question.phrase(chain, ' → ')}: {figures}"
 
     def _note(self) -> str | None:
         name = self._question.node.name

@@ -11,7 +11,7 @@ from bnlab.rules.rule import REMEMBERED, Condition, Conditions, Rules
 from bnlab.rules.sample import Sample
 
 
-class Counter:
+class RuleCounter:
     """Counts on a sample. Its conditions are numbered, and the number after the last stands for no condition."""
 
     def __init__(self, sample: Sample, sizes: np.ndarray) -> None:

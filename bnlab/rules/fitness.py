@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.random import Generator, SeedSequence
 
-from bnlab.rules.counting import Counter
+from bnlab.rules.counting import RuleCounter
 from bnlab.rules.relevance import connected
 from bnlab.rules.rule import DIGITS, REMEMBERED, Conditions, Question, Rule, Rules
 from bnlab.rules.sample import Sample
@@ -27,9 +27,9 @@ class Fitness(ABC):
         self.of = lru_cache(REMEMBERED)(self.score)
 
     @cached_property
-    def counter(self) -> Counter:
+    def counter(self) -> RuleCounter:
         """The cases on which rules are tried. They are drawn on first need, so that a time limit covers the drawing."""
-        return Counter(self.sample(np.random.default_rng(self._seed)), self.question.network.sizes)
+        return RuleCounter(self.sample(np.random.default_rng(self._seed)), self.question.network.sizes)
 
     def arrange(self, rules: Iterable[Rule]) -> Rules:
         """The rules that the question admits, each once, strongest first."""

@@ -60,13 +60,11 @@ class RuleProblem(Problem):
 
     def evaluate(self, genomes: list[Genome], rng: Generator, crew: Crew) -> list[Individual]:
         """The repair drops the rules that are impossible, repeated, outside the limits or past `max_rules`."""
-        individuals: list[Individual] = []
-        for genome in genomes:
-            if individuals and crew.late():
-                break
-            rules = self.fitness.arrange(self._decode(genome[: self.fitness.max_rules]))
-            individuals.append(self._individual(Solution(rules)))
-        return individuals
+
+        def repaired(genome: Genome) -> Individual:
+            return self._individual(Solution(self.fitness.arrange(self._decode(genome[: self.fitness.max_rules]))))
+
+        return crew.alone().map_in_time(repaired, genomes)
 
     def extend(
         self, population: list[Individual], children: list[Genome], rng: Generator, crew: Crew

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable
 
+from bnlab.network.graphs import reach
 from bnlab.network.model import Network
 
 
@@ -11,11 +12,7 @@ def with_ancestors(network: Network, variables: Iterable[int]) -> list[int]:
     rank = {variable: position for position, variable in enumerate(network.order)}
     listed: dict[int, None] = {}
     for variable in variables:
-        new, todo = set(), [variable]
-        while todo:
-            if (node := todo.pop()) not in listed and node not in new:
-                new.add(node)
-                todo += network.parent_indices[node]
+        new = reach([variable], network.parent_indices, avoiding=listed)
         listed |= dict.fromkeys(sorted(new, key=rank.__getitem__))
     return list(listed)
 

@@ -81,6 +81,10 @@ class Question:
         nodes = self.network.nodes
         return [(nodes[variable].name, nodes[variable].states[state]) for variable, state in conditions]
 
+    def phrase(self, conditions: Iterable[Condition], joint: str = " AND ") -> str:
+        """The conditions in words."""
+        return joint.join(self.network.nodes[variable].condition(state) for variable, state in conditions)
+
     def table(
         self, conditions: Iterable[dict[Hashable, Any]], states: Any, probability: Any, support: Any
     ) -> pd.DataFrame:

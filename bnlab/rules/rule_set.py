@@ -5,7 +5,6 @@ import os
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,13 +14,15 @@ from bnlab import plots
 from bnlab.data.spreadsheet import inert
 from bnlab.errors import InputError, check_integer, listing
 from bnlab.evolution.search import Generation, as_history
+from bnlab.formats.files import MAX_TABLE_BYTES, write_text
 from bnlab.network.engine import TooLargeError
 from bnlab.network.model import Network
+from bnlab.plots.markup import html_table, passage
+from bnlab.plots.wording import change, percent
 from bnlab.rules.application import Application, apply_rules
 from bnlab.rules.chain_graph import ChainGraph
 from bnlab.rules.information import measure
 from bnlab.rules.rule import Question, Rule, Rules
-from bnlab.rules.wording import change, html_table, percent, phrase
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -157,10 +158,7 @@ class RuleSet(Sequence[NamedRule]):
         text = table.to_csv(index_label="rule", quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
         if path is None:
             return text
-        try:
-            Path(path).write_text(text, "utf-8-sig")  # without the mark, Excel does not read it as UTF-8
-        except (OSError, TypeError) as error:
-            raise InputError(f"Cannot write the rules to {path!r}: {error}.") from None
+        write_text(path, "\ufeff" + text, MAX_TABLE_BYTES)  # without the mark, Excel does not read it as UTF-8
         return None
 
     def __len__(self) -> int:
@@ -178,7 +176,7 @@ class RuleSet(Sequence[NamedRule]):
             (number, rule.premise, rule.conclusion, change(rule.probability, rule.baseline), percent(rule.support))
             for number, rule in enumerate(self)
         ]
-        return html_table(self.summary, ("", "IF", "THEN", "probability", "share of cases"), rows, n_left=4)
+        return passage(self.summary, html_table(("", "IF", "THEN", "probability", "share of cases"), rows, n_left=4))
 
     @cached_property
     def _named(self) -> list[NamedRule]:
@@ -197,7 +195,7 @@ class RuleSet(Sequence[NamedRule]):
             probability=probability,
             support=question.support(rule.conditions),
             lift=probability / float(question.baseline[rule.state]),
-            premise=phrase(self.network, rule.conditions),
+            premise=question.phrase(rule.conditions),
             conclusion=question.node.condition(rule.state),
         )
 

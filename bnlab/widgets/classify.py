@@ -12,9 +12,10 @@ from bnlab.data.cases import check_table
 from bnlab.errors import InputError, check_choice
 from bnlab.plots.figure import CONFIG
 from bnlab.widgets.code import call
+from bnlab.widgets.downloads import graph_files, network_files, table_file
 from bnlab.widgets.fields import Field, Number, Variable, columns_of
 from bnlab.widgets.jobs import SHOWING, Job, Show
-from bnlab.widgets.panel import Panel, graph_files, network_files, table_file
+from bnlab.widgets.panel import Panel
 from bnlab.widgets.views import GraphView, PlotView, TableView
 
 METHODS = {

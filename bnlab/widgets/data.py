@@ -2,23 +2,21 @@
 
 import io
 import os
-import warnings
 from collections.abc import Mapping
 from functools import partial
-from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any
 
 import ipywidgets as ui
-import pandas as pd
 
 import bnlab
-from bnlab import datasets, formats
+from bnlab import datasets
+from bnlab.data.summary import with_cuts
 from bnlab.data.survival import SURVIVED
-from bnlab.errors import InputWarning, check_choice
-from bnlab.formats.files import name_of, place
-from bnlab.network.model import Network, as_network
+from bnlab.errors import check_choice
+from bnlab.network.model import Network
 from bnlab.plots.marks import shorten
-from bnlab.widgets.code import call, literal
+from bnlab.widgets.code import call
+from bnlab.widgets.downloads import network_files, table_file
 from bnlab.widgets.fields import (
     Choice,
     Cuts,
@@ -33,11 +31,11 @@ from bnlab.widgets.fields import (
     labelled,
 )
 from bnlab.widgets.jobs import Job, Show
-from bnlab.widgets.panel import Panel, network_files, table_file
+from bnlab.widgets.panel import Panel
+from bnlab.widgets.sources import TABLES, Source, is_example, noting, read_source
 from bnlab.widgets.views import TableView, Upload
 
 ROWS, MAX_CHIPS = 1000, 12  # sampled from a network; states on show for one column
-TABLES = ("titanic", "melanoma")
 SURVIVAL = ("time", "event", "horizon")
 SUGGESTED: dict[str, dict[str, Any]] = {
     "titanic": {"outcome": "survived", "cuts": {"age": [14]}},
@@ -48,14 +46,6 @@ WELCOME = {
     "melanoma": ("Five years after melanoma", "205 patients, followed for different times: a survival table."),
     "asia": ("Can it find a known network?", "Rows sampled from Asia, the textbook's chest clinic."),
 }
-
-
-class Source(NamedTuple):
-    """A table or a network as it was read."""
-
-    content: pd.DataFrame | Network
-    lines: list[str]
-    remarks: list[str]
 
 
 class Uploader(Field):
@@ -136,12 +126,12 @@ class DataPanel(Panel):
         if data is not None:
             if isinstance(first.get("bins"), Mapping):
                 first["cuts"] = first.pop("bins")
-            self._begin(_read(data), data, first)
+            self._begin(read_source(data), data, first)
             self.wait()
 
     def take(self, data: Any) -> None:
         """Start afresh on another table or network. If it cannot be read, the present one stays."""
-        self.launch(lambda job: partial(self._begin, _read(data), data, {}))
+        self.launch(lambda job: partial(self._begin, read_source(data), data, {}))
 
     def edited(self, name: str) -> None:
         value = self.fields[name].get()
@@ -159,14 +149,15 @@ class DataPanel(Panel):
             table = network.sample(**sampling)
             lines.append(call("table = network.sample", **sampling))
         if len(survival := _among(arguments, *SURVIVAL)) == len(SURVIVAL):
-            table = _noting(remarks, partial(bnlab.survival_table, table, **survival))
+            table = noting(remarks, partial(bnlab.survival_table, table, **survival))
             lines.append(call("table = bnlab.survival_table", "table", **survival))
             arguments.setdefault("outcome", SURVIVED)
         if unwanted := [name for name in arguments.get("leave_out", ()) if name in table]:
             table = table.drop(columns=unwanted)
             lines.append(call("table = table.drop", columns=unwanted))
-        reading = {"bins": _bins(table, arguments), **_among(arguments, "missing")}
-        summary = _noting(remarks, partial(bnlab.describe, table, **reading))
+        cuts = {name: points for name, points in arguments.get("cuts", {}).items() if name in table}
+        reading = {"bins": with_cuts(table, arguments.get("bins"), cuts), **_among(arguments, "missing")}
+        summary = noting(remarks, partial(bnlab.describe, table, **reading))
         if unusable := summary.index[summary["read_as"].str.startswith("left out")].tolist():
             table = table.drop(columns=unusable)
             lines.append(call("table = table.drop", columns=unusable))
@@ -195,7 +186,7 @@ class DataPanel(Panel):
         self._folds.layout.display = "none" if self.data is None else None
 
     def _begin(self, source: Source, origin: Any, first: dict[str, Any]) -> None:
-        example = origin if _is_example(origin) else None
+        example = origin if is_example(origin) else None
         path = os.fspath(origin) if isinstance(origin, str | os.PathLike) and not example else ""
         blank = dict.fromkeys(self.fields) | {"example": example, "path": path}
         first = {check_choice("argument", name, self.fields): value for name, value in first.items()}
@@ -212,44 +203,6 @@ class DataPanel(Panel):
         with self.quietly():
             self.fields["outcome"].offer(variables)
             self.fields["outcome"].set(outcome)
-
-
-def _bins(table: pd.DataFrame, arguments: Mapping[str, Any]) -> Any:
-    """The fields for bins and for cut points, as the one argument `bins`."""
-    count, cuts = arguments.get("bins"), {name: c for name, c in arguments.get("cuts", {}).items() if name in table}
-    if not (count and cuts):
-        return cuts or count
-    summary = bnlab.describe(table, count)
-    return dict.fromkeys(summary.index[summary["read_as"] == "intervals"], count) | cuts
-
-
-def _is_example(data: Any) -> bool:
-    return isinstance(data, str) and data in (*TABLES, *datasets.NETWORKS)
-
-
-def _read(data: Any) -> Source:
-    if isinstance(data, pd.DataFrame):
-        return Source(data, ["# table is the DataFrame that was given"], [])
-    if _is_example(data) and data in TABLES:
-        return Source(getattr(datasets, data)(), [f"table = bnlab.datasets.{data}()"], [])
-    if _is_example(data):
-        return Source(datasets.network(data), [call("network = bnlab.datasets.network", literal(data))], [])
-    if not isinstance(data, str | os.PathLike | io.IOBase):
-        with place("It is neither a DataFrame nor a path"):
-            return Source(as_network(data), ["# network is the one that was given"], [])
-    name, remarks = name_of(data), list[str]()
-    kind = "network" if PurePath(name.lower().removesuffix(".gz")).suffix in formats.SUFFIXES else "table"
-    content = _noting(remarks, partial(getattr(bnlab, f"read_{kind}"), data))
-    line = call(f"{kind} = bnlab.read_{kind}", literal(name))
-    return Source(content, [line + "  # put the file beside the notebook" * isinstance(data, io.IOBase)], remarks)
-
-
-def _noting(remarks: list[str], action: Any) -> Any:
-    """What an action returns. Its warnings, which would not reach the page, are added to the remarks."""
-    with warnings.catch_warnings(record=True, action="always", category=InputWarning) as caught:
-        answer = action()
-    remarks += [str(warning.message) for warning in caught if warning.category is InputWarning]
-    return answer
 
 
 def _among(arguments: Mapping[str, Any], *names: str) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from bnlab.data.cases import check_table
 from bnlab.errors import InputError
 from bnlab.structure.result import SCORE_LABELS
 from bnlab.widgets.code import call
+from bnlab.widgets.downloads import graph_files, network_files, table_file
 from bnlab.widgets.fields import (
     Choice,
     Edges,
@@ -28,7 +29,6 @@ from bnlab.widgets.fields import (
     labelled,
 )
 from bnlab.widgets.jobs import SHOWING, Job, Show
-from bnlab.widgets.panel import graph_files, network_files, table_file
 from bnlab.widgets.searching import Run, SearchPanel, ga_fields
 from bnlab.widgets.views import GraphView, PlotView
 
@@ -40,7 +40,7 @@ METHODS = {
     "hill_climb": "Greedy: changes one edge at a time.",
     "exact": "The true optimum, for few variables.",
 }
-# For each kind of genome; the first of each is the method's own.
+# The operators on offer. The first of each is the method's own.
 BITS: dict[str, Values] = {
     "cross": {"one point": None, "uniform": operators.uniform_crossover},
     "mutate": {"bit flip": None},
@@ -51,7 +51,10 @@ ORDERINGS: dict[str, Values] = {
         "cycle": operators.cycle_crossover,
         "partially mapped": operators.partially_mapped_crossover,
     },
-    "mutate": {"insertion": None, "swap": operators.swap_mutation},
+    "mutate": {"insertion": None, "swap": operators.swap_mutation, "scatter": operators.scatter_mutation},
+}
+MEMETIC = ORDERINGS | {
+    "mutate": {"scatter": None, "insertion": operators.insertion_mutation, "swap": operators.swap_mutation}
 }
 REPLICATES = 100
 NETWORK, DIFFERENCES, STRENGTH = "Network", "Against the truth", "Edge strength"
@@ -91,8 +94,8 @@ class LearnPanel(SearchPanel):
         ]
         ga = [
             *ga_fields(is_ga),
-            Choice("cross", "Crossover", ORDERINGS["cross"], "How two parents make two children.", when=is_ga),
-            Choice("mutate", "Mutation", ORDERINGS["mutate"], "How a child is changed at random.", when=is_ga),
+            Choice("cross", "Crossover", MEMETIC["cross"], "How two parents make two children.", when=is_ga),
+            Choice("mutate", "Mutation", MEMETIC["mutate"], "How a child is changed at random.", when=is_ga),
             Choice(
                 "local_search",
                 "Local search",
@@ -110,7 +113,7 @@ class LearnPanel(SearchPanel):
             ),
         ]
         self.strength: Any = None
-        self._genome = ORDERINGS
+        self._operators = MEMETIC
         self._drawn: Any = None  # the edges and the view of the sketch on show
         self.graph, plot = GraphView(least=440), PlotView()
         self.slider = ui.IntSlider(max=0, description="Replay", tooltip="The best network of each generation")
@@ -182,11 +185,14 @@ class LearnPanel(SearchPanel):
         super().edited(name)
 
     def refresh(self) -> None:
-        genome = BITS if self.fields["method"].get() == "matrix" else ORDERINGS
-        if genome is not self._genome:
-            self._genome = genome
-            for name, options in genome.items():
+        offered = {"matrix": BITS, "ordering": ORDERINGS}.get(self.fields["method"].get(), MEMETIC)
+        if offered is not self._operators:
+            self._operators = offered
+            for name, options in offered.items():
+                was_default = self.fields[name].get() is None
                 self.fields[name].change(options)
+                if was_default:
+                    self.fields[name].set(None)
         super().refresh()
         self._bootstrap.disabled = self.slider.disabled = self.busy or self.result is None
 

@@ -5,15 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from html import escape
-from pathlib import Path
 from typing import Any, Self
 
 import ipywidgets as ui
-import pandas as pd
 from IPython import get_ipython
 
 from bnlab.compiling import NOTICE
-from bnlab.data.spreadsheet import inert
 from bnlab.errors import InputError
 from bnlab.evolution.clock import clock
 from bnlab.evolution.crew import Stopped
@@ -227,28 +224,6 @@ class Panel(NeedsKernel, ui.VBox):
             self.fail(error)
         self.busy = job is not self._job  # showing a result may have launched more work
         self.refresh()
-
-
-def network_files(network: Any) -> dict[str, Saver]:
-    return {f"network.{suffix}": network.save for suffix in ("json", "bif", "xmlbif", "net", "xdsl")}
-
-
-def table_file(table: pd.DataFrame) -> Saver:
-    """Saves a table as CSV in which no text can become a spreadsheet's formula."""
-
-    def save(path: Path) -> None:
-        texts = table.select_dtypes(exclude=["number", "bool", "datetime", "timedelta"])
-        safe = table.copy(deep=False)
-        for name, cells in texts.items():
-            safe[name] = cells.map(inert, na_action="ignore")
-        safe.rename(columns=inert).to_csv(path, index=False, encoding="utf-8-sig")
-
-    return save
-
-
-def graph_files(view: Any) -> dict[str, Saver]:
-    """The files of whichever graph is on show."""
-    return dict.fromkeys(["graph.html", "graph.svg"], lambda path: view.graph.save(path))
 
 
 def _cell() -> str | None:

@@ -4,11 +4,12 @@ from typing import Any
 
 from bnlab.network.engine import TooLargeError
 from bnlab.network.model import ESTIMATE_SAMPLES, as_network
-from bnlab.plots.marks import percent
+from bnlab.plots.wording import short_percent
 from bnlab.widgets.code import call
+from bnlab.widgets.downloads import graph_files, network_files
 from bnlab.widgets.fields import Choice, Findings, Variable, button
 from bnlab.widgets.jobs import SHOWING, Job, Show
-from bnlab.widgets.panel import Panel, graph_files, network_files
+from bnlab.widgets.panel import Panel
 from bnlab.widgets.views import GraphView
 
 CLICKS = {"sees a state": "evidence", "sets a state": "do"}
@@ -88,7 +89,7 @@ class QueryPanel(Panel):
         if asked is not arguments:
             status = "The network is too dense for exact posteriors, so these are estimates."
         elif question == "query":
-            shares = [f"{state} {percent(share)}" for state, share in result.head(12).items()]
+            shares = [f"{state} {short_percent(share)}" for state, share in result.head(12).items()]
             status = f"{arguments['variable']}: {', '.join(shares)}."
         elif evidence and not do:
             status = f"This evidence has probability {network.probability(evidence):.3g}."

@@ -10,12 +10,12 @@ from bnlab.errors import InputError
 from bnlab.network.model import as_network
 from bnlab.plots.chains import spotlight
 from bnlab.plots.marks import shorten
+from bnlab.plots.wording import change, percent
 from bnlab.rules.search import FIRST_POPULATIONS
-from bnlab.rules.wording import change, percent
 from bnlab.widgets.code import call
+from bnlab.widgets.downloads import graph_files
 from bnlab.widgets.fields import Choice, Number, Several, Values, Variable, labelled
 from bnlab.widgets.jobs import SHOWING, Show
-from bnlab.widgets.panel import graph_files
 from bnlab.widgets.searching import Run, SearchPanel, ga_fields
 from bnlab.widgets.views import GraphView, PlotView, TableView
 

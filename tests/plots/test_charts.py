@@ -98,3 +98,8 @@ def test_in_a_browser_a_label_shows_as_typed_and_no_button_shares_the_chart(page
     assert "Zoom" in titles
     assert not [title for title in titles if "share" in title.lower()]
     assert page.errors == page.outside == []
+
+
+def test_a_bar_chart_of_no_rows_still_displays():
+    empty = pd.DataFrame({"feature": [], "state": [], "log_odds": []})
+    assert "log-odds of a" in plots.contributions(empty, "a")._repr_mimebundle_()["image/svg+xml"]

@@ -57,7 +57,7 @@ def test_a_csv_file_reads_back_with_its_numbers(tmp_path):
     table = pd.read_csv(tmp_path / "rules.csv")
     assert table[["conditions", "state"]].to_numpy().tolist() == [["dose = 1", -1], ["dose = 2", 1]]
     assert table["probability"].tolist() == pytest.approx([0.9, 0.8])
-    with pytest.raises(bnlab.InputError, match="Cannot write"):
+    with pytest.raises(bnlab.InputError, match="Cannot save"):
         rules.to_csv(tmp_path / "absent" / "rules.csv")
 
 

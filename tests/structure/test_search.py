@@ -105,3 +105,15 @@ def test_the_budget_ends_a_run_unless_the_user_bounds_it(monkeypatch, alarm):
     search = bnlab.StructureSearch(alarm).run()
     first = search.generation
     assert first < search.run().generation < 15 < len(bnlab.learn(alarm, patience=15).history)
+
+
+def test_the_history_keeps_edges_and_not_genomes():
+    table = bnlab.datasets.network("andes").sample(200)
+    generations = bnlab.learn(table, "matrix", population=10, generations=30).generations
+    assert len({row.best for row in generations}) > 3
+    assert len(pickle.dumps(generations)) < 2 * table.shape[1] ** 2  # the bits of two genomes
+
+
+def test_a_population_of_too_many_bits_is_refused():
+    with pytest.raises(bnlab.InputError, match="10,000 genomes of 49,729 bits"):
+        bnlab.learn(bnlab.datasets.network("andes").sample(20), "matrix", population=10_000)

@@ -14,6 +14,7 @@ import pytest
 import bnlab
 from bnlab import operators
 from bnlab.classify.methods import METHODS as CLASSIFIER_METHODS
+from bnlab.structure.search import METHODS as LEARNERS
 from bnlab.structure.search import METHODS as STRUCTURE_METHODS
 from bnlab.widgets import ClassifyPanel, DataPanel, LearnPanel, QueryPanel, RulesPanel
 
@@ -300,3 +301,13 @@ def test_query_estimates_and_says_so_on_a_network_too_dense_for_exact_answers(mo
     assert panel.result["lung"].to_numpy() == pytest.approx(exact.to_numpy(), abs=0.02)
     assert "estimates" in panel.status
     assert "likelihood_weighting" in panel.code
+
+
+@pytest.mark.parametrize("method", ["memetic", "ordering", "matrix"])
+def test_the_default_operators_go_by_their_own_names(method):
+    panel = bnlab.widgets.LearnPanel(bnlab.datasets.titanic())
+    panel.fields["method"].set(method)
+    for name in ("cross", "mutate"):
+        assert panel.fields[name].get() is None
+        label = panel.fields[name].control.value.replace(" ", "_")
+        assert getattr(LEARNERS[method], name).__name__.startswith(label)

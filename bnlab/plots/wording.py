@@ -1,0 +1,42 @@
+"""Probabilities in words."""
+
+import math
+
+
+def percent(share: float, decimals: int = 0) -> str:
+    """The share in per cent, with digits enough that only 0 reads as 0% and only 1 as 100%.
+
+    >>> [percent(share) for share in (0.436, 0.0104, 0.00005, 0.9996, 1)]
+    ['44%', '1.0%', '0.0050%', '99.96%', '100%']
+    """
+    share = float(f"{share:.9g}")  # so that the last bits, which differ between machines, decide no digit
+    if 0 < share < 1e-7:
+        return "under 0.00001%"
+    if 0 < share < 0.0995:
+        decimals = max(decimals, -1 - math.floor(math.log10(share / 0.995)))
+    elif 0.99 < share < 1:
+        decimals = max(decimals, -2 - math.floor(math.log10(1 - share)))
+    return f"{share:.{decimals}%}"
+
+
+def short_percent(share: float) -> str:
+    """`percent` for where there is little room.
+
+    >>> [short_percent(share) for share in (0, 0.0004, 0.436, 0.9996, 1)]
+    ['0%', '<0.1%', '44%', '>99.9%', '100%']
+    """
+    share = round(float(share), 12)
+    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else percent(share)
+
+
+def change(probability: float, baseline: float) -> str:
+    """A probability beside its baseline.
+
+    >>> change(0.43, 0.18), change(0.561, 0.564)
+    ('43%, up from 18%', '56.1%, down from 56.4%')
+    """
+    if math.isclose(probability, baseline, rel_tol=1e-9):
+        return f"{percent(probability)}, as in all cases"
+    decimals = next((count for count in range(8) if percent(probability, count) != percent(baseline, count)), 8)
+    direction = "up" if probability > baseline else "down"
+    return f"{percent(probability, decimals)}, {direction} from {percent(baseline, decimals)}"
