@@ -15,6 +15,7 @@ import sys
 import tempfile
 import warnings
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 
 import networkx as nx
@@ -26,6 +27,7 @@ from rules import greedy
 from structure import time_to_reach
 
 import bnlab
+from bnlab.plots.layout import arrange
 
 INPUTS = {"small": (20, 1_000), "large": (80, 20_000)}  # variables and rows
 QUICK, PLAIN = 1.0, 0.5  # the goals
@@ -45,6 +47,8 @@ class Input:
         self.gaps = self.table[: rows // 25].mask(self.rng.random((rows // 25, self.table.shape[1])) < 0.1)
         self.numbers = pd.DataFrame(self.rng.normal(size=(rows, 10))).add_prefix("x")
         self.model = pyagrum_model(self.network, gum)
+        self.many = random_network(n_variables // 2, self.rng, states=(5, 50), most_parents=1)
+        self.many_table, self.many_model = self.many.sample(rows, seed), pyagrum_model(self.many, gum)
         self.evidence = self.table.drop(columns=target).iloc[0, :3].to_dict()
 
     def learner(self, table, score="BIC", model=None):
@@ -54,6 +58,14 @@ class Input:
         getattr(learner, f"useScore{score}")()
         learner.useGreedyHillClimbing()
         return learner
+
+    def pyagrum_fit(self, table, model=None):
+        learner = self.learner(table, model=model)
+        learner.useSmoothingPrior(1)
+        if table is self.gaps:
+            learner.useEM(1e-4)
+            learner.EMsetMaxTime(10)
+        return learner.learnParameters((model or self.model).dag())
 
 
 def start_up(_):
@@ -120,23 +132,13 @@ def networks(on):
 
     network, model, target = on.network, on.model, on.target
     for form, table in {"": on.table, ", text": on.text, ", gaps": on.gaps}.items():
-
-        def pyagrum_fit(table=table):
-            learner = on.learner(table)
-            learner.useSmoothingPrior(1)
-            if table is on.gaps:
-                learner.useEM(1e-4)
-                learner.EMsetMaxTime(10)
-            return learner.learnParameters(model.dag())
-
-        yield f"fit{form}", partial(bnlab.fit, table, network.edges), "pyAgrum", pyagrum_fit, QUICK
-    yield (
-        "sample",
-        partial(network.sample, len(on.table)),
-        "pyAgrum",
-        partial(gum.generateSample, model, len(on.table)),
-        QUICK,
-    )
+        ours = partial(bnlab.fit, table, network.edges)
+        yield f"fit{form}", ours, "pyAgrum", partial(on.pyagrum_fit, table), QUICK
+    ours = partial(bnlab.fit, on.many_table, on.many.edges)
+    yield "fit, up to 50 states", ours, "pyAgrum", partial(on.pyagrum_fit, on.many_table, on.many_model), QUICK
+    for form, (ours, theirs) in {"": (network, model), ", up to 50 states": (on.many, on.many_model)}.items():
+        rows = len(on.table)
+        yield f"sample{form}", partial(ours.sample, rows), "pyAgrum", partial(gum.generateSample, theirs, rows), QUICK
     cpts = {name: network.cpt(name) for name in network.variables}
 
     def typed_into_pgmpy():
@@ -180,8 +182,17 @@ def queries(on):
 
     names, rows = network.variables, on.table[:200]
     cases, features = rows.to_dict("records"), rows.drop(columns=target).to_dict("records")
+    gappy = on.gaps[:200].drop(columns=target)
+    known = [row.dropna().to_dict() for _, row in gappy.iterrows()]
+    soft = {name: {state: 1.0 + (state == seen) for state in network.states[name]} for name, seen in evidence.items()}
     pairs = {
         "query": (partial(network.query, target, evidence), partial(posterior, evidence)),
+        "query, soft evidence": (
+            partial(network.query, target, soft),
+            partial(posterior, {name: list(likelihood.values()) for name, likelihood in soft.items()}),
+        ),
+        "query, do": (partial(network.query, target, do=evidence), partial(posterior, evidence)),
+        "predict_proba, gaps": (partial(network.predict_proba, gappy, target), lambda: list(map(posterior, known))),
         "marginals": (
             partial(network.marginals, evidence),
             partial(ask, lambda: list(map(engine.posterior, names)), targets=names),
@@ -211,8 +222,7 @@ def searches(on):
     for score, label in {"bic": "BIC", "aic": "AIC", "k2": "K2", "bdeu": "BDeu"}.items():
         yield f"learn, {score}", *reaching(on.table, score, label)
     yield "learn, text", *reaching(on.text, "bic", "BIC")
-    many = random_network(on.table.shape[1] // 2, on.rng, states=(5, 50), most_parents=1)
-    yield "learn, up to 50 states", *reaching(many.sample(len(on.table)), "bic", "BIC", pyagrum_model(many, gum))
+    yield "learn, up to 50 states", *reaching(on.many_table, "bic", "BIC", on.many_model)
     learn, order = partial(bnlab.learn, on.table, progress=False), list(on.table)
 
     def pyagrum_k2():
@@ -254,34 +264,46 @@ def searches(on):
     strength = partial(bnlab.bootstrap, on.table, 10, progress=False)
     yield "bootstrap", strength, "pyAgrum greedy, 10 times", 10 * median_time(pyagrum_greedy), QUICK
     few = on.table.iloc[:, :12]
-
-    def every_family():
-        learner = gum.BNLearner(few)
-        return median_time(lambda: [learner.score(name, list(few.drop(columns=name))[:3]) for name in few]) * 232
-
-    yield "learn, exact", partial(bnlab.learn, few, "exact"), "pyAgrum scoring 3 parents", every_family(), QUICK
-
-    def pyagrum_em():
-        learner = on.learner(on.gaps)
-        learner.useSmoothingPrior(1)
-        learner.useEM(1e-4)
-        learner.EMsetMaxTime(10)
-        return learner.learnParameters(on.model.dag())
-
-    yield (
-        "learn, gaps",
-        partial(bnlab.learn, on.gaps, progress=False),
-        "pyAgrum's EM on the true edges",
-        pyagrum_em,
-        QUICK,
-    )
-    learned = learn().network
+    learner = gum.BNLearner(few)
+    families = [(name, own) for name in few for k in range(4) for own in combinations(few.drop(columns=name), k)]
+    scoring = timed(lambda: [learner.score(name, list(own)) for name, own in families])[0]
+    yield "learn, exact", partial(bnlab.learn, few, "exact"), "pyAgrum scoring up to 3 parents", scoring, QUICK
+    ours, theirs = partial(bnlab.learn, on.gaps, progress=False), partial(on.pyagrum_fit, on.gaps)
+    yield "learn, gaps", ours, "pyAgrum's EM on the true edges", theirs, QUICK
+    result, refit = learn(), partial(on.pyagrum_fit, on.table)
+    yield "network_at", partial(result.network_at, 1), "pyAgrum's fit", refit, QUICK
+    yield "consensus", strength().consensus, "pyAgrum's fit", refit, QUICK
+    learned = result.network
     models = on.model, pyagrum_model(learned, gum)
     yield (
         "compare",
         lambda: bnlab.compare(on.network, learned).shd,
         "pyAgrum's equivalence classes",
         lambda: [gum.EssentialGraph(model).edges() for model in models],
+        PLAIN,
+    )
+
+
+def operators(on):
+    """DEAP's operators work in place, so it copies the parents first."""
+    if not (tools := peer("deap.tools")):
+        return
+    ours, rng, n = bnlab.operators, on.rng, on.table.shape[1]
+    orders, bits = [rng.permutation(n) for _ in "ab"], [rng.integers(2, size=n * n) for _ in "ab"]
+    rivals = [
+        (ours.order_crossover, orders, tools.cxOrdered),
+        (ours.partially_mapped_crossover, orders, tools.cxPartialyMatched),
+        (ours.one_point_crossover, bits, tools.cxOnePoint),
+        (ours.uniform_crossover, bits, partial(tools.cxUniform, indpb=0.5)),
+        (ours.swap_mutation, orders[:1], partial(tools.mutShuffleIndexes, indpb=1 / n)),
+        (ours.bit_flip_mutation, bits[:1], partial(tools.mutFlipBit, indpb=1 / n**2)),
+    ]
+    on_lists = [(rival, [genome.tolist() for genome in genomes]) for _, genomes, rival in rivals]
+    yield (
+        "operators",
+        lambda: [operator(*genomes, rng) for operator, genomes, _ in rivals],
+        "DEAP's six of the same",
+        lambda: [rival(*map(list, lists)) for rival, lists in on_lists],
         PLAIN,
     )
 
@@ -298,6 +320,8 @@ def classifiers(on):
     for method in ("naive", "tan", "ch-ga", "mb-ga", "rmb-ga", "selective"):
         model = bnlab.BNClassifier(method, progress=False)
         yield f"BNClassifier.fit, {method}", partial(model.fit, X, y), "random forest", forest_seconds, QUICK
+    several = partial(bnlab.BNClassifier(n_networks=4, progress=False).fit, X, y)
+    yield "BNClassifier.fit, 4 networks", several, "4 random forests on 2 cores", 2 * forest_seconds, QUICK
     yield (
         "BNClassifier.predict_proba",
         partial(model.predict_proba, X),
@@ -325,7 +349,11 @@ def classifiers(on):
 def rules(on):
     network, target = on.network, on.target
     extract = partial(bnlab.extract_rules, network, target, progress=False)
-    yield "extract_rules", lambda: extract().table, "greedy search", partial(greedy, network, target), QUICK
+    greedy_seconds = seconds(partial(greedy, network, target))
+    yield "extract_rules", lambda: extract().table, "greedy search", greedy_seconds, QUICK
+    paper = partial(extract, fitness="confidence")
+    yield "extract_rules, confidence", lambda: paper().table, "greedy search", greedy_seconds, QUICK
+    yield "RuleSearch.step", lambda: bnlab.RuleSearch(network, target).step(), "greedy search", greedy_seconds, QUICK
     found, short = extract(), bnlab.all_rules(network, target, min_probability=0, max_conditions=2)
     query_seconds = median_time(partial(network.query, target, on.evidence))
     brute = partial(bnlab.all_rules, network, target, min_probability=0, max_conditions=2)
@@ -359,8 +387,22 @@ def pictures(on):
         return page.generate_html()
 
     result = bnlab.learn(on.table, progress=False)
-    yield "Network.plot", lambda: on.network.plot().html, "pyvis with tooltips", stock_graph, PLAIN
-    yield "Network.plot, evidence", lambda: on.network.plot(on.evidence).html, "pyvis with tooltips", stock_graph, PLAIN
+    graphs = {
+        "Network.plot": on.network.plot,
+        "Network.plot, evidence": partial(on.network.plot, on.evidence),
+        "bootstrap's plot": bnlab.bootstrap(on.table, 10, progress=False).plot,
+        "compare's plot": bnlab.compare(on.network, result).plot,
+    }
+    for name, draw in graphs.items():
+
+        def afresh(draw=draw):
+            arrange.cache_clear()
+            return draw().html
+
+        yield name, afresh, "pyvis with tooltips", stock_graph, PLAIN
+    moves = on.network.influence(on.target).head(20)
+    bars = partial(px.bar, moves, ["seeing", "setting"], "variable")
+    yield "Network.plot_influence", partial(on.network.plot_influence, on.target), "plotly.express", bars, PLAIN
     yield (
         "result.plot",
         result.plot,
@@ -371,6 +413,8 @@ def pictures(on):
 
 
 def panels(on):
+    import ipywidgets
+
     widgets, table = bnlab.widgets, on.table[:5_000]
     jobs = {
         widgets.DataPanel(table): lambda: bnlab.describe(table).to_html(),
@@ -385,6 +429,14 @@ def panels(on):
         yield f"{type(panel).__name__}.run", panel.run, "the same in a script", script, PLAIN
         if panel.error:
             raise panel.error
+    before = len(ipywidgets.Widget.widgets)
+    bnlab.lab(table)
+    count = len(ipywidgets.Widget.widgets) - before
+
+    def stock_widgets():  # each comes with a layout and a style
+        return bnlab.describe(table), [ipywidgets.Text() for _ in range(count // 3)]
+
+    yield "lab", partial(bnlab.lab, table), "describe, and as many stock widgets", stock_widgets, PLAIN
 
 
 def seconds(job):
@@ -396,7 +448,7 @@ def seconds(job):
 
 
 if __name__ == "__main__":
-    parts = (start_up, tables, files, networks, queries, searches, classifiers, rules, pictures, panels)
+    parts = (start_up, tables, files, networks, queries, searches, operators, classifiers, rules, pictures, panels)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[part.__name__ for part in parts])
     parser.add_argument("--seed", type=int, default=0)
