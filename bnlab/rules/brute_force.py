@@ -10,6 +10,7 @@ import pandas as pd
 
 from bnlab.data.variable import GAP
 from bnlab.errors import InputError
+from bnlab.evolution.crew import Crew
 from bnlab.evolution.progress import Bar
 from bnlab.rules.rule import Question
 
@@ -76,11 +77,14 @@ def _check_count(question: Question) -> None:
 def _joint_tables(question: Question) -> Iterator[tuple[Variables, np.ndarray]]:
     """P(variables, target) for each set of variables, longest first. Only the longest need inference."""
     allowed, length = question.allowed, question.max_conditions
-    tables = {}
-    with Bar("Set of variables", math.comb(len(allowed), length)) as bar:
-        for variables in combinations(allowed, length) if length else ():
-            tables[variables] = _joint_table(question, variables)
-            bar.show(len(tables))
+    longest = list(combinations(allowed, length)) if length else []
+    with Crew(n_jobs=-1) as crew, Bar("Set of variables", len(longest)) as bar:
+
+        def infer(number: int) -> np.ndarray:
+            bar.show(number)
+            return _joint_table(question, longest[number])
+
+        tables = dict(zip(longest, crew.map(infer, range(len(longest))), strict=True))
     for _ in range(length):
         yield from tables.items()
         shorter = {}
