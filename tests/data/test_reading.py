@@ -106,6 +106,12 @@ def test_what_is_left_out_is_named(content, message):
         assert_frame_equal(read_table(content), TABLE)
 
 
+def test_dashes_in_place_of_units_make_no_case():
+    with pytest.warns(UserWarning, match="Line 2 is left out"):
+        assert read_table(lines("sex,age", ",-", "f,30", "m,41"))["age"].tolist() == [30, 41]
+    assert len(read_table(lines("sex,age", "f,-", "f,30", "m,41"))) == 3
+
+
 def test_gaps_have_many_spellings_and_none_is_not_one():
     gaps = ["", "NA", "N/A", "#N/A", "NaN", "NULL", "?", " NA ", "#DIV/0!"]
     assert column("None", "-", *gaps) == ["None", "-", *[None] * len(gaps)]

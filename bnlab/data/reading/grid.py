@@ -118,9 +118,9 @@ def _are_names(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _are_units(row: Row, below: Sequence[Row]) -> bool:
-    """Whether the row holds only words that stand above columns of numbers."""
-    blanks = GAPS | GAPS_AMONG_NUMBERS
-    texts = {i: text for i, text in enumerate(map(tidy, row.cells)) if text not in blanks}
+    """Whether the row holds only words, or only dashes, that stand above columns of numbers."""
+    filled = {i: text for i, text in enumerate(map(tidy, row.cells)) if text not in GAPS}
+    texts = {i: text for i, text in filled.items() if text not in GAPS_AMONG_NUMBERS} or filled
     return bool(texts) and all(not re.match(r"\W*\d", text) and _holds_numbers(i, below) for i, text in texts.items())
 
 
