@@ -26,7 +26,9 @@ GRAMMAR = Grammar(
         "net": ("net", ATTRIBUTE),
         "node": (rf"(?P<kind>{KIND})\b{SKIP}(?P<name>[\w.-]++){SKIP}(?::[^{{]*+)?", ATTRIBUTE),
         "potential": (rf"potential{SKIP}\((?P<family>[^()]*+)\)", ATTRIBUTE),
-        "wrapping": (rf"class{SKIP}\w++{SKIP}\{{|{ATTRIBUTE}|\}}", None),  # a class around the blocks adds nothing
+        "opening": (rf"class{SKIP}\w++{SKIP}\{{", None),
+        "attribute": (ATTRIBUTE, None),
+        "closing": ("}", None),
     },
 )
 COMMENT = re.compile(rf"({STRING})|%[^\n]*", re.DOTALL)
@@ -37,7 +39,7 @@ IDENTIFIER = re.compile(rf"{KEYWORD}[A-Za-z_]\w*", re.ASCII)
 
 def read(data: bytes) -> Record:
     """The network in a NET file."""
-    blocks, draft = GRAMMAR.parse(decode(data)), Draft()
+    blocks, draft = _without_class(GRAMMAR.parse(decode(data))), Draft()
     for block in (block for block in blocks if block.kind == "node"):
         with place(f"The node at line {block.line}"):
             _declare(draft, block.head["name"], " ".join(_uncommented(block.head["kind"]).split()), _attributes(block))
@@ -45,6 +47,16 @@ def read(data: bytes) -> Record:
         with place(f"The potential at line {block.line}"):
             _define(draft, _uncommented(block.head["family"]), _attributes(block))
     return draft.record()
+
+
+def _without_class(blocks: list[Block]) -> list[Block]:
+    """A class around all the blocks, and its attributes, add nothing."""
+    if blocks and (blocks[0].kind, blocks[-1].kind) == ("opening", "closing"):
+        blocks = [block for block in blocks[1:-1] if block.kind != "attribute"]
+    for block in blocks:
+        if block.kind in ("opening", "attribute", "closing"):
+            raise InputError(f"Line {block.line} is not valid Hugin NET. Is a brace missing, or one too many?")
+    return blocks
 
 
 def _attributes(block: Block) -> dict[str, str]:

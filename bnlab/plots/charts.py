@@ -118,7 +118,7 @@ def classifier_comparison(table: pd.DataFrame, roc: pd.DataFrame, calibration: p
 
     methods = _categories([literal(method) for method in table.index]) | {"domain": [split, 1]}
     for column, (title, domain) in SCORES.items():
-        axes = panel(_titled(title, domain=domain, nticks=5), methods | {"showticklabels": column == "accuracy"})
+        axes = panel(_titled(title, domain=domain, nticks=4), methods | {"showticklabels": column == "accuracy"})
         for place, (method, row) in enumerate(table.iterrows()):
             name, spread = literal(method), {"array": rounded([row[column + "_std"]]), "width": 0}
             style: Trace = {"legendgroup": name, "showlegend": False, "hoverinfo": "x+name"}

@@ -13,6 +13,7 @@ from bnlab.plots.marks import BLUE, GREEN, GREY, ORANGE, PINK, RED, shorten
 from bnlab.plots.wording import percent
 
 MAX_WHOLE, MAX_NEAR = 80, 30  # the most variables that are drawn whole; the most in a neighbourhood
+MAX_FAN = 10  # edges of the variable that a large graph opens on: more would fill the picture with one fan
 REVERSIBLE = "the data cannot orient it"
 ROLES = {"target": RED, "seen": GREEN, "set": PINK}
 
@@ -121,7 +122,7 @@ def neighbourhood(
 ) -> tuple[Collection[Hashable], str]:
     """The variables to draw, and a sentence if they are not all: the focus, and what is within two edges of it.
 
-    Without a focus, a large graph opens on its marked variables, or else on the one with the most edges.
+    Without a focus, a large graph opens on its marked variables, or else on one with many edges.
     """
     known = dict.fromkeys(variables)
     near = defaultdict(list)
@@ -132,7 +133,7 @@ def neighbourhood(
     if focus is None and len(known) <= MAX_WHOLE:
         return known, ""
     if focus is None:
-        focus = list(marked[:MAX_NEAR]) or [max(known, key=lambda name: (len(near[name]) < MAX_NEAR, len(near[name])))]
+        focus = list(marked[:MAX_NEAR]) or [max(known, key=lambda name: (len(near[name]) <= MAX_FAN, len(near[name])))]
     centres = [check_choice("variable", name, known) for name in (focus if isinstance(focus, list) else [focus])]
     reached = dict.fromkeys(centres)
     for _ in range(2):

@@ -114,6 +114,7 @@ def test_hugin_intervals_get_labels_and_a_potential_without_data_is_uniform(read
         ("potential (b | a) { model_nodes = (); model_data = (Binomial (2, 0.5)); }", "'b'.*expressions"),
         ("potential (b) { data = (0 0 0); }", "line 6.*positive"),
         ("potential (b) { data = (1 1); }", "Expected 3"),
+        ("potential (b) { }\ndata = (1 1 8); }", "Line 7 is not valid"),
     ],
 )
 def test_what_a_hugin_file_holds_is_never_dropped(read, block, message):
