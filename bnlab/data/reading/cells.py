@@ -15,7 +15,6 @@ from bnlab.data.reading.spelling import GAPS_AMONG_NUMBERS, all_tidy, usual_spel
 from bnlab.errors import MAX_STATES, listing, warn
 
 WITH_UNIT = re.compile(r"[-\d.,]*\d ?([^\W\d_][^\s\d]*)")
-TEXT = pd.Series([""]).dtype  # the type that this pandas gives to text
 PROBE = 200  # distinct texts that show whether a column is worth reading as numbers or dates
 
 
@@ -34,7 +33,7 @@ def read_cells(cells: RawColumn, name: str, conventions: Conventions, as_text: b
         return _whole_if_possible(cells)
     codes, raw = cells.codes.astype(np.intp, copy=False), cells.texts
     positions, texts, counts = _distinct(raw, codes, frozenset({""}) if as_text else conventions.gaps)
-    values = pd.array(texts, TEXT) if as_text else _values(name, texts, counts, conventions)
+    values = _text_array(texts) if as_text else _values(name, texts, counts, conventions)
     # An absent cell has the code -1, which takes the gap that is put last.
     column = pd.api.extensions.take(values, np.append(positions, -1), allow_fill=True).take(codes)
     if column.dtype == "boolean" and not column.isna().any():
@@ -72,7 +71,12 @@ def _values(name: str, texts: list[str], counts: np.ndarray, conventions: Conven
             )
     elif unit := _unit(texts):
         warn(f"Column {name!r} is read as text, because its numbers have the unit {unit!r}. Move that to its name.")
-    return pd.array(usual_spellings(name, texts, counts.tolist()) if len(texts) <= MAX_STATES else texts, TEXT)
+    return _text_array(usual_spellings(name, texts, counts.tolist()) if len(texts) <= MAX_STATES else texts)
+
+
+def _text_array(texts: list[str]) -> Any:
+    """The texts in the type that this pandas gives to text."""
+    return pd.Series(texts).values
 
 
 def _quantities(name: str, texts: list[str], conventions: Conventions) -> np.ndarray | None:
