@@ -400,9 +400,12 @@ def pictures(on):
             return draw().html
 
         yield name, afresh, "pyvis with tooltips", stock_graph, PLAIN
-    moves = on.network.influence(on.target).head(20)
-    bars = partial(px.bar, moves, ["seeing", "setting"], "variable")
-    yield "Network.plot_influence", partial(on.network.plot_influence, on.target), "plotly.express", bars, PLAIN
+
+    def stock_bars():
+        return px.bar(on.network.influence(on.target).head(20), ["seeing", "setting"], "variable")
+
+    bars = partial(on.network.plot_influence, on.target)
+    yield "Network.plot_influence", bars, "influence, then plotly.express", stock_bars, PLAIN
     yield (
         "result.plot",
         result.plot,

@@ -125,7 +125,7 @@ class Search(ABC):
         patience = settings.patience if generations is None and settings.patience else math.inf
         self._last_gain = self.generation
         last = min(MAX_GENERATIONS, self.generation + (MAX_GENERATIONS if count is None else count))
-        most_effort = self.effort() + 1 if generations is None else math.inf
+        most_effort = self.effort() + 1 if generations is None and limit is None else math.inf
         deadline = math.inf if limit is None else started + limit
         total = last if count is not None and patience == math.inf else None
         self._stop.clear()

@@ -34,8 +34,8 @@ def read_situation(network: CodedNetwork, evidence: Evidence, do: Evidence = Non
         node = network.index(name)
         if isinstance(value, (dict, pd.Series)):
             likelihood = _read_likelihood(nodes[node], value)
-            codes[node, 0], likelihoods[node] = ASKED, likelihood / likelihood.max()
-            log_scale += math.log(likelihood.max())
+            codes[node, 0], likelihoods[node] = ASKED, np.array(likelihood) / max(likelihood)
+            log_scale += math.log(max(likelihood))
         else:
             codes[node, 0] = nodes[node].code(value)
     for name, value in _items("do", do):
@@ -68,18 +68,17 @@ def _items(argument: str, findings: Evidence) -> Any:
     raise InputError(f"{argument} must be a dict from variable to state, not {findings!r}.")
 
 
-def _read_likelihood(variable: Variable, by_state: Any) -> np.ndarray:
-    likelihood = np.full(len(variable.states), np.nan)
-    for state, value in by_state.items():
-        likelihood[state_code(variable, state)] = check_number(
-            f"The likelihood of {variable.name!r} = {state!r}", value
-        )
-    if np.isnan(likelihood).any():
-        absent = listing(variable.index[np.isnan(likelihood)])
+def _read_likelihood(variable: Variable, by_state: Any) -> list[float]:
+    by_code = {
+        state_code(variable, state): check_number(f"The likelihood of {variable.name!r} = {state!r}", value)
+        for state, value in by_state.items()
+    }
+    if len(by_code) < len(variable.states):
+        absent = listing(state for code, state in enumerate(variable.states) if code not in by_code)
         raise InputError(f"The soft evidence on {variable.name!r} has no likelihood for {absent}. Give one per state.")
-    if not likelihood.any():
+    if not any(by_code.values()):
         raise InputError(f"The soft evidence on {variable.name!r} is impossible: every likelihood is 0.")
-    return likelihood
+    return [by_code[code] for code in range(len(by_code))]
 
 
 def state_code(variable: Variable, state: Any) -> int:

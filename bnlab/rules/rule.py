@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnlab.data.variable import GAP
 from bnlab.errors import InputError, check_integer, check_number
-from bnlab.network.engine import TooLargeError
+from bnlab.network.engine import TooLargeError, find_posteriors
 from bnlab.network.model import as_network
 from bnlab.rules.relevance import connected
 
@@ -106,8 +106,9 @@ class Question:
 
     def _posterior(self, variable: int, conditions: Conditions) -> np.ndarray:
         """P(variable | conditions), exactly; zeros if the conditions are impossible."""
-        try:
-            return self.network.posteriors(self._evidence(conditions), variable)[0][0]
+        net = self.network.flat
+        try:  # only a table with a zero can make them impossible, so no other counts beside what the variable needs
+            return find_posteriors(net, self._evidence(conditions), variable, net.has_zero)[0][0]
         except TooLargeError:
             raise InputError(
                 f"The network around {self.node.name!r} is too dense for the exact probabilities that rules need. "

@@ -107,6 +107,13 @@ def test_the_budget_ends_a_run_unless_the_user_bounds_it(monkeypatch, alarm):
     assert first < search.run().generation < 15 < len(bnlab.learn(alarm, patience=15).history)
 
 
+def test_a_time_limit_takes_the_place_of_the_budget(monkeypatch):
+    monkeypatch.setattr(memetic, "BUDGET", 1)
+    table = bnlab.datasets.network("asia").sample(200)
+    assert len(bnlab.learn(table).history) < 3
+    assert len(bnlab.learn(table, time_limit=60).history) > 15  # its patience
+
+
 def test_the_history_keeps_edges_and_not_genomes():
     table = bnlab.datasets.network("andes").sample(200)
     generations = bnlab.learn(table, "matrix", population=10, generations=30).generations
