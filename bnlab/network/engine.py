@@ -103,7 +103,7 @@ def _work(net: Flat, job: Job, case: int) -> tuple[int, bool]:
         while same_pattern and done < STINT:
             way, log_support = job.way, math.nan
             while math.isnan(log_support):  # at most twice: LOG_SUM cannot underflow
-                log_support, way = collect(net, plan, states, way), LOG_SUM
+                log_support, way = collect(net, plan, states, way, len(job.weights) > 0), LOG_SUM
             job.log_support[case] = log_support
             if log_support > -math.inf:
                 size = job.posteriors.shape[1]

@@ -11,12 +11,15 @@ from bnlab.network.planning import NOWHERE, Plan
 SUM, LOG_SUM, LOG_MAX = range(3)  # the ways to take a variable out: in probabilities, or in their logarithms
 TINY = 1e-250  # beside a sum above this, the terms that underflowed (each below 1e-307) do not show
 
+at = np.uint64  # an index that cannot count from the end, which spares the inner loops a third of their time
+
 
 @subkernel
-def collect(net: Flat, plan: Plan, states: np.ndarray, way: int) -> float:
+def collect(net: Flat, plan: Plan, states: np.ndarray, way: int, for_all: bool) -> float:
     """The log probability of the evidence; or NaN if it is too small for SUM, so that LOG_SUM must find it.
 
-    This leaves in each clique the distribution of its first node given its others, and given the evidence.
+    This leaves in the last clique, or `for_all` in each, the distribution of its first node given its others and given
+    the evidence.
     """
     cliques, places, message = plan.cliques, plan.places, plan.message
     for cell in range(len(cliques)):
@@ -33,12 +36,13 @@ def collect(net: Flat, plan: Plan, states: np.ndarray, way: int) -> float:
         clique = plan.offsets[step]
         for cell in range(_align(net.sizes, plan, step, start)):
             if way == SUM:
-                cliques[clique + cell] *= net.values[places[cell]]
+                cliques[at(clique + cell)] *= net.values[at(places[at(cell)])]
             else:
-                cliques[clique + cell] += math.log(net.values[places[cell]])
+                cliques[at(clique + cell)] += math.log(net.values[at(places[at(cell)])])
     for step in range(len(plan.receivers)):
         first, last, receiver = plan.starts[step], plan.starts[step + 1], plan.receivers[step]
-        _take_out(cliques, plan.offsets[step], plan.offsets[step + 1], net.sizes[plan.scopes[first]], message, way)
+        size, as_shares = net.sizes[plan.scopes[first]], for_all or step == len(plan.receivers) - 1
+        _take_out(cliques, plan.offsets[step], plan.offsets[step + 1], size, message, way, as_shares)
         if receiver == NOWHERE:
             if way == SUM and message[0] < TINY:
                 return math.nan
@@ -48,15 +52,15 @@ def collect(net: Flat, plan: Plan, states: np.ndarray, way: int) -> float:
         clique = plan.offsets[receiver]
         for cell in range(_align(net.sizes, plan, receiver, start)):
             if way == SUM:
-                cliques[clique + cell] *= message[places[cell]]
+                cliques[at(clique + cell)] *= message[at(places[at(cell)])]
             else:
-                cliques[clique + cell] += message[places[cell]]
+                cliques[at(clique + cell)] += message[at(places[at(cell)])]
     return log_support
 
 
 @subkernel
 def distribute(net: Flat, plan: Plan, states: np.ndarray, weight: float, counts: np.ndarray) -> None:
-    """After `collect`, add each family's posterior, times the weight, to counts that are laid out like the tables."""
+    """After `collect` for all, add each family's posterior, times the weight, to counts laid out like the tables."""
     cliques, places, message = plan.cliques, plan.places, plan.message
     for step in range(len(plan.receivers) - 1, -1, -1):
         first, last, receiver = plan.starts[step], plan.starts[step + 1], plan.receivers[step]
@@ -68,7 +72,7 @@ def distribute(net: Flat, plan: Plan, states: np.ndarray, weight: float, counts:
             message[row] = 0.0
         start = _slice(net.sizes, states, plan.scopes, first + 1, last, plan.strides)
         for cell in range(_align(net.sizes, plan, receiver, start)):
-            message[places[cell]] += cliques[plan.offsets[receiver] + cell]
+            message[at(places[at(cell)])] += cliques[plan.offsets[receiver] + cell]
         for row in range(n_rows):  # P(first, others) = P(first | others) P(others)
             for state in range(size):
                 cliques[plan.offsets[step] + row * size + state] *= message[row]
@@ -81,12 +85,14 @@ def distribute(net: Flat, plan: Plan, states: np.ndarray, weight: float, counts:
             counts[start] += weight
             continue
         for cell in range(_align(net.sizes, plan, step, start)):
-            counts[places[cell]] += weight * cliques[plan.offsets[step] + cell]
+            counts[places[at(cell)]] += weight * cliques[plan.offsets[step] + cell]
 
 
 @subkernel
-def _take_out(cliques: np.ndarray, start: int, stop: int, size: int, message: np.ndarray, way: int) -> None:
-    """Put the sum (or maximum) of each row of `size` cells in the message, and leave each cell's share of it."""
+def _take_out(
+    cliques: np.ndarray, start: int, stop: int, size: int, message: np.ndarray, way: int, as_shares: bool
+) -> None:
+    """Put the sum (or maximum) of each row of `size` cells in the message. `as_shares` divides the row by it."""
     for row in range((stop - start) // size):
         first = start + row * size
         peak = 0.0
@@ -100,10 +106,10 @@ def _take_out(cliques: np.ndarray, start: int, stop: int, size: int, message: np
                 cliques[cell] = 0.0 if is_dropped else math.exp(cliques[cell] - peak)
         total = 0.0
         for cell in range(first, first + size):
-            total += cliques[cell]
-        if total > 0:
+            total += cliques[at(cell)]
+        if as_shares and total > 0:
             for cell in range(first, first + size):
-                cliques[cell] /= total
+                cliques[at(cell)] /= total
         message[row] = total if way == SUM else peak + math.log(total)
 
 
@@ -132,6 +138,6 @@ def _align(sizes: np.ndarray, plan: Plan, step: int, start: int) -> int:
         node = scopes[member]
         stride, strides[node] = strides[node], 0
         for cell in range(cells * (sizes[node] - 1)):
-            places[cells + cell] = places[cell] + stride
+            places[at(cells + cell)] = places[at(cell)] + stride
         cells *= sizes[node]
     return cells

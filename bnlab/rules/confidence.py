@@ -7,17 +7,20 @@ import numpy as np
 from numpy.random import Generator, SeedSequence
 
 from bnlab.rules.fitness import N_CASES, Fitness, Prospects
-from bnlab.rules.rule import Conditions, Question, Rule, Rules
+from bnlab.rules.rule import REMEMBERED, Conditions, Question, Rule, Rules
 from bnlab.rules.sample import Sample, draw_sample
 
 N_VARIABLES = 128  # that rules may name: the nearest to the target
+CACHE_BYTES = 64_000_000
 
 
 class Confidence(Fitness):
     def __init__(self, question: Question, max_rules: int, seed: SeedSequence, beta: float, gamma: float) -> None:
         super().__init__(question, max_rules, seed)
         self.beta, self.gamma = beta, gamma
-        self._estimates = lru_cache(256)(self._estimate)
+        size = 8 * int(question.network.sizes.sum()) * len(question.node.states)  # of one estimate, at most
+        self._estimates = lru_cache(min(CACHE_BYTES // size + 1, REMEMBERED))(self._estimate)
+        self._strengths = lru_cache(REMEMBERED)(self.strength)
 
     def sample(self, rng: Generator) -> Sample:
         # This fitness pays for a condition that says nothing, so variables with no link to the target take part too.
@@ -54,7 +57,7 @@ class Confidence(Fitness):
 
     def _estimate(self, stem: Conditions) -> np.ndarray:
         """The strength on the sample of the stem with each further condition and each state; 0 outside the limits."""
-        masses = self.counter.tally(stem, (), self.counter.first_rules(())[0])[0].T
+        masses = self.counter.tally(stem, (), np.zeros(len(self.counter.sample.mass), np.uint16))[0].T
         probabilities = masses / np.maximum(masses.sum(axis=1, keepdims=True), np.finfo(float).tiny)
         lengths = np.full((len(masses), 1), len(stem) + 1.0)
         lengths[-1] = max(len(stem), 1)
@@ -66,7 +69,7 @@ class Confidence(Fitness):
     def _by_state(self, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
         """For each state of the target, the number of its rules and the sum of their strengths."""
         states, n_states = np.array([rule.state for rule in rules], int), len(self.question.baseline)
-        strengths = [self.strength(rule) for rule in rules]
+        strengths = list(map(self._strengths, rules))
         return np.bincount(states, minlength=n_states), np.bincount(states, strengths, n_states)
 
 

@@ -64,7 +64,7 @@ def _find_firsts(covers: np.ndarray, mass: np.ndarray, firsts: np.ndarray, masse
             while bits:
                 bit = trailing_zeros(bits)
                 bits ^= 1 << bit
-                case = 64 * word + bit
+                case = np.uint64(64 * word + bit)
                 firsts[case] = rule
                 for state in range(mass.shape[1]):
                     masses[rule, state] += mass[case, state]
@@ -78,7 +78,7 @@ def _tally(cover: np.ndarray, met: np.ndarray, mass: np.ndarray, firsts: np.ndar
         while bits:
             bit = trailing_zeros(bits)
             bits ^= 1 << bit
-            case = 64 * word + bit
+            case = np.uint64(64 * word + bit)
             rule = firsts[case]
             for state in range(mass.shape[1]):
                 weight = mass[case, state]
