@@ -75,17 +75,17 @@ def networks(arguments):
     show(found, "learn(time_limit=30) on 5,000 rows, against the generating network")
 
 
-def pyagrum_for(table, seconds):
-    """pyAgrum's greedy search. It can overrun its own time limit by hours, so it is ended a minute after that."""
+def pyagrum_for(table, tabu, seconds):
+    """One of pyAgrum's searches. If it overruns its own time limit, it is ended a minute after that."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         try:
-            return pool.apply_async(_pyagrum, (table, seconds)).get(seconds + 60)
+            return pool.apply_async(_pyagrum, (table, tabu, seconds)).get(seconds + 60)
         except multiprocessing.TimeoutError:
             return seconds + 60, None
 
 
-def _pyagrum(table, seconds):
-    return in_pyagrum(peer("pyagrum"), table, seconds=seconds)
+def _pyagrum(table, tabu, seconds):
+    return in_pyagrum(peer("pyagrum"), table, tabu, seconds)
 
 
 def wide(arguments):
@@ -100,8 +100,8 @@ def wide(arguments):
         with ThreadPoolExecutor(2) as pool:
             found = pool.map(partial(in_r, call=R_TABU_FOR.format(seconds=arguments.peer_seconds)), tables.values())
             runs |= {(name, "R tabu"): run for name, run in zip(tables, found, strict=True)}
-    if peer("pyagrum"):
-        runs |= {(name, "pyAgrum greedy"): pyagrum_for(table, arguments.peer_seconds) for name, table in tables.items()}
+    for by, tabu in {"pyAgrum greedy": False, "pyAgrum tabu": True}.items() if peer("pyagrum") else ():
+        runs |= {(name, by): pyagrum_for(table, tabu, arguments.peer_seconds) for name, table in tables.items()}
     found = []
     for (name, by), (time, edges) in sorted(runs.items()):
         score = "no network" if edges is None else f"{bic(tables[name], edges):,.0f}"

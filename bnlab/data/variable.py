@@ -163,8 +163,9 @@ def factorize(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
     cells = column
     if column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed"):
         cells = _with_booleans_apart(column)
-    try:
-        positions, distinct = pd.factorize(cells.values)
+    values = cells.values
+    try:  # text that pandas holds as Python's strings takes half the time as a plain array of them
+        positions, distinct = pd.factorize(np.asarray(values) if isinstance(values, pd.arrays.StringArray) else values)
     except TypeError:
         raise InputError(f"Column {column.name!r} holds lists or the like. A cell must hold one value.") from None
     return positions, distinct.tolist()

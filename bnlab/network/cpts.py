@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +52,8 @@ def _read_typed(name: Hashable, cpt: Any) -> Typed:
     if isinstance(cpt, pd.DataFrame):
         if not cpt.columns.is_unique:
             raise InputError(f"{name!r} has two states named {cpt.columns[cpt.columns.duplicated()][0]!r}. Drop one.")
-        rows = [dict(zip(cpt.columns, row, strict=True)) for row in cpt.to_numpy()]
+        states = cpt.columns.tolist()
+        rows = [dict(zip(states, row, strict=True)) for row in cpt.to_numpy().tolist()]
         if cpt.index.names != [None]:
             return Typed(tuple(cpt.index.names), list(zip(cpt.index, rows, strict=True)))
         if len(rows) != 1:
@@ -82,7 +84,7 @@ def _table(node: Variable, parents: list[Variable], cpt: Typed) -> np.ndarray:
         codes = _row_codes(node, parents, key)
         if codes in rows:
             raise InputError(f"{node.name!r} has two rows{given(parents, codes)}. Drop one.")
-        rows[codes] = _probabilities(node, row, given(parents, codes))
+        rows[codes] = _probabilities(node, row, partial(given, parents, codes))
     if len(rows) < math.prod(shape[:-1]):
         absent = next(codes for codes in itertools.product(*map(range, shape[:-1])) if codes not in rows)
         raise InputError(f"{node.name!r} has no row{given(parents, absent)}. Add it.")
@@ -98,7 +100,7 @@ def _row_codes(node: Variable, parents: list[Variable], key: Any) -> tuple[int, 
     return tuple(state_code(parent, state) for parent, state in zip(parents, states, strict=True))
 
 
-def _probabilities(node: Variable, row: Any, where: str) -> np.ndarray:
+def _probabilities(node: Variable, row: Any, where: Callable[[], str]) -> np.ndarray:
     cells = row
     if isinstance(row, Mapping | pd.Series):
         by_state = dict(row.items())
@@ -106,5 +108,5 @@ def _probabilities(node: Variable, row: Any, where: str) -> np.ndarray:
     try:
         return np.array(cells, float).reshape(len(node.states))
     except (TypeError, ValueError):
-        states = listing(node.states)
-        raise InputError(f"The row of {node.name!r}{where} needs a number for each of {states}, not {row!r}.") from None
+        needs = f"needs a number for each of {listing(node.states)}"
+        raise InputError(f"The row of {node.name!r}{where()} {needs}, not {row!r}.") from None
