@@ -13,7 +13,7 @@ import pandas as pd
 
 from bnlab.errors import InputError, check_choice
 
-MAX_NESTING = 100  # of brackets and tuples
+MAX_NESTING = 100  # of brackets, tuples and XML elements
 
 
 class Kind(NamedTuple):

@@ -24,7 +24,7 @@ FILES = {
     "states": (".bif", variable("a", 10_001), "'a' has 10,001 states"),
     "cells": (".bif", family(40, 2), "table of 'child'.*limit"),
     "parents": (".bif", family(70, 1), "70 parents"),
-    "elements in elements": (".xdsl", "<smile>" * 100_000 + "</smile>" * 100_000, "no variables"),
+    "elements in elements": (".xdsl", "<smile>" * 100_000, "nested"),
     "a default on every element": (
         ".xml",
         f'<!DOCTYPE BIF [<!ATTLIST a b CDATA "{"x" * 100_000}">]><BIF>{"<a/>" * 10_000}</BIF>',
