@@ -18,10 +18,9 @@ from bnlab.errors import check_cells
 from bnlab.evolution.clock import clock
 from bnlab.evolution.loop import Evolution
 from bnlab.evolution.search import as_history
-from bnlab.network.graphs import parent_lists
 from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
-from bnlab.structure.learner import Task, check_width
+from bnlab.structure.learner import Task, check_width, parents_in
 from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.result import reversible_under
 from bnlab.structure.scores import make_scorer
@@ -74,7 +73,7 @@ def _search(
         return _network(Families(cases), [parents_of(draft, node) for node in nodes], constraints), as_history([])
     if method == "ch-ga":
         search = Evolution(WholeNetworks(sample, constraints), **settings).run()
-        parents = parent_lists(len(nodes), sorted(search.generations[-1].solution.tolist()))
+        parents = parents_in(len(nodes), search.generations[-1].solution)
         return _network(Families(cases), parents, constraints), search.history
     problem = BLANKETS[method](sample, constraints)
     search = Evolution(problem, **settings).run()

@@ -25,7 +25,7 @@ A_TYPE = rf"type{SKIP}(?P<kind>\w++){SKIP}(?:{COUNT}{SKIP}\{{(?P<states>{STATES}
 A_ROW = rf'\((?P<labels>(?:{QUOTED}|[^)";]++|\))*?)\)'
 GRAMMAR = Grammar(
     "BIF",
-    IGNORED,
+    SKIP,
     {
         "network": (f"network{SKIP}(?:{NAME})?", A_PROPERTY),
         "variable": (f"variable{SKIP}(?P<name>{NAME})", f"{A_PROPERTY}|{A_TYPE}"),

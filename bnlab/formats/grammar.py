@@ -22,13 +22,14 @@ class Block(NamedTuple):
 class Grammar:
     """`blocks` gives the pattern of each kind's head, and that of its entries. A kind with None has no braces.
 
-    >>> grammar = Grammar("pets", r"\\s", {"cat": (r"cat (?P<name>\\w+)", r"\\w+;")})
+    `skip` matches a run of white space and comments, also an empty one.
+
+    >>> grammar = Grammar("pets", r"\\s*", {"cat": (r"cat (?P<name>\\w+)", r"\\w+;")})
     >>> [(block.head["name"], len(block.entries)) for block in grammar.parse("cat Tom { purrs; naps; }")]
     [('Tom', 2)]
     """
 
-    def __init__(self, name: str, ignored: str, blocks: Mapping[str, tuple[str, str | None]]) -> None:
-        skip = f"(?:{ignored})*+"
+    def __init__(self, name: str, skip: str, blocks: Mapping[str, tuple[str, str | None]]) -> None:
         heads = (f"(?P<{kind}>{head}{skip}{'[{]' if entry else ''})" for kind, (head, entry) in blocks.items())
 
         def then_skip(pattern: str) -> re.Pattern[str]:

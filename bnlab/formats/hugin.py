@@ -14,14 +14,13 @@ from bnlab.formats.layout import positions
 from bnlab.formats.notes import PROPERTY, Spelled, spell
 from bnlab.formats.record import Record
 
-IGNORED = r"\s++|%[^\n]*+"
-SKIP = f"(?:{IGNORED})*+"
+SKIP = r"(?:\s++|%[^\n]*+)*+"
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 ATTRIBUTE = rf'(?P<key>[\w.-]++){SKIP}=(?P<value>(?:{STRING}|%[^\n]*+|[^;"%{{}}=]++|==|(?<=[<>!])=)*+);'
 KIND = rf"(?:(?:discrete|continuous){SKIP})?(?:node|decision|utility|function)|instance"
 GRAMMAR = Grammar(
     "Hugin NET",
-    IGNORED,
+    SKIP,
     {
         "net": ("net", ATTRIBUTE),
         "node": (rf"(?P<kind>{KIND})\b{SKIP}(?P<name>[\w.-]++){SKIP}(?::[^{{]*+)?", ATTRIBUTE),

@@ -14,9 +14,9 @@ from bnlab import plots
 from bnlab.data.cases import Bins, Cases, read_cases
 from bnlab.errors import MAX_CELLS, check_integer, check_number
 from bnlab.evolution.runs import OnDone, run_all
-from bnlab.network.graphs import parent_lists
 from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
+from bnlab.structure.learner import parents_in
 from bnlab.structure.result import fit_structure, reversible_under
 from bnlab.structure.search import StructureSearch, learn
 
@@ -138,7 +138,7 @@ class BootstrapResult:
             self.structures,
             key=lambda edges: sum(halves[a, b] + halves[b, a] - len(self.structures) for a, b in edges.tolist()),
         )
-        parents = parent_lists(len(self.cases.names), sorted(typical.tolist()))
+        parents = parents_in(len(self.cases.names), typical)
         place = np.argsort(list(TopologicalSorter(dict(enumerate(parents))).static_order()))
         pairs = [
             (a, b, (count + halves[b, a]) / 2 / len(self.structures), count / (count + halves[b, a]))

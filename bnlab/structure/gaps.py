@@ -16,9 +16,8 @@ from bnlab.evolution.loop import Evolution
 from bnlab.evolution.progress import Bar
 from bnlab.evolution.search import larger_job
 from bnlab.network.distinct import distinct_cases
-from bnlab.network.graphs import parent_lists
 from bnlab.structure.constraints import Constraints
-from bnlab.structure.learner import Task
+from bnlab.structure.learner import Task, parents_in
 from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.scores import make_scorer
 
@@ -44,7 +43,7 @@ def completed(cases: Cases, seconds: float = math.inf, n_jobs: int = -1, progres
             problem = MemeticGA(Task(make_scorer(table), Constraints.of(table)))
             search = Evolution(problem, population=2, offspring=2, n_jobs=n_jobs, progress=False)
             search.run(generations=1, time_limit=min(max(deadline - clock(), 0), 1e9))
-            parents = parent_lists(len(gaps), sorted(search.decode(search.population[0]).tolist()))
+            parents = parents_in(len(gaps), search.decode(search.population[0]))
             for _ in range(SWEEPS):
                 if clock() < deadline:
                     _draw_from_blankets(table, gaps, parents, rng)

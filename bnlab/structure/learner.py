@@ -15,6 +15,7 @@ from bnlab.evolution.individual import Genome, Individual, Problem
 from bnlab.evolution.permutations import insertion_mutation, order_crossover
 from bnlab.evolution.search import Search
 from bnlab.evolution.settings import Settings
+from bnlab.network.graphs import parent_lists
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.scores import Scorer, family_score
 
@@ -47,6 +48,11 @@ def check_width(cases: Cases, method: str, most: int = MAX_VARIABLES) -> None:
 def edges_of(matrix: np.ndarray) -> np.ndarray:
     """A connectivity matrix [child, parent] as rows of (parent, child), the form of every learner's solution."""
     return np.ascontiguousarray(np.argwhere(matrix)[:, ::-1], np.int32)
+
+
+def parents_in(n: int, structure: np.ndarray) -> list[list[int]]:
+    """Each variable's parents, in rising order, from rows of (parent, child)."""
+    return parent_lists(n, sorted(structure.tolist()))
 
 
 class StructureProblem(Problem):

@@ -12,10 +12,10 @@ from bnlab.data.cases import Cases, Edge
 from bnlab.errors import check_integer
 from bnlab.evolution.search import Generation, as_history
 from bnlab.network.fitting import fit_cases
-from bnlab.network.graphs import parent_lists
 from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.equivalence import reversible_edges
+from bnlab.structure.learner import parents_in
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -83,7 +83,7 @@ class StructureResult:
 
 def fit_structure(cases: Cases, constraints: Constraints, structure: np.ndarray, prior: float) -> Network:
     """The network of rows of (parent, child), with its reversible edges marked."""
-    parents = parent_lists(len(cases.variables), sorted(structure.tolist()))
+    parents = parents_in(len(cases.variables), structure)
     return fit_cases(cases, parents, prior, cases.named(reversible_under(constraints, structure)))
 
 
