@@ -1,4 +1,4 @@
-"""bnlab's own format: JSON that loses nothing. docs/files.md describes it."""
+"""bnlab's own format: JSON that loses nothing. docs/network-files.md describes it."""
 
 import json
 from typing import Any
