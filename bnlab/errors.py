@@ -4,7 +4,9 @@ import difflib
 import math
 import warnings
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral, Real
 from typing import Any
 
@@ -21,9 +23,33 @@ class InputWarning(UserWarning):
     """The input was read, but perhaps not as its author meant it."""
 
 
-def warn(message: str) -> None:
+_recorded: ContextVar[list[InputWarning] | None] = ContextVar("recorded warnings", default=None)
+
+
+@contextmanager
+def recording() -> Iterator[list[InputWarning]]:
+    """Collect this thread's warnings in a list, and do not show them. `warnings.catch_warnings` takes every thread's.
+
+    >>> with recording() as caught:
+    ...     warn("Column 'id' is left out.")
+    >>> caught
+    [InputWarning("Column 'id' is left out.")]
+    """
+    caught: list[InputWarning] = []
+    token = _recorded.set(caught)
+    try:
+        yield caught
+    finally:
+        _recorded.reset(token)
+
+
+def warn(message: str | InputWarning) -> None:
     """Warn in the name of bnlab, not of one of its lines: a saved notebook then holds no path of its author's."""
-    warnings.warn_explicit(message, InputWarning, "bnlab", 0)
+    warning = message if isinstance(message, InputWarning) else InputWarning(message)
+    if (caught := _recorded.get()) is None:
+        warnings.warn_explicit(warning, InputWarning, "bnlab", 0)
+    else:
+        caught.append(warning)
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:

@@ -2,7 +2,6 @@
 
 import io
 import os
-import warnings
 from functools import partial
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ import pandas as pd
 
 import bnlab
 from bnlab import datasets, formats
-from bnlab.errors import InputWarning
+from bnlab.errors import recording
 from bnlab.formats.files import name_of, place
 from bnlab.network.model import Network, as_network
 from bnlab.widgets.code import call, literal
@@ -50,7 +49,7 @@ def read_source(data: Any) -> Source:
 
 def noting(remarks: list[str], action: Any) -> Any:
     """What an action returns. Its warnings, which would not reach the page, are added to the remarks."""
-    with warnings.catch_warnings(record=True, action="always", category=InputWarning) as caught:
+    with recording() as caught:
         answer = action()
-    remarks += [str(warning.message) for warning in caught if warning.category is InputWarning]
+    remarks += map(str, caught)
     return answer
