@@ -132,7 +132,7 @@ def test_binder_warms_every_kernel():
     done = subprocess.run([sys.executable, ROOT / "binder" / "warm.py"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     written = sum(path.read_text("utf-8").count("\n@kernel\n") for path in (ROOT / "bnlab").rglob("*.py"))
-    assert done.stdout == f"All {written} kernels are compiled.\n"
+    assert done.stdout == f"All {written} kernels are compiled, and all five panels finish.\n"
 
 
 def test_binder_opens_the_start_notebook():
