@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from bnlab.errors import InputError
+from bnlab.files import write_file
 
 PACKAGE = Path(__file__).parent
 # A wheel holds the notebooks inside the package. An editable install runs from the checkout, where they lie beside it.
@@ -21,8 +22,7 @@ def copy_course(folder: Path) -> tuple[list[Path], list[Path]]:
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             if not target.exists():
-                with target.open("xb") as file:
-                    file.write(content)
+                write_file(target, content)
                 copied.append(name)
             elif target.read_bytes() != content:
                 kept.append(name)

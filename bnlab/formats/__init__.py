@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from bnlab.errors import InputError, listing, suggestion
-from bnlab.formats.files import MAX_NETWORK_BYTES, name_of, place, read_bytes, write_text
+from bnlab.files import MAX_NETWORK_BYTES, check_size, name_of, place, read_bytes, write_file
 from bnlab.formats.record import Record
 
 _MODULES = {
@@ -31,7 +31,9 @@ def read_record(source: Any) -> Record:
 
 def write_record(record: Record, path: Any) -> None:
     """Save a network in the format of the path's suffix. If that fails, a file already there stays whole."""
-    write_text(path, _format_of(name_of(path)).write(record), MAX_NETWORK_BYTES)
+    data = _format_of(name_of(path)).write(record).encode()
+    check_size(len(data), MAX_NETWORK_BYTES)  # or it could not be read again
+    write_file(path, data)
 
 
 def _format_of(name: str) -> ModuleType:

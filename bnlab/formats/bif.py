@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 
 from bnlab.errors import InputError, listing
+from bnlab.files import decode, place
 from bnlab.formats.draft import Draft, not_discrete, numbers
-from bnlab.formats.files import decode, place
 from bnlab.formats.grammar import Block, Grammar, Match, line_of
 from bnlab.formats.notes import PROPERTY, Spelled, spell
 from bnlab.formats.record import Record

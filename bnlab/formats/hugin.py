@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from bnlab.errors import InputError, warn
+from bnlab.files import decode, place
 from bnlab.formats.draft import Draft, not_discrete, numbers
-from bnlab.formats.files import decode, place
 from bnlab.formats.grammar import Block, Grammar
 from bnlab.formats.layout import positions
 from bnlab.formats.notes import PROPERTY, Spelled, spell

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from bnlab.errors import InputError
+from bnlab.files import place
 from bnlab.formats.draft import Draft
-from bnlab.formats.files import place
 from bnlab.formats.record import Node, Record
 from bnlab.formats.values import from_json, parse_json, to_json, well_formed
 

@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from bnlab.errors import InputError
-from bnlab.formats.files import place
+from bnlab.files import place
 from bnlab.formats.record import Node, Record
 from bnlab.formats.values import from_json, parse_json, to_json, well_formed
 

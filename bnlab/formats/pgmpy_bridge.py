@@ -12,14 +12,20 @@ from bnlab.formats.record import Record
 
 def to_pgmpy(record: Record) -> Any:
     """The network as a pgmpy DiscreteBayesianNetwork, with the same names and states."""
-    from pgmpy.factors.discrete import TabularCPD
-    from pgmpy.models import DiscreteBayesianNetwork
+    try:
+        from pgmpy.factors.discrete import TabularCPD
+        from pgmpy.models import DiscreteBayesianNetwork
+    except ModuleNotFoundError as error:
+        raise ImportError(
+            "to_pgmpy needs pgmpy: pip install pgmpy. bnlab leaves it out on Python 3.15 and later, "
+            "because pgmpy 1.1 does not install there."
+        ) from error
 
     states = {node.name: list(node.states) for node in record.nodes}
     model = DiscreteBayesianNetwork()
     model.add_nodes_from(states)
     model.add_edges_from([(parent, node.name) for node in record.nodes for parent in node.parents])
-    for name, own, parents, table, _ in record.nodes:
+    for name, own, parents, table, *_ in record.nodes:
         names = {member: states[member] for member in (name, *parents)}
         columns = table.reshape(-1, len(own)).T.copy()
         model.add_cpds(TabularCPD(name, len(own), columns, list(parents), list(table.shape[:-1]), state_names=names))

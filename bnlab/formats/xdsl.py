@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from bnlab.errors import InputError, check_choice
+from bnlab.files import place
 from bnlab.formats.draft import Draft, not_discrete, numbers
-from bnlab.formats.files import place
 from bnlab.formats.layout import positions
 from bnlab.formats.markup import DECLARATION, only_text, parse_xml, texts
 from bnlab.formats.notes import PROPERTY, Spelled, spell

@@ -3,8 +3,8 @@
 from html import escape
 
 from bnlab.errors import InputError
+from bnlab.files import place
 from bnlab.formats.draft import Draft, not_discrete, numbers
-from bnlab.formats.files import place
 from bnlab.formats.markup import DECLARATION, only_text, parse_xml, texts
 from bnlab.formats.notes import PROPERTY, spell
 from bnlab.formats.record import Record

@@ -10,8 +10,8 @@ from bnlab.errors import check_choice
 from bnlab.plots.drawing import Edge, Node
 from bnlab.plots.graph import Graph
 from bnlab.plots.layout import PORT_GAP
-from bnlab.plots.marks import BLUE, GREY, PALETTE, RED
 from bnlab.plots.networks import REVERSIBLE, records
+from bnlab.plots.shapes import BLUE, GREY, PALETTE, RED
 
 HIGHLIGHT = "most probable chain"
 KINDS = {

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bnlab.plots.figure import Figure, figure, figure_json, literal, rounded
-from bnlab.plots.marks import BLUE, GREY, ORANGE, PALETTE
+from bnlab.plots.shapes import BLUE, GREY, ORANGE, PALETTE
+from bnlab.plots.wording import Labels, check_labels
 
 MAX_POINTS, MAX_ROWS = 400, 20  # of a line; of a bar chart
 SCORES = {
@@ -73,7 +74,7 @@ def convergence_json(
     return figure_json(traces, **layout)
 
 
-def influence(table: pd.DataFrame, target: Hashable, state: Any) -> Figure:
+def influence(table: pd.DataFrame, target: Hashable, state: Any, *, labels: Labels = None) -> Figure:
     """Bars for how far seeing, and setting, each state moves P(target = state). The strongest are shown.
 
     The table has `variable`, `state`, `seeing`, `setting` and `uncertain`.
@@ -87,11 +88,11 @@ def influence(table: pd.DataFrame, target: Hashable, state: Any) -> Figure:
     if unsure.any():
         name = "setting it, if a reversible edge points as drawn"
         traces.append(_bars(name, rows["setting"].where(unsure), ORANGE, offsetgroup="setting", opacity=0.4))
-    title = f"change in P({literal(target)} = {literal(state)})" + _cut(rows, table)
-    return _bar_chart(traces, rows["variable"], rows["state"], _titled(title, tickformat="+.1~%"))
+    title = f"change in P({literal(check_labels(labels).get(target, target))} = {literal(state)})" + _cut(rows, table)
+    return _bar_chart(traces, rows["variable"], rows["state"], _titled(title, tickformat="+.1~%"), labels)
 
 
-def contributions(table: pd.DataFrame, label: Any) -> Figure:
+def contributions(table: pd.DataFrame, label: Any, *, labels: Labels = None) -> Figure:
     """Bars for how far each feature moved the odds of one class. The table has `feature`, `state` and `log_odds`."""
     rows = _strongest(table, table["log_odds"].abs())
     moves, name = rows["log_odds"], literal(label)
@@ -100,7 +101,7 @@ def contributions(table: pd.DataFrame, label: Any) -> Figure:
         _bars(f"against {name}", moves.where(moves < 0), ORANGE, offsetgroup="move"),
     ]
     title = f"change in the log-odds of {name}" + _cut(rows, table)
-    return _bar_chart(traces, rows["feature"], rows["state"], _titled(title))
+    return _bar_chart(traces, rows["feature"], rows["state"], _titled(title), labels)
 
 
 def classifier_comparison(table: pd.DataFrame, roc: pd.DataFrame, calibration: pd.DataFrame) -> Figure:
@@ -173,14 +174,20 @@ def _categories(labels: list[str]) -> dict[str, Any]:
     }
 
 
-def _bar_chart(traces: list[Trace], names: pd.Series, states: pd.Series, x_axis: dict[str, Any]) -> Figure:
-    labels = [f"{literal(name, 28)} = {literal(state, 20)}" for name, state in zip(names, states, strict=True)]
+def _bar_chart(
+    traces: list[Trace], names: pd.Series, states: pd.Series, x_axis: dict[str, Any], labels: Labels
+) -> Figure:
+    shown = check_labels(labels)
+    rows = [
+        f"{literal(shown.get(name, name), 28)} = {literal(state, 20)}"
+        for name, state in zip(names, states, strict=True)
+    ]
     x_axis |= {"zeroline": True, "zerolinecolor": GREY}
-    height = 120 + 28 * max(len(labels), 2)
+    height = 120 + 28 * max(len(rows), 2)
     return figure(
         traces,
         xaxis=x_axis,
-        yaxis=_categories(labels),
+        yaxis=_categories(rows),
         height=height,
         showlegend=True,
         bargap=0.25,

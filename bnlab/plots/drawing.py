@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from bnlab.plots.marks import (
+from bnlab.plots.shapes import (
     BLUE,
     GREY,
     PAPER,
     YELLOW,
-    Mark,
+    Path,
     Point,
     Shape,
     Text,
@@ -21,7 +21,7 @@ from bnlab.plots.marks import (
     shorten,
     text_width,
 )
-from bnlab.plots.wording import short_percent
+from bnlab.plots.wording import Labels, short_percent
 
 TITLE, ROW, MAX_BARS = 26, 17, 6  # the heights of a node's name and of a bar; the most bars in a node
 TIP_ROWS, TIP_COLUMNS = 12, 8
@@ -36,10 +36,14 @@ class Node(NamedTuple):
     tip: str = ""
     table: pd.DataFrame | None = None  # shown under the tip
     least: Point = (0, 0)  # of its size
+    label: str = ""  # shown in place of its name
+
+    def title(self) -> str:
+        return self.label or str(self.name)
 
     def size(self) -> Point:
         """Room for its name in bold and for any of its states, so that evidence never moves a node."""
-        width = 1.05 * text_width(shorten(self.name)) + 14
+        width = 1.05 * text_width(shorten(self.title())) + 14
         if self.bars is None:
             return round(max(width, 44, self.least[0])), max(TITLE + 2, self.least[1])
         longest = max(text_width(shorten(state, 18), 12) for state in self.bars.index)
@@ -56,25 +60,25 @@ class Node(NamedTuple):
         kept, rest = rows[: MAX_BARS - 1], rows[MAX_BARS - 1 :]
         return [*sorted(kept), (None, f"+{len(rest)}", sum(row[2] for row in rest))]
 
-    def marks(self) -> list[Mark]:
-        """Its marks, around its centre."""
+    def shapes(self) -> list[Shape]:
+        """Its shapes, around its centre."""
         (width, height), rows = self.size(), self.rows()
         left, top = -width / 2, -height / 2
         outline = box(left, top, width, height, 6)
-        marks: list[Mark] = [
-            Shape(outline, PAPER),
-            Shape(outline, self.colour, opacity=0.22 if self.bold else 0.09),
-            Shape(outline, stroke=self.colour, width=2.2 if self.bold else 1.1),
-            Text(shorten(self.name), 0, top + 14 if rows else 0, bold=self.bold or bool(rows)),
+        shapes: list[Shape] = [
+            Path(outline, PAPER),
+            Path(outline, self.colour, opacity=0.22 if self.bold else 0.09),
+            Path(outline, stroke=self.colour, width=2.2 if self.bold else 1.1),
+            Text(shorten(self.title()), 0, top + 14 if rows else 0, bold=self.bold or bool(rows)),
         ]
         for i, (_, label, share) in enumerate(rows):
             y = top + TITLE + ROW * i
-            marks += [
-                Shape(box(left + 4, y, (width - 8) * share, ROW - 2), self.colour, opacity=0.45),
+            shapes += [
+                Path(box(left + 4, y, (width - 8) * share, ROW - 2), self.colour, opacity=0.45),
                 Text(label, left + 7, y + 7.5, 12, "start"),
                 Text(short_percent(share), -left - 7, y + 7.5, 12, "end"),
             ]
-        return marks
+        return shapes
 
 
 class Edge(NamedTuple):
@@ -93,28 +97,28 @@ class Edge(NamedTuple):
     def label_size(self) -> Point:
         return round(1.05 * text_width(shorten(self.label, 24), 12)) + 14, 20
 
-    def marks(self, route: Sequence[Point], sideways: bool, label_at: Point | None = None) -> list[Mark]:
-        """Its marks along a route, the line first."""
+    def shapes(self, route: Sequence[Point], sideways: bool, label_at: Point | None = None) -> list[Shape]:
+        """Its shapes along a route, the line first."""
         forward = 1 if route[-1][not sideways] > route[0][not sideways] else -1
         dx, dy = (forward, 0) if sideways else (0, forward)
         (x, y), length = route[-1], (7 + self.width) * self.directed
         neck, wing = (x - dx * length, y - dy * length), 3 + self.width * 0.7
         before = min(route[-2], neck, key=lambda point: point[0] * dx + point[1] * dy)
         line = _curve([*route[:-2], before, neck], sideways)
-        marks: list[Mark] = [Shape(line, "none", self.colour, self.width, self.dash, self.opacity)]
+        shapes: list[Shape] = [Path(line, "none", self.colour, self.width, self.dash, self.opacity)]
         if self.directed:
             head = path("M", (x, y), *((neck[0] + side * dy, neck[1] + side * dx) for side in (wing, -wing))) + "Z"
-            marks.append(Shape(head, PAPER if self.reversible else self.colour, self.colour, 1.2, "", self.opacity))
+            shapes.append(Path(head, PAPER if self.reversible else self.colour, self.colour, 1.2, "", self.opacity))
         if self.reversible:
             ring = box(route[0][0] + 3.5 * (dx - 1), route[0][1] + 3.5 * (dy - 1), 7, 7, 3.5)
-            marks.append(Shape(ring, PAPER, self.colour, 1.2))
+            shapes.append(Path(ring, PAPER, self.colour, 1.2))
         if label_at:
             (x, y), (width, height) = label_at, self.label_size()
             pill = box(x - width / 2, y - height / 2, width, height, height / 2)
             label = Text(shorten(self.label, 24), round(x, 1), round(y, 1), 12, bold=self.highlighted)
-            marks += [Shape(pill, PAPER, self.colour, 1.4), label]
-        glow = [Shape(line, "none", YELLOW, self.width + 10, opacity=0.45)] * self.highlighted
-        return [*glow, *marks]
+            shapes += [Path(pill, PAPER, self.colour, 1.4), label]
+        glow = [Path(line, "none", YELLOW, self.width + 10, opacity=0.45)] * self.highlighted
+        return [*glow, *shapes]
 
 
 def _curve(points: Sequence[Point], sideways: bool) -> str:
@@ -126,15 +130,15 @@ def _curve(points: Sequence[Point], sideways: bool) -> str:
     return "".join(pieces)
 
 
-def legend_key(meaning: str, sample: Node | Edge) -> tuple[list[Mark], int]:
-    """The marks of one entry of a legend, and their width."""
+def legend_key(meaning: str, sample: Node | Edge) -> tuple[list[Shape], int]:
+    """The shapes of one entry of a legend, and their width."""
     meaning, y = shorten(meaning, 70), LINE / 2
     if isinstance(sample, Node):
         swatch, end = box(1, y - 6, 16, 12, 3), 17
-        marks: list[Mark] = [Shape(swatch, sample.colour, opacity=0.3), Shape(swatch, stroke=sample.colour, width=1.5)]
+        shapes: list[Shape] = [Path(swatch, sample.colour, opacity=0.3), Path(swatch, stroke=sample.colour, width=1.5)]
     else:
-        marks, end = sample.marks([(1, y), (1, y), (33, y), (33, y)], sideways=True), 33
-    return [*marks, Text(meaning, end + 6, y, 12, "start")], end + text_width(meaning, 12) + 22
+        shapes, end = sample.shapes([(1, y), (1, y), (33, y), (33, y)], sideways=True), 33
+    return [*shapes, Text(meaning, end + 6, y, 12, "start")], end + text_width(meaning, 12) + 22
 
 
 def caption(note: str, legend: Mapping[str, Node | Edge], width: float) -> tuple[str, Point]:
@@ -143,15 +147,15 @@ def caption(note: str, legend: Mapping[str, Node | Edge], width: float) -> tuple
     entries: list[Any] = [([Text(line, 0, LINE / 2, anchor="start")], text_width(line), True) for line in lines]
     entries += [(*legend_key(*entry), i == 0) for i, entry in enumerate(legend.items())]
     svg, x, y, right = "", 0, 4 - LINE, 0
-    for marks, room, starts_line in entries:
+    for shapes, room, starts_line in entries:
         if starts_line or x + room > width:
             x, y = 12, y + LINE
-        svg += group(marks, x, y)
+        svg += group(shapes, x, y)
         x, right = x + room, max(right, x + room + 12)
     return svg, (right, y + LINE)
 
 
-def tip_rows(table: pd.DataFrame | None) -> list[list[str]]:
+def tip_rows(table: pd.DataFrame | None, labels: Labels = None) -> list[list[str]]:
     """The corner of a table as rows of text, the heading first; then a row that says how much is left out.
 
     >>> tip_rows(pd.DataFrame({"yes": [0.25]}, index=pd.Index(["no"], name="smoke")))
@@ -162,7 +166,9 @@ def tip_rows(table: pd.DataFrame | None) -> list[list[str]]:
     names = table.index.names
     levels = [i for i, name in enumerate(names) if name is not None or table.index.dtype.kind != "i"]
     keys = [key if len(names) > 1 else (key,) for key in table.index[:TIP_ROWS]]
-    heading = ["" if names[i] is None else names[i] for i in levels] + list(table.columns[:TIP_COLUMNS])
+    heading = ["" if names[i] is None else (labels or {}).get(names[i], names[i]) for i in levels] + list(
+        table.columns[:TIP_COLUMNS]
+    )
     cells = table.head(TIP_ROWS).to_numpy(object)[:, :TIP_COLUMNS]
     rows = [[*(key[i] for i in levels), *map(_cell, row)] for key, row in zip(keys, cells, strict=True)]
     cut = [[f"Part of a table of {len(table):,} × {table.shape[1]:,}"]] * (cells.shape != table.shape)

@@ -3,12 +3,14 @@
 import html
 import math
 from collections.abc import Iterable
+from os import PathLike
 from typing import Any
 
 import plotly.graph_objects as go
 
-from bnlab.plots.marks import FONT, GREY, PALETTE, shorten
-from bnlab.plots.still import still
+from bnlab.plots.chart_svg import chart_svg
+from bnlab.plots.export import save_picture
+from bnlab.plots.shapes import FONT, GREY, PALETTE, shorten
 
 CLEAR, FAINT = "rgba(0,0,0,0)", "rgba(128,128,128,0.2)"
 AXIS = {
@@ -41,6 +43,10 @@ NO_SHARING = {"remove": ["sendChartToCloud", "select2d", "lasso2d"]}
 class Figure(go.Figure):
     """A plotly figure that a notebook saves with a still image, for viewers that have no plotly."""
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Save the chart, by the path's suffix: an interactive page (.html), or an image (.svg, .png or .pdf)."""
+        save_picture(path, chart_svg(self.to_plotly_json()), lambda: self.to_html(config=CONFIG, div_id="chart"))
+
     def _ipython_display_(self) -> None:
         from IPython.display import display
 
@@ -50,7 +56,7 @@ class Figure(go.Figure):
         figure = self.to_plotly_json()
         return {
             "application/vnd.plotly.v1+json": {**figure, "config": CONFIG},
-            "image/svg+xml": still(figure),
+            "image/svg+xml": chart_svg(figure),
             "text/plain": "<Figure>",
         }
 

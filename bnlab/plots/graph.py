@@ -12,8 +12,10 @@ from typing import Any
 
 from bnlab.errors import InputError, check_choice, counted
 from bnlab.plots.drawing import LINE, ROW, TITLE, Edge, Node, caption, legend_key, tip_rows
+from bnlab.plots.export import save_picture
 from bnlab.plots.layout import PAGE, Layout, Link, arrange
-from bnlab.plots.marks import FONT, INK, PAPER, Mark, document, group, image_tag, shorten
+from bnlab.plots.shapes import FONT, INK, PAPER, Shape, document, group, image_tag, shorten
+from bnlab.plots.wording import Labels, check_labels
 
 HERE = Path(__file__).parent
 CAPTION_WIDTH = 760
@@ -46,10 +48,13 @@ class Graph:
         legend: Mapping[str, Node | Edge] | None = None,
         note: str = "",
         sideways: bool = False,
+        labels: Labels = None,
     ) -> None:
+        self.labels = check_labels(labels)
+        nodes = [node._replace(label=self.labels.get(node.name, node.label)) for node in nodes]
         self.nodes, self.edges, self.legend, self.note = nodes, edges, legend or {}, note
         self._number = {node.name: i for i, node in enumerate(nodes)}
-        self.layout, self._edge_marks = self._lay_out(sideways)
+        self.layout, self._edge_shapes = self._lay_out(sideways)
         self._caption, self._caption_size = caption(note, self.legend, CAPTION_WIDTH)
 
     def __repr__(self) -> str:
@@ -60,9 +65,9 @@ class Graph:
         """The graph as a still image."""
         (width, height), (caption_width, top) = self.layout.size, self._caption_size
         left = max(caption_width - width, 0) / 2
-        edges = group((mark for marks in self._edge_marks for mark in marks), left, top)
+        edges = group((shape for shapes in self._edge_shapes for shape in shapes), left, top)
         centres = [self.layout.centres[i] for i in range(len(self.nodes))]
-        nodes = [group(node.marks(), x + left, y + top) for node, (x, y) in zip(self.nodes, centres, strict=True)]
+        nodes = [group(node.shapes(), x + left, y + top) for node, (x, y) in zip(self.nodes, centres, strict=True)]
         return document(self._caption + edges + "".join(nodes), width + 2 * left, height + top)
 
     @cached_property
@@ -80,13 +85,8 @@ class Graph:
         return {"nodes": network.nodes, "edges": network.edges, "frame": self._frame()}
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write one file, by its suffix: an interactive page (.html) or a still image (.svg)."""
-        suffix = check_choice("picture format", Path(path).suffix.lower(), (".html", ".htm", ".svg"))
-        content = self.svg if suffix == ".svg" else self.html
-        try:
-            Path(path).expanduser().write_text(content, encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"Cannot save to {str(path)!r}: {error.strerror}.") from error
+        """Save the graph, by the path's suffix: an interactive page (.html), or an image (.svg, .png or .pdf)."""
+        save_picture(path, self.svg, lambda: self.html)
 
     def _repr_html_(self) -> str:
         page = self.html.replace("&", "&amp;").replace("'", "&#39;").replace("<", "&lt;").replace(">", "&gt;")
@@ -97,8 +97,8 @@ class Graph:
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
         return {"text/html": self._repr_html_(), "image/svg+xml": self.svg, "text/plain": repr(self)}
 
-    def _lay_out(self, sideways: bool) -> tuple[Layout, list[list[Mark]]]:
-        """The layout, and the marks of each edge. A label is laid out as a node, so nothing can collide with it."""
+    def _lay_out(self, sideways: bool) -> tuple[Layout, list[list[Shape]]]:
+        """The layout, and the shapes of each edge. A label is laid out as a node, so nothing can collide with it."""
         sizes, stops, links = [node.size() for node in self.nodes], [], list[Link]()
         for edge in self.edges:
             ends = [self._number[check_choice("variable", name, self._number)] for name in edge[:2]]
@@ -109,14 +109,14 @@ class Graph:
                 sizes.append(edge.label_size())
             stops.append(ends)
             links += pairwise(ends if edge.directed else ends[::-1])
-        layout, marks = arrange(tuple(sizes), tuple(links), sideways), []
+        layout, shapes = arrange(tuple(sizes), tuple(links), sideways), []
         for edge, (source, *label, target) in zip(self.edges, stops, strict=True):
             if label:  # the two routes meet under it
                 route = layout.route(source, *label)[:-1] + layout.route(label[0], target)[1:]
-                marks.append(edge.marks(route, layout.sideways, layout.centres[label[0]]))
+                shapes.append(edge.shapes(route, layout.sideways, layout.centres[label[0]]))
             else:
-                marks.append(edge.marks(layout.route(source, target), layout.sideways))
-        return layout, marks
+                shapes.append(edge.shapes(layout.route(source, target), layout.sideways))
+        return layout, shapes
 
     def _frame(self) -> dict[str, Any]:
         """All that the viewer needs besides nodes and edges."""
@@ -126,7 +126,9 @@ class Graph:
             "size": [round(width), round(height)],
             "height": round(shown + self._caption_size[1]),
             "note": self.note,
-            "legend": [document(group(marks), room, LINE) for marks, room in starmap(legend_key, self.legend.items())],
+            "legend": [
+                document(group(shapes), room, LINE) for shapes, room in starmap(legend_key, self.legend.items())
+            ],
             "look": {"font": FONT, "ink": INK, "paper": PAPER, "title": TITLE, "row": ROW},
         }
 
@@ -137,11 +139,15 @@ class Graph:
         network = Network(directed=True)
         for i, node in enumerate(self.nodes):
             x, y = (round(number, 1) for number in self.layout.centres[i])
-            looks = {"box": node.size(), "marks": node.marks(), "states": [row[0] for row in node.rows()]}
-            tip = {"text": f"{shorten(node.name, 200)}\n{node.tip}".strip(), "rows": tip_rows(node.table)}
-            network.add_node(i, shorten(node.name), "custom", node.colour, x=x, y=y, tip=tip, **looks)
-        for edge, marks in zip(self.edges, self._edge_marks, strict=True):
-            link = f"{shorten(edge.source)} {'→' if edge.directed else '–'} {shorten(edge.target)}"
+            looks = {"box": node.size(), "shapes": node.shapes(), "states": [row[0] for row in node.rows()]}
+            tip = {
+                "text": f"{shorten(node.title(), 200)}\n{node.tip}".strip(),
+                "rows": tip_rows(node.table, self.labels),
+            }
+            network.add_node(i, shorten(node.title()), "custom", node.colour, x=x, y=y, tip=tip, **looks)
+        for edge, shapes in zip(self.edges, self._edge_shapes, strict=True):
+            ends = self._number[edge.source], self._number[edge.target]
+            link = (" → " if edge.directed else " – ").join(shorten(self.nodes[end].title()) for end in ends)
             plain = {
                 "color": edge.colour,
                 "width": edge.width,
@@ -149,8 +155,7 @@ class Graph:
                 "arrows": "to" * edge.directed,
             }
             tip = {"text": f"{link}\n{edge.tip}".strip(), "rows": []}
-            ends = self._number[edge.source], self._number[edge.target]
-            network.add_edge(*ends, label=shorten(edge.label, 24), marks=marks, tip=tip, **plain)
+            network.add_edge(*ends, label=shorten(edge.label, 24), shapes=shapes, tip=tip, **plain)
         return network
 
 

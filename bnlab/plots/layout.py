@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import networkx
 from fast_sugiyama import from_edges
 
-from bnlab.plots.marks import Point
+from bnlab.plots.shapes import Point
 
 PAGE = (880, 820)  # the pixels that a notebook shows at once
 MARGIN, NODE_GAP, LAYER_GAP, PORT_GAP, PART_GAP = 12, 14, 30, 15, 26

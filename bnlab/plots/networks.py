@@ -9,8 +9,8 @@ import pandas as pd
 from bnlab.errors import check_choice, listing
 from bnlab.plots.drawing import Edge, Node
 from bnlab.plots.graph import Graph
-from bnlab.plots.marks import BLUE, GREEN, GREY, ORANGE, PINK, RED, shorten
-from bnlab.plots.wording import percent
+from bnlab.plots.shapes import BLUE, GREEN, GREY, ORANGE, PINK, RED, shorten
+from bnlab.plots.wording import Labels, percent
 
 MAX_WHOLE, MAX_NEAR = 80, 30  # the most variables that are drawn whole; the most in a neighbourhood
 MAX_FAN = 10  # edges of the variable that a large graph opens on: more would fill the picture with one fan
@@ -32,6 +32,7 @@ def network_graph(
     focus: Any = None,
     target: Hashable | None = None,
     note: str = "",
+    labels: Labels = None,
 ) -> Graph:
     """The graph of a network, with its tables in tooltips and any posteriors as bars.
 
@@ -60,10 +61,12 @@ def network_graph(
     if any(edge.dash for edge in drawn):
         legend["cut by setting"] = Edge(dash="3 5")
     legend |= {name: Node(colour=colour) for name, colour in ROLES.items() if name in map(role.get, shown)}
-    return Graph([node(name) for name in shown], drawn, legend, f"{note} {narrowed}".strip())
+    return Graph([node(name) for name in shown], drawn, legend, f"{note} {narrowed}".strip(), labels=labels)
 
 
-def strength_graph(variables: Iterable[Hashable], table: pd.DataFrame, *, focus: Any = None) -> Graph:
+def strength_graph(
+    variables: Iterable[Hashable], table: pd.DataFrame, *, focus: Any = None, labels: Labels = None
+) -> Graph:
     """Edges as wide as they are strong, each in its more frequent direction.
 
     The table has a row for each pair: `source`, `target`, `strength`, and `direction` (the share of source → target).
@@ -83,11 +86,16 @@ def strength_graph(variables: Iterable[Hashable], table: pd.DataFrame, *, focus:
     edges = [edge(a, b, round(s, 9), round(d, 9)) for a, b, s, d in rows]
     legend = {"in all replicates": edge("", "", 1, 1), "in half": edge("", "", 0.5, 1)}
     legend |= {"in fewer": edge("", "", 0.25, 1), "direction unsure": edge("", "", 0.5, 0.5)}
-    return _edge_graph(variables, edges, legend, focus)
+    return _edge_graph(variables, edges, legend, focus, labels)
 
 
 def difference_graph(
-    variables: Iterable[Hashable], table: pd.DataFrame, names: Sequence[str] = ("first", "second"), *, focus: Any = None
+    variables: Iterable[Hashable],
+    table: pd.DataFrame,
+    names: Sequence[str] = ("first", "second"),
+    *,
+    focus: Any = None,
+    labels: Labels = None,
 ) -> Graph:
     """Two networks in one graph. The table has `source`, `target` and `kind`.
 
@@ -103,13 +111,17 @@ def difference_graph(
     rows = records(table, "source", "target", "kind")
     edges = [kinds[check_choice("kind", kind, kinds)]._replace(source=a, target=b) for a, b, kind in rows]
     count = Counter(kind for _, _, kind in rows)
-    return _edge_graph(variables, edges, {f"{edge.tip}: {count[kind]:,}": edge for kind, edge in kinds.items()}, focus)
+    return _edge_graph(
+        variables, edges, {f"{edge.tip}: {count[kind]:,}": edge for kind, edge in kinds.items()}, focus, labels
+    )
 
 
-def _edge_graph(variables: Iterable[Hashable], edges: list[Edge], legend: Mapping[str, Edge], focus: Any) -> Graph:
+def _edge_graph(
+    variables: Iterable[Hashable], edges: list[Edge], legend: Mapping[str, Edge], focus: Any, labels: Labels
+) -> Graph:
     shown, note = neighbourhood(variables, [edge[:2] for edge in edges], focus)
     drawn = [edge for edge in edges if edge.source in shown and edge.target in shown]
-    return Graph([Node(name) for name in shown], drawn, legend, note)
+    return Graph([Node(name) for name in shown], drawn, legend, note, labels=labels)
 
 
 def records(table: pd.DataFrame, *columns: str) -> list[tuple[Any, ...]]:

@@ -1,5 +1,5 @@
 // Shows a Graph with vis-network (MIT licence, © Almende B.V. and the vis.js contributors), in a page or in a widget.
-// Users' text only ever reaches fillText and textContent; the legend is SVG that marks.py has escaped.
+// Users' text only ever reaches fillText and textContent; the legend is SVG that shapes.py has escaped.
 
 const packed = new Blob([Uint8Array.from(atob(PACKED_VIS), (letter) => letter.charCodeAt(0))]);
 const { vis } = new Function("vis", `const exports = vis, module = {};
@@ -24,19 +24,19 @@ function mount(element, onPick) {
   const network = new vis.Network(stage, { nodes, edges }, { ...OPTIONS, nodes: { ctxRenderer: drawNode } });
   let scene, theme = {}, hovered;
 
-  // A mark is a Shape or a Text of marks.py, as an array.
-  function paint(context, marks, x, y, fade) {
-    for (const mark of marks) {
+  // A shape is a Path or a Text of shapes.py, as an array.
+  function paint(context, shapes, x, y, fade) {
+    for (const shape of shapes) {
       context.save();
       context.translate(x, y);
-      if (typeof mark[1] === "number") {
-        const [text, left, middle, size, anchor, bold, fill] = mark;
+      if (typeof shape[1] === "number") {
+        const [text, left, middle, size, anchor, bold, fill] = shape;
         context.font = `${bold ? "bold " : ""}${size}px ${scene.frame.look.font}`;
         Object.assign(context, { textAlign: anchor.replace("middle", "center"), textBaseline: "alphabetic" });
         Object.assign(context, { fillStyle: theme[fill] ?? fill, globalAlpha: fade });
         context.fillText(text, left, middle + 0.35 * size);
       } else {
-        const [path, fill, stroke, width, dash, opacity] = mark;
+        const [path, fill, stroke, width, dash, opacity] = shape;
         Object.assign(context, { fillStyle: theme[fill] ?? fill, strokeStyle: stroke, lineWidth: width });
         context.globalAlpha = opacity * fade;
         context.setLineDash(dash ? dash.split(" ") : []);
@@ -48,8 +48,8 @@ function mount(element, onPick) {
   }
 
   function drawNode({ ctx, id, x, y }) {
-    const { marks, box: [width, height] } = nodes.get(id);
-    return { drawNode: () => paint(ctx, marks, x, y, 1), nodeDimensions: { width, height } };
+    const { shapes, box: [width, height] } = nodes.get(id);
+    return { drawNode: () => paint(ctx, shapes, x, y, 1), nodeDimensions: { width, height } };
   }
 
   const routed = () => edges.get({ filter: (edge) => edge.hidden });
@@ -59,8 +59,8 @@ function mount(element, onPick) {
     const { color, backgroundColor } = getComputedStyle(root);
     theme = { [scene.frame.look.ink]: color, [scene.frame.look.paper]: backgroundColor };
     for (const edge of routed()) {
-      const near = !hovered || hovered.marks === edge.marks || (hovered.box && [edge.from, edge.to].includes(hovered.id));
-      paint(context, edge.marks, 0, 0, near ? 1 : 0.3);
+      const near = !hovered || hovered.shapes === edge.shapes || (hovered.box && [edge.from, edge.to].includes(hovered.id));
+      paint(context, edge.shapes, 0, 0, near ? 1 : 0.3);
     }
   });
 
@@ -82,7 +82,7 @@ function mount(element, onPick) {
   function itemAt(pointer) {
     const { x, y } = network.DOMtoCanvas(pointer);
     const touches = ([path, fill]) => typeof fill === "string" && probe.isPointInStroke(new Path2D(path), x, y);
-    return nodes.get(network.getNodeAt(pointer) ?? -1) ?? routed().find((edge) => edge.marks.some(touches))
+    return nodes.get(network.getNodeAt(pointer) ?? -1) ?? routed().find((edge) => edge.shapes.some(touches))
       ?? edges.get(network.getEdgeAt(pointer) ?? -1);
   }
 

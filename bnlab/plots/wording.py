@@ -1,6 +1,23 @@
 """Probabilities in words."""
 
 import math
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from bnlab.errors import InputError
+
+Labels: TypeAlias = Mapping[Any, str] | None  # the text to show for each variable that has one
+
+
+def check_labels(labels: Labels, defaults: Labels = None) -> dict[Any, str]:
+    """The user's labels over the defaults. A name that a picture lacks is allowed, so one dict serves all pictures.
+
+    >>> check_labels({"bp": "Blood pressure"}, {"bp": "BP", "hr": "Pulse"})
+    {'bp': 'Blood pressure', 'hr': 'Pulse'}
+    """
+    if labels is not None and not isinstance(labels, Mapping):
+        raise InputError(f"labels must be a dict from a variable's name to the text to show, not {labels!r:.60}.")
+    return {name: str(text) for name, text in {**(defaults or {}), **(labels or {})}.items()}
 
 
 def percent(share: float, decimals: int = 0) -> str:

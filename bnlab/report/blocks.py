@@ -6,8 +6,8 @@ from typing import Any
 from IPython.display import HTML
 
 from bnlab.errors import listing
-from bnlab.plots.marks import BLUE, shorten
 from bnlab.plots.markup import Safe, html_table, passage, tag
+from bnlab.plots.shapes import BLUE, shorten
 
 MAX_ROWS, MAX_STATES = 60, 20  # of a table; of one column in it
 

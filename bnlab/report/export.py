@@ -15,7 +15,7 @@ from jupyter_client.manager import AsyncKernelManager
 
 from bnlab.course import NOTEBOOKS
 from bnlab.errors import InputError, InputWarning, check_integer
-from bnlab.formats.files import MAX_TABLE_BYTES, write_text
+from bnlab.files import write_file
 from bnlab.report.study import read_study
 
 TEMPLATE = Path(__file__).with_name("page.html")
@@ -29,16 +29,16 @@ def write_report(file: Path, output: Path, parameters: dict[str, Any]) -> None:
         # This reads the file a second time, and in return bad input is refused before a kernel has started.
         study = read_study(file, **{key: value for key, value in parameters.items() if key not in ("seed", "outcome")})
     notebook = run_notebook({"file": str(file.absolute()), **parameters})
-    write_text(output, as_page(notebook, study.question), MAX_TABLE_BYTES)
+    write_file(output, as_page(notebook, study.question))
 
 
 def _check_output(file: Path, output: Path) -> None:
+    if not os.access(output.parent, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot save to {str(output)!r}: its folder does not exist, or is read-only.")
     if output.suffix.lower() not in (".html", ".htm") or output.is_dir():
         raise InputError(f"The report is a web page. Give it a name that ends in .html, not {str(output)!r}.")
-    if output.exists() and file.exists() and output.samefile(file):
+    if output.exists() and os.access(file, os.R_OK) and output.samefile(file):
         raise InputError(f"The report would replace its own table, {str(file)!r}. Give it another name.")
-    if not (output.parent.is_dir() and os.access(output.parent, os.W_OK)):
-        raise InputError(f"Cannot save to {str(output)!r}: its folder does not exist, or is read-only.")
 
 
 class OwnKernel(AsyncKernelManager):

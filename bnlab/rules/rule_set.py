@@ -14,7 +14,7 @@ from bnlab import plots
 from bnlab.data.spreadsheet import inert
 from bnlab.errors import InputError, check_integer, listing
 from bnlab.evolution.search import Generation, as_history
-from bnlab.formats.files import MAX_TABLE_BYTES, write_text
+from bnlab.files import write_file
 from bnlab.network.engine import TooLargeError
 from bnlab.network.model import Network
 from bnlab.plots.markup import html_table, passage
@@ -158,7 +158,7 @@ class RuleSet(Sequence[NamedRule]):
         text = table.to_csv(index_label="rule", quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
         if path is None:
             return text
-        write_text(path, "\ufeff" + text, MAX_TABLE_BYTES)  # without the mark, Excel does not read it as UTF-8
+        write_file(path, "\ufeff" + text)  # without the mark, Excel does not read it as UTF-8
         return None
 
     def __len__(self) -> int:

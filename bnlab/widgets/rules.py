@@ -9,7 +9,7 @@ import bnlab
 from bnlab.errors import InputError
 from bnlab.network.model import as_network
 from bnlab.plots.chains import spotlight
-from bnlab.plots.marks import shorten
+from bnlab.plots.shapes import shorten
 from bnlab.plots.wording import change, percent
 from bnlab.rules.search import FIRST_POPULATIONS
 from bnlab.widgets.code import call

@@ -11,7 +11,7 @@ import pandas as pd
 import bnlab
 from bnlab import datasets, formats
 from bnlab.errors import recording
-from bnlab.formats.files import name_of, place
+from bnlab.files import name_of, place
 from bnlab.network.model import Network, as_network
 from bnlab.widgets.code import call, literal
 

@@ -31,7 +31,7 @@ def contributions():
     return plots.contributions(pd.DataFrame({"feature": ["<i>tan", "b"], "state": 1, "log_odds": [0.5, -2]}), "yes")
 
 
-def still_texts(figure):
+def svg_texts(figure):
     image = figure._repr_mimebundle_()["image/svg+xml"]
     assert "nan" not in image
     return [text.text or "" for text in ElementTree.fromstring(image).findall(".//{*}text")]
@@ -58,9 +58,9 @@ def test_the_last_bits_of_a_number_do_not_reach_the_notebook():
 
 
 @pytest.mark.parametrize("best", [[], [-5], [-5, -5, -5], [0, 0], [-np.inf, -1e7, -1e7 + 0.001]])
-def test_any_history_has_a_still_image(best):
+def test_any_history_has_a_static_image(best):
     figure = plots.convergence({"run": history(best)}, measure="BIC")
-    assert any("BIC" in text for text in still_texts(figure))
+    assert any("BIC" in text for text in svg_texts(figure))
 
 
 def test_influence_shows_the_strongest_and_sets_uncertain_effects_apart():
@@ -86,7 +86,7 @@ def test_a_figure_is_small_and_keeps_users_text_as_text(make):
     saved = json.dumps(figure._repr_mimebundle_())
     assert "<i>" not in saved
     assert len(saved) < 20_000
-    assert any(text.startswith("<i>tan") for text in still_texts(figure))
+    assert any(text.startswith("<i>tan") for text in svg_texts(figure))
 
 
 def test_in_a_browser_a_label_shows_as_typed_and_no_button_shares_the_chart(page, tmp_path):

@@ -30,7 +30,7 @@ def test_any_name_is_text_in_the_svg():
 
 def test_bars_are_as_long_as_their_probabilities():
     node = Node("a", bars=pd.Series({"yes": 0.25, "no": 0.75}))
-    bars = [mark.path[1:-1].split() for mark in node.marks()[4::3]]
+    bars = [shape.path[1:-1].split() for shape in node.shapes()[4::3]]
     lengths = [float(bar[0]) - float(bar[-2]) for bar in bars]
     assert lengths == pytest.approx([0.25 * (node.size()[0] - 8), 0.75 * (node.size()[0] - 8)], abs=0.1)
 
@@ -130,7 +130,7 @@ def test_saving_writes_one_file_in_utf8(tmp_path, monkeypatch):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.html", "a.svg"]
     assert "été".encode() in (tmp_path / "a.svg").read_bytes()
     with pytest.raises(InputError, match=r"\.html"):
-        graph.save("a.png")
+        graph.save("a.gif")
     with pytest.raises(InputError, match="Cannot save"):
         graph.save("absent/a.html")
 

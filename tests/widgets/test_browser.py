@@ -67,7 +67,7 @@ def test_from_a_semicolon_csv_to_a_chain_graph(jupyter, page):
     screen.click_bar(SMOKE, 1)
     screen.says("This evidence has probability")
     posterior = learned.network.query("bronc", {SMOKE: "yes"})["yes"]
-    assert f"{posterior:.0%}" in json.dumps(screen.nodes()["bronc"]["marks"])
+    assert f"{posterior:.0%}" in json.dumps(screen.nodes()["bronc"]["shapes"])
 
     screen.tab("Classify")
     screen.type("cv", "2")

@@ -12,7 +12,7 @@ from bnlab.data.reading.numerals import decimal_mark
 from bnlab.data.reading.spelling import GAPS
 from bnlab.data.reading.workbook import is_workbook, read_workbook
 from bnlab.errors import InputError, check_choice, check_integer, warn
-from bnlab.formats.files import MAX_TABLE_BYTES, decode, name_of, place, read_bytes
+from bnlab.files import MAX_TABLE_BYTES, decode, name_of, place, read_bytes
 
 
 def read_table(

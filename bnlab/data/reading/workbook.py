@@ -13,7 +13,7 @@ import pandas as pd
 from bnlab.data.reading.grid import HEAD, Grid, RawColumn, Row, Texts, check_extent, find_header
 from bnlab.data.variable import as_text as text_of
 from bnlab.errors import InputError, check_choice, listing, warn
-from bnlab.formats.files import MAX_TABLE_BYTES, check_size
+from bnlab.files import MAX_TABLE_BYTES, check_size
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how the files start
 OPEN_DOCUMENT = b"opendocument.spreadsheet"  # stands unzipped near the start of an .ods file

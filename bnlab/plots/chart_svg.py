@@ -7,7 +7,7 @@ import math
 from html import unescape
 from typing import Any, NamedTuple
 
-from bnlab.plots.marks import GREY, Mark, Shape, Text, box, document, group, path, text_width
+from bnlab.plots.shapes import GREY, Path, Shape, Text, box, document, group, path, text_width
 
 WIDTH, TOP, BOTTOM = 820, 14, 45
 DASHES = {"dot": "2 3", "dash": "7 4", "dashdot": "7 3 2 3", "longdash": "12 4"}
@@ -30,13 +30,13 @@ class Axis(NamedTuple):
         return self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start)
 
 
-def still(figure: dict[str, Any]) -> str:
+def chart_svg(figure: dict[str, Any]) -> str:
     """The figure, given as plotly's JSON, as SVG."""
     layout = figure["layout"]
     panels: dict[tuple[str, str], list[Trace]] = {}
     for trace in figure["data"]:
         panels.setdefault((trace.get("xaxis", "x"), trace.get("yaxis", "y")), []).append(trace)
-    marks, top = _legend([trace for trace in figure["data"] if trace.get("showlegend", True)])
+    shapes, top = _legend([trace for trace in figure["data"] if trace.get("showlegend", True)])
     height = layout.get("height", 400)
 
     def axis(name: str, start: float, end: float) -> Axis:
@@ -49,12 +49,12 @@ def still(figure: dict[str, Any]) -> str:
     upright = []  # the titles of the y axes
     for (x_name, y_name), traces in panels.items():
         x, y = axis(x_name, left, WIDTH - 24), y_axes[y_name]
-        marks += _grid(x, y, labelled=layout.get(f"xaxis{x_name[1:]}", {}).get("anchor", y_name) == y_name)
+        shapes += _grid(x, y, labelled=layout.get(f"xaxis{x_name[1:]}", {}).get("anchor", y_name) == y_name)
         upright.append(Text(y.title, -(y.start + y.end) / 2, x.start - 22 - y.label_width()))
         slots = list(dict.fromkeys(trace.get("offsetgroup") for trace in traces))
         for trace in traces:
-            marks += _bars(trace, x, y, slots) if trace["type"] == "bar" else _line(trace, x, y)
-    return document(group(marks) + f'<g transform="rotate(-90)">{group(upright)}</g>', WIDTH, height)
+            shapes += _bars(trace, x, y, slots) if trace["type"] == "bar" else _line(trace, x, y)
+    return document(group(shapes) + f'<g transform="rotate(-90)">{group(upright)}</g>', WIDTH, height)
 
 
 def _points(trace: Trace) -> list[tuple[float, float]]:
@@ -91,46 +91,46 @@ def _axis(settings: dict[str, Any], values: list[float], start: float, end: floa
     return Axis(unescape(settings.get("title", {}).get("text", "")), ticks, low, high, start, end)
 
 
-def _grid(x: Axis, y: Axis, labelled: bool) -> list[Mark]:
+def _grid(x: Axis, y: Axis, labelled: bool) -> list[Shape]:
     lines = [path("M", (x(at), y.start), (x(at), y.end)) for at in x.ticks]
     lines += [path("M", (x.start, y(at)), (x.end, y(at))) for at in y.ticks if y.low < y.high]  # not under categories
-    marks: list[Mark] = [Shape("".join(lines), stroke=GREY, opacity=0.2)]
-    marks += [Text(label, x.start - 6, y(at), 12, "end") for at, label in y.ticks.items()]
+    shapes: list[Shape] = [Path("".join(lines), stroke=GREY, opacity=0.2)]
+    shapes += [Text(label, x.start - 6, y(at), 12, "end") for at, label in y.ticks.items()]
     if labelled:
-        marks += [Text(label, x(at), y.start + 11, 12) for at, label in x.ticks.items()]
-        marks.append(Text(x.title, (x.start + x.end) / 2, y.start + 31))
-    return marks
+        shapes += [Text(label, x(at), y.start + 11, 12) for at, label in x.ticks.items()]
+        shapes.append(Text(x.title, (x.start + x.end) / 2, y.start + 31))
+    return shapes
 
 
-def _line(trace: Trace, x: Axis, y: Axis) -> list[Mark]:
+def _line(trace: Trace, x: Axis, y: Axis) -> list[Shape]:
     points, style, spread = _points(trace), trace["line"], _spread(trace)
     line = path("M", *((x(a + side), y(b)) for a, b in points for side in dict.fromkeys((-spread, spread))))
     dots = "".join(box(x(a) - 3.5, y(b) - 3.5, 7, 7, 3.5) for a, b in points if "markers" in trace["mode"])
-    stroke = Shape(line, "none", style["color"], style["width"], DASHES.get(style["dash"], ""))
+    stroke = Path(line, "none", style["color"], style["width"], DASHES.get(style["dash"], ""))
     return (
-        [stroke, Shape(dots, style["color"] if style["dash"] == "solid" else "none", style["color"])] if points else []
+        [stroke, Path(dots, style["color"] if style["dash"] == "solid" else "none", style["color"])] if points else []
     )
 
 
-def _bars(trace: Trace, x: Axis, y: Axis, slots: list[Any]) -> list[Mark]:
+def _bars(trace: Trace, x: Axis, y: Axis, slots: list[Any]) -> list[Shape]:
     thickness = 0.75 * (y(1) - y(0)) / len(slots)
     offset = (slots.index(trace["offsetgroup"]) - len(slots) / 2) * thickness
     bars = "".join(box(x(0), y(place) + offset, x(length) - x(0), thickness) for length, place in _points(trace))
-    return [Shape(bars, trace["marker"]["color"], opacity=trace.get("opacity", 1))]
+    return [Path(bars, trace["marker"]["color"], opacity=trace.get("opacity", 1))]
 
 
-def _legend(traces: list[Trace]) -> tuple[list[Mark], float]:
-    """The marks of the legend, and the y at which the panels begin."""
-    marks: list[Mark] = []
+def _legend(traces: list[Trace]) -> tuple[list[Shape], float]:
+    """The shapes of the legend, and the y at which the panels begin."""
+    shapes: list[Shape] = []
     x, y = 40, TOP
     for trace in traces:
         name, style = unescape(trace["name"]), trace.get("line") or {"width": 10, **trace["marker"]}
         if x + text_width(name, 12) > WIDTH - 40:
             x, y = 40, y + 20
         dash = DASHES.get(style.get("dash", ""), "")
-        key = Shape(
+        key = Path(
             path("M", (x, y), (x + 22, y)), "none", style["color"], style["width"], dash, trace.get("opacity", 1)
         )
-        marks += [key, Text(name, x + 28, y, 12, "start")]
+        shapes += [key, Text(name, x + 28, y, 12, "start")]
         x += text_width(name, 12) + 50
-    return marks, y + 20
+    return shapes, y + 20

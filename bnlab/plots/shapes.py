@@ -25,7 +25,7 @@ FONT = "Arial, Helvetica, sans-serif"
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")  # XML has no place for these
 
 
-class Shape(NamedTuple):
+class Path(NamedTuple):
     path: str  # in SVG's notation
     fill: str = "none"
     stroke: str = "none"
@@ -56,7 +56,7 @@ class Text(NamedTuple):
         return f'<text x="{self.x:.0f}" y="{self.y + 0.35 * self.size:.0f}" {style}>{escape(self.text)}</text>'
 
 
-Mark = Shape | Text
+Shape = Path | Text
 Point = tuple[float, float]
 
 
@@ -82,15 +82,15 @@ def box(x: float, y: float, width: float, height: float, radius: float = 0) -> s
     return "M" + "".join(turns)[1:] + "Z"
 
 
-def group(marks: Iterable[Mark], x: float = 0, y: float = 0) -> str:
-    """The marks as SVG, with their origin at a point."""
-    return f'<g transform="{path("translate(", (x, y))})">{"".join(mark.svg() for mark in marks)}</g>'
+def group(shapes: Iterable[Shape], x: float = 0, y: float = 0) -> str:
+    """The shapes as SVG, with their origin at a point."""
+    return f'<g transform="{path("translate(", (x, y))})">{"".join(shape.svg() for shape in shapes)}</g>'
 
 
 def document(content: str, width: float, height: float) -> str:
     """A whole SVG image, on paper of its own so that it can be read on any background."""
     size = f'width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} {height:.0f}"'
-    paper = Shape(box(0, 0, width, height, 6), PAPER).svg()
+    paper = Path(box(0, 0, width, height, 6), PAPER).svg()
     return f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="{FONT}">{paper}{content}</svg>'
 
 

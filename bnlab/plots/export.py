@@ -1,0 +1,31 @@
+"""Saving a picture. Graphs and charts are both drawn as SVG, and vl-convert makes the PNG and the PDF from that."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from bnlab.errors import check_choice
+from bnlab.files import check_path, write_file
+
+SUFFIXES = (".html", ".htm", ".svg", ".png", ".pdf")
+PNG_SCALE = 3  # pixels of the file for each pixel of the screen: 288 dpi, which prints well
+MAX_PIXELS = 40_000_000  # of a PNG, which takes 4 bytes for each while it is drawn
+
+
+def save_picture(path: Any, svg: str, html: Callable[[], str]) -> None:
+    """Save a picture in the format that the path's suffix names. `html` makes its interactive page."""
+    suffix = check_choice("picture format", check_path(path).suffix.lower(), SUFFIXES)
+    if suffix in (".png", ".pdf"):
+        write_file(path, _converted(svg, suffix))
+    else:
+        write_file(path, svg if suffix == ".svg" else html())
+
+
+def _converted(svg: str, suffix: str) -> bytes:
+    import vl_convert
+
+    if suffix == ".pdf":
+        return vl_convert.svg_to_pdf(svg)
+    width, height = map(int, re.findall(r'viewBox="0 0 (\d+) (\d+)"', svg)[0])
+    scale = min(PNG_SCALE, (MAX_PIXELS / (width * height)) ** 0.5)
+    return vl_convert.svg_to_png(svg, ppi=72 * scale)
