@@ -4,14 +4,16 @@ import argparse
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO, cast
 
 from bnlab import __version__
 from bnlab.course import START, copy_course
 from bnlab.errors import InputError, listing
 
 READING = ("sheet", "header_line", "sep", "encoding", "decimal", "dayfirst", "gaps", "text")  # read_table's arguments
+ADVICE = re.compile(rf"\b({'|'.join(READING)}|death|bins)=(\[[^][]*\]|'[^']*'|-?\w+(?:\.\d+)?)?")  # as in gaps=[-99]
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -20,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         arguments.pop("command")(**arguments)
     except InputError as error:
-        sys.exit(f"bnlab: {error}{_as_options(str(error))}")
+        sys.exit(f"bnlab: {_with_options(str(error))}")
     except KeyboardInterrupt:
         sys.exit(130)
 
@@ -45,7 +47,8 @@ def report(file: Path, output: Path | None = None, **parameters: Any) -> None:
     output = output or Path(f"{Path(file.name.removesuffix('.gz')).stem}-report.html")
     reading = {name: parameters.pop(name) for name in READING if name in parameters}
     parameters |= {"cuts": dict(parameters.get("cuts", ())), "reading": reading}
-    write_report(file.expanduser(), output.expanduser(), parameters)
+    with redirect_stderr(cast(TextIO, _Reworded(sys.stderr))):
+        write_report(file.expanduser(), output.expanduser(), parameters)
     print(f"The report is in {output}.")
 
 
@@ -70,13 +73,14 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_report_options(parser: argparse.ArgumentParser) -> None:
     several: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    parser.add_argument("file", type=Path, help="a CSV, TSV or Excel file")
+    parser.add_argument("file", type=Path, help="a table: CSV, Excel, ARFF, Stata, SPSS or Parquet")
     parser.add_argument("-o", "--output", type=Path, help="by default NAME-report.html in the current folder")
 
     add = parser.add_argument_group("the question: a target; or a time, an event and a horizon").add_argument
     add("--target", metavar="COLUMN", help="the column to predict and explain")
     add("--time", metavar="COLUMN", help="how long each patient was followed")
-    add("--event", metavar="COLUMN", help="1 or True if that ended in death, 0 or False if not")
+    add("--event", metavar="COLUMN", help="how that ended: in death, or with the patient alive")
+    add("--death", metavar="VALUE", help="the event's values that mean a death; by default 1 or True", **several)
     add("--horizon", type=float, metavar="NUMBER", help="survival to when, in the unit of the time")
 
     add = parser.add_argument_group("the analysis").add_argument
@@ -93,7 +97,7 @@ def _add_report_options(parser: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="such as cp1252")
     add("--decimal", metavar="MARK", help="'.' or ','")
     add("--dayfirst", action=argparse.BooleanOptionalAction, help="whether 01/02/2024 is in February")
-    add("--gaps", metavar="VALUE", help="more spellings of an unknown value, such as -99", **several)
+    add("--gaps", metavar="VALUE", help="more spellings of a missing value, such as -99", **several)
     add("--text", metavar="COLUMN", help="columns to keep as they are written", **several)
 
 
@@ -109,12 +113,30 @@ def _cut_points(text: str) -> tuple[str, list[str]]:
     return column, [point.strip() for point in points.split(",")]
 
 
-def _as_options(message: str) -> str:
-    """A sentence that names the options for the Python arguments that a message advises, or nothing.
+def _with_options(message: str) -> str:
+    """The message with this command's options in place of the Python arguments that it advises.
 
-    >>> _as_options("Pass sep= or header_line=.")
-    ' In this command, that is --sep, --header-line.'
+    >>> _with_options("Pass gaps=[-99, 'no answer'], header_line=2, sep= or dayfirst=False.")
+    "Pass --gaps -99 'no answer', --header-line 2, --sep or --no-dayfirst."
     """
-    names = dict.fromkeys(re.findall(rf"\b({'|'.join(READING)})=", message))
-    options = [f"--{name}".replace("_", "-") + " or --no-dayfirst" * (name == "dayfirst") for name in names]
-    return f" In this command, that is {listing(options)}." if options else ""
+
+    def option(advice: re.Match[str]) -> str:
+        name, value = advice[1].replace("_", "-"), advice[2] or ""
+        if name == "dayfirst":
+            return "--no-dayfirst" if value == "False" else "--dayfirst"
+        return " ".join([f"--{name}", *re.findall(r"'[^']*'|[^][, ]+", value)])
+
+    return ADVICE.sub(option, message)
+
+
+class _Reworded:
+    """A stream that puts options in place of arguments. The notebook's warnings arrive as text from its kernel."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return self._stream.write(_with_options(text))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)

@@ -50,12 +50,14 @@ def contents(folder):
         ("m.csv --target died --seed -1", "seed must be"),
         ("m.csv --time years --event died", "Give the horizon too"),
         ("m.csv --time years --event died --horizon 99", "past the last follow-up"),
-        ("m.csv --time years --event sex --horizon 5", "Column 'sex' holds 'male'"),
+        ("m.csv --time years --event sex --horizon 5", "'sex' holds .* Pass --death 'female' or --death 'male'"),
+        ("m.csv --time years --event died --death 2 --horizon 5", "cannot mean a death"),
+        ("m.csv --time years --event sex --death male --horizon 99", "past the last follow-up"),
         ("m.csv --target sex --time years --event died --horizon 5", "not both"),
         ("m.csv --target died -o m.csv", "ends in .html"),
         ("m-report.html --target died -o ./m-report.html", "would replace its own table"),
         ("m.csv --target died -o nowhere/r.html", "folder does not exist"),
-        ("vague.csv --target ill", "that is --dayfirst or --no-dayfirst, --text"),
+        ("vague.csv --target ill", "Pass --dayfirst or --no-dayfirst; or --text 'seen'"),
         ("vague.csv --target ill --dayfirst", "too few to test on"),
     ],
 )
@@ -71,6 +73,12 @@ def test_bad_input_ends_the_process_with_one_line_and_a_code(folder):
     done = subprocess.run([sys.executable, "-m", "bnlab", "report", "n.csv"], capture_output=True, text=True)
     assert done.returncode == 1
     assert done.stderr == "bnlab: n.csv: There is no such file. Did you mean 'm.csv'?\n"
+
+
+def test_a_warning_from_the_notebook_advises_an_option(folder, monkeypatch, capsys):
+    monkeypatch.setattr(export, "write_report", lambda *_: sys.stderr.write("If it is missing, pass gaps=[-99]."))
+    main(["report", "m.csv", "--target", "died"])
+    assert capsys.readouterr().err == "If it is missing, pass --gaps -99."
 
 
 def test_an_error_inside_the_notebook_keeps_its_message(folder):

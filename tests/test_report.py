@@ -119,7 +119,7 @@ def test_a_study_of_survival_has_the_weights_and_neither_time_nor_event(tmp_path
     patients = bnlab.datasets.melanoma()
     study = read_study(saved(patients, tmp_path), time="years", event="died", horizon=5, drop=["sex"])
     assert study.predictors == ["age", "thickness", "ulcer"]
-    assert len(study.table) == (patients["died"] | (patients["years"] >= 5)).sum()
+    assert round(study.table["sample_weight"].sum()) == len(patients)
     assert study.labelled["sample_weight"].nunique() > 1
 
 

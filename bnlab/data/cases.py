@@ -14,6 +14,8 @@ from bnlab.data.variable import GAP, GAP_STATE, Variable, plain
 from bnlab.errors import MAX_STATES, InputError, check_choice, check_integer, warn
 
 WEIGHT = "sample_weight"
+FOLLOW_UP = ("follow_up_patient", "follow_up_time", "follow_up_status")  # what survival_table adds
+RESERVED = (WEIGHT, *FOLLOW_UP)  # columns that are never variables
 
 Bins: TypeAlias = int | Mapping[Any, int | Sequence[Any]] | None
 Edge: TypeAlias = tuple[Hashable, Hashable]  # a parent and a child, by name
@@ -101,7 +103,7 @@ def read_columns(
     )
     count = 4 if bins is None or isinstance(bins, Mapping) else check_integer("bins", bins, 2, MAX_STATES)
     for name, cells in table.items():
-        if name != WEIGHT:
+        if name not in RESERVED:
             column = read_column(cells, weights, count, cuts.get(name))
             yield plain(name), with_gap_state(column) if missing == "state" and isinstance(column, Column) else column
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.cases import WEIGHT, Bins, read_columns, read_weights
+from bnlab.data.cases import FOLLOW_UP, WEIGHT, Bins, read_columns, read_weights
 from bnlab.data.columns import LeftOut
 from bnlab.data.variable import plain
 
@@ -22,6 +22,7 @@ def describe(table: pd.DataFrame, bins: Bins = None, *, missing: str = "unknown"
     """
     weights = read_weights(table)
     rows: dict[object, tuple[str, dict[object, float], float]] = {WEIGHT: ("weights", {}, 0)}
+    rows |= dict.fromkeys(FOLLOW_UP, ("follow-up", {}, 0))
     for name, column in read_columns(table, weights, bins, missing):
         if isinstance(column, LeftOut):
             rows[name] = (f"left out: {column.reason}", {}, plain(weights[table[name].isna()].sum()))

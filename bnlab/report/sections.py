@@ -10,6 +10,7 @@ from IPython.display import HTML
 
 from bnlab import __version__, plots
 from bnlab.classify.comparison import MAJORITY, ClassifierComparison
+from bnlab.data.cases import RESERVED
 from bnlab.errors import listing
 from bnlab.network.model import Network
 from bnlab.plots.markup import tag
@@ -53,7 +54,9 @@ def findings(study: Study, rules: RuleSet, strength: BootstrapResult, comparison
 
 def data(study: Study) -> HTML:
     """What was done to the table, and a row for each column, the target first."""
-    summary = study.summary.query("read_as != 'weights'").sort_index(key=lambda at: at != study.target, kind="stable")
+    summary = study.summary.drop(list(RESERVED), errors="ignore").sort_index(
+        key=lambda at: at != study.target, kind="stable"
+    )
     rows = [
         (f"{name} (target)" if name == study.target else name, bars(states) if states else read_as, f"{gaps:,.0f}")
         for name, read_as, states, gaps in summary.itertuples()
@@ -132,7 +135,7 @@ def rule_table(study: Study, rules: RuleSet) -> HTML:
     """Each rule's probability in the network, beside what the table itself shows."""
     if not rules:
         return block(f"There are no rules, since {_why_no_rules(rules)}.")
-    seen = rules.apply(study.table.loc[study.labelled.index]).table
+    seen = rules.apply(study.table[study.table.index.isin(study.labelled.index)]).table
     rows = [
         (
             rule.premise,

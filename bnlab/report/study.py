@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from bnlab import datasets
-from bnlab.data.cases import WEIGHT, Bins, Cases, read_cases
+from bnlab.data.cases import RESERVED, WEIGHT, Bins, Cases, read_cases
 from bnlab.data.information import information
 from bnlab.data.reading import read_table
 from bnlab.data.summary import describe, with_cuts
-from bnlab.data.survival import SURVIVED, survival_table
+from bnlab.data.survival import MAYBE_ALIVE, STATUS, SURVIVED, survival_table
 from bnlab.data.variable import GAP
 from bnlab.errors import InputError, check_choice, listing
 from bnlab.report.blocks import quoted
@@ -48,7 +48,7 @@ class Study:
 
     @property
     def predictors(self) -> list[Hashable]:
-        return [name for name in self.table.columns if name not in (self.target, WEIGHT)]
+        return [name for name in self.table.columns if name not in (self.target, *RESERVED)]
 
     @cached_property
     def narrowed(self) -> pd.DataFrame:
@@ -90,6 +90,7 @@ def read_study(
     time: Hashable = None,
     event: Hashable = None,
     horizon: float | None = None,
+    death: Any = None,
     drop: Iterable[Hashable] = (),
     bins: Bins = None,
     cuts: Mapping[Any, Any] | None = None,
@@ -109,12 +110,12 @@ def read_study(
     weighted = f" Each row counts for as many cases as its “{WEIGHT}” says." * (WEIGHT in table and WEIGHT not in drop)
     notes = [f"The table has {len(table):,} rows and {table.shape[1]:,} columns.{dropped}{weighted}"]
     table, question = table.drop(columns=drop), f"What predicts “{target}”?"
-    if (time, event, horizon) != (None, None, None):
-        table, question, note = _survival(table, target, time, event, horizon)
+    if (time, event, horizon, death) != (None, None, None, None):
+        table, question, note = _survival(table, target, time, event, horizon, death)
         target, notes = SURVIVED, [*notes, note]
     elif target is None:
         raise InputError(f"Give a target, or a time, an event and a horizon. The columns are {listing(table.columns)}.")
-    check_choice("column", target, [name for name in table.columns if name != WEIGHT])
+    check_choice("column", target, [name for name in table.columns if name not in RESERVED])
     bins = with_cuts(table, bins, cuts)
     summary = describe(table, bins)
     left_out = summary.index[summary["read_as"].str.startswith("left out")]
@@ -126,24 +127,29 @@ def read_study(
     return study
 
 
-def _survival(table: pd.DataFrame, target: Any, time: Any, event: Any, horizon: Any) -> tuple[pd.DataFrame, str, str]:
+def _survival(
+    table: pd.DataFrame, target: Any, time: Any, event: Any, horizon: Any, death: Any
+) -> tuple[pd.DataFrame, str, str]:
     """The table of who survived, the question in words, and a note on the rows."""
     absent = [name for name, value in {"time": time, "event": event, "horizon": horizon}.items() if value is None]
     if absent:
         raise InputError(f"A report on survival needs a time, an event and a horizon. Give the {listing(absent)} too.")
     if target not in (None, SURVIVED):
         raise InputError(f"Give either the target {target!r}, or a time, an event and a horizon, but not both.")
-    kept = survival_table(table, time, event, horizon)
+    kept = survival_table(table, time, event, horizon, death=death)
+    n_censored = int((kept[STATUS] == MAYBE_ALIVE).sum())
+    n_patients = len(kept) - n_censored
     note = (
         f"The target, “{SURVIVED}”, is “no” if the event “{event}” came at a “{time}” of {horizon:g} or less. "
-        f"The answer is known for {len(kept):,} rows."
+        f"The answer is known for {n_patients - n_censored:,} patients."
     )
-    if len(kept) < len(table):
+    if n_censored:
         note += (
-            f" The other {len(table) - len(kept):,} were not followed that long, or lack a time or an event, and are "
-            "left out. The rest are weighted to make up for those lost early, so the counts below are weighted "
-            "too, and the share of survivors is the Kaplan-Meier estimate."
+            f" Another {n_censored:,} were last seen alive before then. Each of them counts partly as a survivor and "
+            "partly as a death, by how long similar patients lived."
         )
+    if n_patients < len(table):
+        note += f" Rows without a time or an event are left out: {len(table) - n_patients:,} of them."
     return kept, f"What predicts survival until “{time}” reaches {horizon:g}?", note
 
 
