@@ -13,6 +13,8 @@ from statistics import geometric_mean
 import numpy as np
 from harness import example_network, median_time, peer, show, timed
 
+from bnlab.network.model import parts_of
+
 NETWORKS = ["asia", "sachs", "child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes", "pigs"]
 PGMPY_QUERIES = 20  # it needs milliseconds for each
 LOOPED_ROWS = 50  # of each table, for the loop over pyAgrum
@@ -24,7 +26,7 @@ def pyagrum_model(network, gum):
         model.add(gum.LabelizedVariable(name, name, states))
     for parent, child in network.edges:
         model.addArc(parent, child)
-    for name, table in zip(network.variables, network.tables, strict=True):
+    for name, table in zip(network.variables, parts_of(network).cpts, strict=True):
         axes = [*network.parents(name), name]
         model.cpt(name).fillWith(table.transpose([axes.index(a) for a in model.cpt(name).names[::-1]]).ravel().tolist())
     return model

@@ -20,6 +20,7 @@ from bnlab.classify.families import Families
 from bnlab.classify.methods import BLANKETS
 from bnlab.classify.metrics import MEASURES, Predictions, fold_measures, summarise
 from bnlab.data.cases import Cases, encode_table
+from bnlab.network.model import parts_of
 from bnlab.structure.constraints import Constraints
 
 ECOG_PREDICTORS = ["sex", "age", "stage", "breslow_mm", "nodes"]  # the paper's five
@@ -35,13 +36,17 @@ PAPER = {  # its accuracies at 1, 3 and 5 years, on cases that were never publis
 def searched_once(table, classifier):
     """The measures of a structure that was chosen on all the rows, on the folds of `compare_classifiers`."""
     network = classifier.network_
-    cases = Cases(network.nodes, encode_table(table, network.nodes), table["sample_weight"].to_numpy(copy=True))
+    cases = Cases(
+        parts_of(network).nodes,
+        encode_table(table, parts_of(network).nodes),
+        table["sample_weight"].to_numpy(copy=True),
+    )
     labels, smoothing = cases.codes[-1], smoothing_of(classifier, cases)
     folds = []
     for train, test in StratifiedKFold(10, shuffle=True, random_state=0).split(labels, labels):
         families = Families(replace(cases, codes=cases.codes.take(train, 1), weights=cases.weights[train]), *smoothing)
-        tables = [families.table(child, parents) for child, parents in enumerate(network.parent_indices)]
-        refitted = bnlab.Network(network.nodes, network.parent_indices, tables)
+        tables = [families.table(child, parents) for child, parents in enumerate(parts_of(network).parents)]
+        refitted = bnlab.Network(parts_of(network).nodes, parts_of(network).parents, tables)
         probabilities = refitted.posteriors(cases.codes.take(test, 1), families.target, support=False)[0]
         folds.append(Predictions(probabilities, labels[test], cases.weights[test]))
     return summarise(fold_measures(folds))
@@ -53,7 +58,7 @@ def smoothing_of(classifier, cases):
         return ()
     problem = BLANKETS[classifier.method](cases, Constraints.of(cases))
     draft = problem.limits.start.copy()
-    for child, parents in enumerate(classifier.network_.parent_indices):
+    for child, parents in enumerate(parts_of(classifier.network_).parents):
         set_parents(draft, child, parents)
     families = problem.fitted(cases, draft)
     return families.strength, families.blur

@@ -11,6 +11,7 @@ import numpy as np
 from harness import example_network, show, timed
 
 import bnlab
+from bnlab.network.model import parts_of
 from bnlab.network.sampling import sample_codes
 
 # Each network's target, and the mean probabilities in the paper's Table IV: by brute force, and by its GA.
@@ -104,8 +105,8 @@ class Yardstick:
 
     def __init__(self, network, target, n_cases, seed):
         self.network, self.target = network, target
-        self.codes = sample_codes(network, n_cases, np.random.default_rng(seed))
-        self.mass = network.posteriors(self.codes, network.index(target), support=False)[0] / n_cases
+        self.codes = sample_codes(parts_of(network), n_cases, np.random.default_rng(seed))
+        self.mass = network.posteriors(self.codes, parts_of(network).index(target), support=False)[0] / n_cases
         self.baseline = network.query(target).to_numpy()
 
     def lesson(self, posteriors):
@@ -119,10 +120,10 @@ class Yardstick:
         log_lifts, strengths = self.lesson(np.array([*posteriors, self.baseline]))
         firsts = np.full(len(self.mass), len(rules))
         for number in np.argsort(strengths[:-1]):
-            columns = [(self.network.index(name), state) for name, state in rules[number].items()]
-            firsts[np.all([self.codes[v] == self.network.nodes[v].code(state) for v, state in columns], axis=0)] = (
-                number
-            )
+            columns = [(parts_of(self.network).index(name), state) for name, state in rules[number].items()]
+            firsts[
+                np.all([self.codes[v] == parts_of(self.network).nodes[v].code(state) for v, state in columns], axis=0)
+            ] = number
         return firsts, log_lifts, strengths
 
     def information(self, rules):
@@ -131,7 +132,7 @@ class Yardstick:
 
     def best_addition(self, variables, firsts, log_lifts, strengths):
         """The gain of the best further rule on exactly these variables, and its conditions."""
-        shape = self.network.sizes[list(variables)]
+        shape = parts_of(self.network).sizes[list(variables)]
         cells = np.ravel_multi_index(self.codes[list(variables)], shape) * len(strengths) + firsts
         mass = np.stack([np.bincount(cells, column, shape.prod() * len(strengths)) for column in self.mass.T], axis=1)
         mass = mass.reshape(shape.prod(), len(strengths), -1)  # by candidate, first rule and state
@@ -139,15 +140,15 @@ class Yardstick:
         gains = ((mass * (new_lifts[:, None] - log_lifts)).sum(axis=2) * (new_strengths[:, None] > strengths)).sum(
             axis=1
         )
-        nodes, states = [self.network.nodes[v] for v in variables], np.unravel_index(gains.argmax(), shape)
+        nodes, states = [parts_of(self.network).nodes[v] for v in variables], np.unravel_index(gains.argmax(), shape)
         return gains.max(), {node.name: node.states[state] for node, state in zip(nodes, states, strict=True)}
 
 
 def greedy(network, target, max_rules=12):
     """Add the best short rule, again and again: any single condition, pairs on 24 variables, and triples on 10."""
     cases = Yardstick(network, target, 20_000, seed=1)
-    blanket = {network.index(name) for name in network.markov_blanket(target)}
-    others = [v for v in range(len(network.nodes)) if v != network.index(target)]
+    blanket = {parts_of(network).index(name) for name in network.markov_blanket(target)}
+    others = [v for v in range(len(parts_of(network).nodes)) if v != parts_of(network).index(target)]
     no_rules = cases.read([])
     ranked = sorted(others, key=lambda v: (v not in blanket, -cases.best_addition([v], *no_rules)[0]))
     choices = [*combinations(ranked, 1), *combinations(ranked[:24], 2), *combinations(ranked[:10], 3)]

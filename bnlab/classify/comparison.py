@@ -16,7 +16,7 @@ from bnlab.classify.folds import stratified_folds
 from bnlab.classify.methods import METHODS
 from bnlab.classify.metrics import Predictions, fold_measures, summarise
 from bnlab.data.cases import WEIGHT, read_cases, read_weights
-from bnlab.data.variable import factorize, is_gap
+from bnlab.data.variable import factorize, is_missing
 from bnlab.errors import InputError, check_choice, listing, warn
 from bnlab.evolution.runs import OnDone, run_all
 from bnlab.evolution.settings import Settings
@@ -129,7 +129,7 @@ def _split(table: pd.DataFrame, target: Hashable) -> tuple[pd.DataFrame, pd.Seri
     weights = read_weights(table)
     check_choice("column", target, [name for name in table.columns if name != WEIGHT])
     positions, distinct = factorize(table[target])
-    unknown = np.array([*map(is_gap, distinct), True])[positions]
+    unknown = np.array([*map(is_missing, distinct), True])[positions]
     if unknown.any():
         warn(f"Rows in which {target!r} is empty are left out: {np.count_nonzero(unknown):,} of them.")
     table = table[~unknown & (weights > 0)]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bnlab.compiling import kernel
-from bnlab.data.intervals import quantile_cuts, short_cut
+from bnlab.data.intervals import quantile_cut_points, short_cut
 
 MAX_INTERVALS = 12  # of each of the two kinds
 
@@ -32,7 +32,7 @@ def class_cuts(values: np.ndarray, labels: np.ndarray, weights: np.ndarray, fine
             spans += [slice(span.start, cut), slice(cut, span.stop)]
         elif fine and np.ptp(labels[span]):
             parts = round(min(math.sqrt(len(values) / 3), MAX_INTERVALS) * (span.stop - span.start) / len(values))
-            cuts += quantile_cuts(values[span], weights[span], parts) if parts > 1 else []
+            cuts += quantile_cut_points(values[span], weights[span], parts) if parts > 1 else []
     return sorted(cuts)
 
 

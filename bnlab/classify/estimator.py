@@ -23,7 +23,7 @@ from bnlab.evolution.crew import Crew
 from bnlab.evolution.individual import Cross, Mutate, Select
 from bnlab.evolution.runs import run_all
 from bnlab.evolution.settings import NAMES, Settings
-from bnlab.network.model import Network
+from bnlab.network.model import Network, parts_of
 
 MAX_NETWORKS = 1_000
 
@@ -123,10 +123,10 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """For each row the probability of each of `classes_`. Gaps and unseen states are summed out."""
         table = self._read(X)
-        target = len(self.network_.nodes) - 1
+        target = len(parts_of(self.network_).nodes) - 1
         mean = np.zeros((len(table), len(self.classes_)))
         for network in self.networks_:
-            codes = encode_table(table, network.nodes, unseen_is_gap=True)
+            codes = encode_table(table, parts_of(network).nodes, unseen_is_missing=True)
             mean += network.posteriors(codes, target, support=False)[0] / len(self.networks_)
         return mean
 
@@ -156,8 +156,10 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         table = self._read(self._one_row(row))
         if len(table) != 1:
             raise InputError(f"explain takes one row, not {len(table):,}. Pass X.iloc[0] for the first.")
-        code = self.network_.nodes[-1].code(self.predict(table)[0] if label is None else label)
-        cases = [encode_table(table, network.nodes, unseen_is_gap=True)[:, 0] for network in self.networks_]
+        code = parts_of(self.network_).nodes[-1].code(self.predict(table)[0] if label is None else label)
+        cases = [
+            encode_table(table, parts_of(network).nodes, unseen_is_missing=True)[:, 0] for network in self.networks_
+        ]
         return explain(self.networks_, cases, code)
 
     def __sklearn_tags__(self) -> Tags:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bnlab import plots
-from bnlab.data.variable import GAP
+from bnlab.data.variable import MISSING
 from bnlab.errors import InputError
-from bnlab.network.model import Network
+from bnlab.network.model import Network, parts_of
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -42,23 +42,25 @@ class Explanation:
 def explain(networks: list[Network], cases: list[np.ndarray], label: int) -> Explanation:
     """Show each network its coded case one feature at a time, parents first, and follow the odds of a class."""
     first = networks[0]
-    target = len(first.nodes) - 1
-    used = {name for network in networks for name in network.markov_blanket(first.nodes[target].name)}
-    known = [node for node in first.order if node != target and cases[0][node] != GAP]
+    target = len(parts_of(first).nodes) - 1
+    used = {name for network in networks for name in network.markov_blanket(parts_of(first).nodes[target].name)}
+    known = [node for node in parts_of(first).order if node != target and cases[0][node] != MISSING]
     turn = np.full(target + 1, len(known))
     turn[known] = range(len(known))
     seen = turn[:, None] < np.arange(len(known) + 1)  # [variable, step]
     steps = [
-        network.posteriors(np.where(seen, codes[:, None], np.int16(GAP)), target, support=False)[0]
+        network.posteriors(np.where(seen, codes[:, None], np.int16(MISSING)), target, support=False)[0]
         for network, codes in zip(networks, cases, strict=True)
     ]
     path = np.maximum(np.mean(steps, axis=0), np.finfo(float).tiny)
     log_odds = np.log(path[:, label]) - np.log(np.delete(path, label, axis=1).sum(axis=1) + np.finfo(float).tiny)
     rows = [
-        (first.nodes[node].name, first.nodes[node].states[cases[0][node]], move)
+        (parts_of(first).nodes[node].name, parts_of(first).nodes[node].states[cases[0][node]], move)
         for node, move in zip(known, np.diff(log_odds).tolist(), strict=True)
-        if first.nodes[node].name in used or abs(move) > 1e-9
+        if parts_of(first).nodes[node].name in used or abs(move) > 1e-9
     ]
     rows.sort(key=lambda row: -abs(row[2]))
     table = pd.DataFrame(rows, columns=["feature", "state", "log_odds"], dtype=object).astype({"log_odds": float})
-    return Explanation(first.nodes[target].states[label], float(path[0, label]), float(path[-1, label]), table)
+    return Explanation(
+        parts_of(first).nodes[target].states[label], float(path[0, label]), float(path[-1, label]), table
+    )

@@ -23,11 +23,11 @@ class Families:
         self.cases, self.strength, self.blur = cases, strength, blur
         self.sizes: list[int] = cases.sizes.tolist()
         self.target, self.n_classes = len(self.sizes) - 1, self.sizes[-1]
-        self.by_class = [self.cases.count([self.target, variable])[0] for variable in range(self.target)]
-        blurred = np.array([bool(blur and variable.cuts) for variable in cases.variables])
+        self.by_class = [self.cases.count([self.target, variable]) for variable in range(self.target)]
+        blurred = np.array([bool(blur and variable.cut_points) for variable in cases.variables])
         flows = np.zeros((len(blurred), cases.sizes[blurred].max(initial=1), 2))
         for feature in np.flatnonzero(blurred):
-            n_intervals = len(cases.variables[feature].cuts) + 1  # a state for gaps is nobody's neighbour
+            n_intervals = len(cases.variables[feature].cut_points) + 1  # a state for gaps is nobody's neighbour
             flows[feature, :n_intervals] = blur * _flows(self.by_class[feature][:, :n_intervals])
         self.training = Training(cases.codes, cases.sizes, cases.weights, blurred, flows)
         n_cases = len(cases.weights)
@@ -39,7 +39,7 @@ class Families:
         """P(child | parents), with an axis for each parent and then the child's own."""
         check_cells(self.cases.names[child], [self.sizes[member] for member in (*parents, child)])
         if self.target not in parents:
-            counts = self.cases.count([*parents, child])[0] + STRENGTH * self._shares(child)
+            counts = self.cases.count([*parents, child]) + STRENGTH * self._shares(child)
             return counts / counts.sum(axis=-1, keepdims=True)
         others = tuple(parent for parent in parents if parent != self.target)
         axes = [*others[::-1], child, self.target]
@@ -73,7 +73,7 @@ class Families:
 
     def _class_vote(self, parents: tuple[int, ...]) -> Vote:
         """The rows are left as counts: dividing each by its sum would change no odds."""
-        counts, cells = self.cases.count([*parents, self.target])
+        counts, cells = self.cases.count([*parents, self.target]), self.cases.cells([*parents, self.target])
         prior = STRENGTH * self._shares(self.target)
         own = np.maximum(counts.ravel()[cells] - self.cases.weights, 0) + prior[self.cases.codes[-1]]
         return Vote((counts + prior).reshape(-1, self.n_classes), (cells // self.n_classes).astype(np.uint32), own)

@@ -10,10 +10,10 @@ from numpy.random import Generator
 from sklearn.utils import check_array, column_or_1d
 
 from bnlab.classify.cuts import class_cuts
-from bnlab.data.cases import WEIGHT, Bins, Cases, check_table, read_weights, with_gap_state
+from bnlab.data.cases import WEIGHT, Bins, Cases, check_table, read_weights, with_missing_state
 from bnlab.data.columns import Column, as_cells, cut_at, with_natural_type
 from bnlab.data.intervals import magnitudes
-from bnlab.data.variable import is_gap, plain
+from bnlab.data.variable import is_missing, plain
 from bnlab.errors import InputError, check_states
 
 MAX_SEARCH_ROWS = 20_000
@@ -56,8 +56,8 @@ def read_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
     except (TypeError, ValueError) as error:
         raise InputError(f"Unknown label type. y must be one column, all text or all numbers: {error}") from None
     name = "y" if labels.name is None else f"Column {labels.name!r}"
-    if (codes < 0).any() or any(map(is_gap, classes.tolist())):
-        row = plain(labels.index[labels.astype(object).map(is_gap).argmax()])
+    if (codes < 0).any() or any(map(is_missing, classes.tolist())):
+        row = plain(labels.index[labels.astype(object).map(is_missing).argmax()])
         raise InputError(f"{name} is empty in row {row!r}. Drop the rows whose class is unknown.")
     if labels.dtype.kind == "f" and not (np.isfinite(classes) & (classes == classes.round())).all():
         raise InputError(f"Unknown label type: continuous. {name} must hold classes: cut it first, as pandas.cut does.")
@@ -104,10 +104,12 @@ class TrainingTable:
         labels, weights = self.label.codes[rows], self.weights[rows] * emphasis
         for row, column in zip(codes, [*self.features, self.label], strict=True):
             name = column.variable.name
-            if column.variable.cuts and (name not in self.bins if isinstance(self.bins, Mapping) else not self.bins):
+            if column.variable.cut_points and (
+                name not in self.bins if isinstance(self.bins, Mapping) else not self.bins
+            ):
                 cells = with_natural_type(self.table[name])
                 points = class_cuts(magnitudes(cells)[rows], labels, weights, fine)
                 column = cut_at(name, cells, as_cells(points, cells)) if points else column
-            variable, row[:] = with_gap_state(column)
+            variable, row[:] = with_missing_state(column)
             variables.append(variable)
         return Cases(tuple(variables), codes, self.weights)

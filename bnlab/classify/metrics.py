@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from bnlab.data.intervals import quantile_cuts
+from bnlab.data.intervals import quantile_cut_points
 
 MEASURES = ["accuracy", "log_loss", "auc"]
 CALIBRATION_GROUPS, CALIBRATION_ROWS = 10, 40  # the most points on a curve, and the fewest rows behind one
@@ -49,7 +49,7 @@ class Predictions(NamedTuple):
         claims, truths, weights = self._claims()
         n_groups = np.clip(len(self.labels) // CALIBRATION_ROWS, 2, CALIBRATION_GROUPS)
         claims = claims.round(9)  # so that the last bits part no equal claims
-        groups = np.searchsorted(quantile_cuts(claims, weights, n_groups), claims)
+        groups = np.searchsorted(quantile_cut_points(claims, weights, n_groups), claims)
         sums = pd.DataFrame({"predicted": claims * weights, "observed": truths * weights, "cases": weights})
         sums = sums.groupby(groups).sum()
         return sums[["predicted", "observed"]].div(sums["cases"], axis=0).assign(cases=sums["cases"])

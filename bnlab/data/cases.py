@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.columns import Column, LeftOut, read_column
-from bnlab.data.variable import GAP, GAP_STATE, Variable, plain
+from bnlab.data.variable import MISSING, MISSING_STATE, Variable, plain
 from bnlab.errors import MAX_STATES, InputError, check_choice, check_integer, warn
 
 WEIGHT = "sample_weight"
@@ -31,7 +31,7 @@ class Cases:
     """
 
     variables: tuple[Variable, ...]
-    codes: np.ndarray  # int16, a row for each variable and a column for each case; GAP where unknown
+    codes: np.ndarray  # int16, a row for each variable and a column for each case; MISSING where unknown
     weights: np.ndarray  # how many cases each column counts for
 
     @cached_property
@@ -44,8 +44,8 @@ class Cases:
         return np.array([len(variable.states) for variable in self.variables], np.int64)
 
     @property
-    def has_gaps(self) -> bool:
-        return bool(self.codes.min() == GAP)
+    def has_missing(self) -> bool:
+        return bool(self.codes.min() == MISSING)
 
     def index(self, name: Any) -> int:
         """The position of the variable with this name."""
@@ -59,11 +59,25 @@ class Cases:
         """Edges by position as a user knows them."""
         return [(self.names[parent], self.names[child]) for parent, child in edges]
 
-    def count(self, variables: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        """For variables without gaps: their joint counts, with an axis for each; and each case's cell in them."""
-        shape = self.sizes[variables].tolist()
-        cells = np.ravel_multi_index(tuple(self.codes[variables]), shape)
-        return np.bincount(cells, self.weights, math.prod(shape)).reshape(shape), cells
+    def cells(self, variables: Sequence[int]) -> np.ndarray:
+        """Each case's position in the flattened `count` of these variables, or MISSING if it lacks one of them."""
+        codes = self.codes[list(variables)]
+        cells = np.zeros(len(self.weights), np.int64)
+        for variable, states in zip(variables, codes, strict=True):
+            cells *= self.sizes[variable]
+            cells += states
+        if codes.min(initial=0) == MISSING:
+            cells[codes.min(axis=0) == MISSING] = MISSING
+        return cells
+
+    def count(self, variables: Sequence[int], weights: np.ndarray | None = None) -> np.ndarray:
+        """The contingency table of these variables, with an axis for each. A case that lacks one is not counted.
+
+        `weights` take the place of the cases' own.
+        """
+        shape = self.sizes[list(variables)].tolist()
+        weights = self.weights if weights is None else weights
+        return np.bincount(self.cells(variables) + 1, weights, math.prod(shape) + 1)[1:].reshape(shape)
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
@@ -94,7 +108,7 @@ def usable_columns(table: pd.DataFrame, weights: np.ndarray, bins: Bins, missing
 def read_columns(
     table: pd.DataFrame, weights: np.ndarray, bins: Bins, missing: str
 ) -> Iterator[tuple[Hashable, Column | LeftOut]]:
-    """Each column but the weights, with its name."""
+    """Each column but the reserved ones, with its name."""
     check_choice("way to read gaps (missing=)", missing, ("unknown", "state"))
     cuts = (
         {check_choice("column", name, table.columns): c for name, c in bins.items()}
@@ -105,17 +119,20 @@ def read_columns(
     for name, cells in table.items():
         if name not in RESERVED:
             column = read_column(cells, weights, count, cuts.get(name))
-            yield plain(name), with_gap_state(column) if missing == "state" and isinstance(column, Column) else column
+            yield (
+                plain(name),
+                with_missing_state(column) if missing == "state" and isinstance(column, Column) else column,
+            )
 
 
-def with_gap_state(column: Column) -> Column:
+def with_missing_state(column: Column) -> Column:
     """The column with its gaps, if it has any, as one more state."""
     variable, codes = column
-    if codes.min() != GAP:
+    if codes.min() != MISSING:
         return column
-    if GAP_STATE not in variable.states:
-        variable = replace(variable, states=(*variable.states, GAP_STATE))
-    return Column(variable, np.where(codes == GAP, np.int16(variable.gap_code), codes))
+    if MISSING_STATE not in variable.states:
+        variable = replace(variable, states=(*variable.states, MISSING_STATE))
+    return Column(variable, np.where(codes == MISSING, np.int16(variable.missing_code), codes))
 
 
 def check_table(table: Any) -> None:
@@ -144,14 +161,14 @@ def read_weights(table: pd.DataFrame) -> np.ndarray:
     return weights
 
 
-def encode_table(table: pd.DataFrame, variables: Sequence[Variable], unseen_is_gap: bool = False) -> np.ndarray:
+def encode_table(table: pd.DataFrame, variables: Sequence[Variable], unseen_is_missing: bool = False) -> np.ndarray:
     """New rows in the codes of known variables, laid out as `Cases.codes`. An absent column is all gaps."""
     check_table(table)
-    codes = np.full((len(variables), len(table)), GAP, np.int16)
+    codes = np.full((len(variables), len(table)), MISSING, np.int16)
     rows = {variable.name: row for row, variable in enumerate(variables)}
     known = [name in rows for name in table.columns]
     for name, column in (table if all(known) else table.loc[:, known]).items():
-        codes[rows[name]] = variables[rows[name]].encode(column, unseen_is_gap)
+        codes[rows[name]] = variables[rows[name]].encode(column, unseen_is_missing)
     return codes
 
 

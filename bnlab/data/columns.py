@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnlab.data.intervals import magnitudes, quantile_cuts
-from bnlab.data.variable import GAP, Variable, factorize, is_gap, plain
+from bnlab.data.intervals import magnitudes, quantile_cut_points
+from bnlab.data.variable import MISSING, Variable, factorize, is_missing, plain
 from bnlab.errors import MAX_STATES, InputError, check_integer, check_states
 
 FEW_NUMBERS = 10  # a numeric column with no more distinct values keeps them as states
@@ -34,7 +34,8 @@ def read_column(column: pd.Series, weights: np.ndarray, bins: int = 4, cuts: Any
     if isinstance(column.dtype, pd.CategoricalDtype) and cuts is None:
         codes, states = factorize(column)
         check_states(name, len(states))
-        return Column(Variable(name, tuple(states)), codes) if states else LeftOut("it is empty")
+        variable = Variable(name, tuple(states), ordered=bool(column.dtype.ordered))
+        return Column(variable, codes) if states else LeftOut("it is empty")
     column = with_natural_type(column)
     if column.dtype.kind not in "iufMm":
         if cuts is not None:
@@ -77,7 +78,7 @@ def with_natural_type(column: pd.Series) -> pd.Series:
     cells = column.astype(object)
     kind = pd.api.types.infer_dtype(cells)
     if kind.startswith("mixed"):
-        cells = cells.mask(cells.map(is_gap))
+        cells = cells.mask(cells.map(is_missing))
         kind = pd.api.types.infer_dtype(cells)
     if kind in ("integer", "floating", "mixed-integer-float", "decimal"):
         return pd.to_numeric(cells)
@@ -86,14 +87,14 @@ def with_natural_type(column: pd.Series) -> pd.Series:
 
 def _read_states(name: Hashable, column: pd.Series) -> Column | LeftOut:
     positions, distinct = factorize(column)
-    kept = [position for position, value in enumerate(distinct) if not is_gap(value)]
+    kept = [position for position, value in enumerate(distinct) if not is_missing(value)]
     if not kept:
         return LeftOut("it is empty")
-    if len(column) > FEW_ROWS and len(kept) > max(int((positions != GAP).sum()), FEW_ROWS) / 2:
+    if len(column) > FEW_ROWS and len(kept) > max(int((positions != MISSING).sum()), FEW_ROWS) / 2:
         return LeftOut("it looks like an identifier, as it differs in most rows")
     check_states(name, len(kept))
     kept.sort(key=lambda position: _sort_key(distinct[position]))
-    codes = np.full(len(distinct) + 1, GAP, np.int16)  # the last is for position -1
+    codes = np.full(len(distinct) + 1, MISSING, np.int16)  # the last is for position -1
     codes[kept] = range(len(kept))
     return Column(Variable(name, tuple(plain(distinct[position]) for position in kept)), codes[positions])
 
@@ -116,7 +117,7 @@ def _is_row_number(values: np.ndarray) -> bool:
 def _cut_points(name: Hashable, column: pd.Series, values: np.ndarray, weights: np.ndarray, cuts: Any) -> list[Any]:
     is_date = column.dtype.kind == "M"
     if not isinstance(cuts, Iterable):
-        points = quantile_cuts(values, weights, check_integer(f"bins for {name!r}", cuts, 2, MAX_STATES))
+        points = quantile_cut_points(values, weights, check_integer(f"bins for {name!r}", cuts, 2, MAX_STATES))
         return as_cells(points, column)
     try:
         given = pd.to_datetime(pd.Series(cuts), format="ISO8601") if is_date else pd.Series(cuts, dtype=float)

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 
 from bnlab.compiling import subkernel
 from bnlab.data.cases import Cases
-from bnlab.data.variable import GAP
+from bnlab.data.variable import MISSING
 
 BLOCK_WORDS = 128  # bitsets are cut into blocks that stay in the processor's cache
 BLOCK_ROWS = 4096  # and so are the rows
@@ -53,7 +53,7 @@ def make_counter(cases: Cases) -> Counter:
 def _bitsets(codes: np.ndarray, sizes: np.ndarray, first: np.ndarray, words: int) -> np.ndarray:
     n_rows = codes.shape[1]
     n_blocks = -(-n_rows // (64 * words))
-    padded = np.full((len(sizes), n_blocks * words * 64), GAP, np.int8)
+    padded = np.full((len(sizes), n_blocks * words * 64), MISSING, np.int8)
     padded[:-1, :n_rows], padded[-1, :n_rows] = codes, 0
     bits = np.zeros((first[-1] + 1, n_blocks * words), np.uint64)
     for state in range(sizes[first >= 0].max()):

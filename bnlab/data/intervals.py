@@ -25,10 +25,10 @@ def magnitudes(column: pd.Series) -> np.ndarray:
     return values
 
 
-def quantile_cuts(values: np.ndarray, weights: np.ndarray, bins: int) -> list[float]:
+def quantile_cut_points(values: np.ndarray, weights: np.ndarray, bins: int) -> list[float]:
     """Up to `bins - 1` cut points that share the cases as evenly as their ties allow, and leave no interval empty.
 
-    >>> quantile_cuts(np.arange(1.0, 13), np.ones(12), 4)
+    >>> quantile_cut_points(np.arange(1.0, 13), np.ones(12), 4)
     [3.0, 6.0, 9.0]
     """
     known = ~np.isnan(values) & (weights > 0)

@@ -30,7 +30,7 @@ def describe(table: pd.DataFrame, bins: Bins = None, *, missing: str = "unknown"
             variable, codes = column
             gaps, *counts = map(plain, np.bincount(codes + 1, weights, len(variable.states) + 1).round(6))
             states = dict(zip(variable.states, counts, strict=True))
-            rows[name] = ("intervals" if variable.cuts else "states", states, gaps)
+            rows[name] = ("intervals" if variable.cut_points else "states", states, gaps)
     index = table.columns.to_flat_index().rename("column")
     return pd.DataFrame([rows[name] for name in index], index, ["read_as", "states", "gaps"])
 

@@ -3,8 +3,9 @@
 import datetime
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +14,8 @@ import pandas as pd
 from bnlab.data.intervals import interval_labels, magnitudes
 from bnlab.errors import InputError, listing, suggestion
 
-GAP = -1  # the code of an unknown value
-GAP_STATE = "(missing)"  # the state of an empty cell, where the user asks for one
+MISSING = -1  # the code of an unknown value
+MISSING_STATE = "(missing)"  # the state of an empty cell, where the user asks for one
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,15 @@ class Variable:
 
     name: Hashable
     states: tuple[Any, ...]
-    cuts: tuple[Any, ...] = ()  # numbers or Timestamps; a value equal to a cut lies below it
+    cut_points: tuple[Any, ...] = ()  # numbers or Timestamps; a value equal to a cut point lies below it
+    ordered: bool = field(default=False, compare=False)  # whether the states rise, apart from MISSING_STATE
+
+    def __post_init__(self) -> None:
+        """Intervals and rising numbers are always ordered. An order is never guessed from text."""
+        states = [state for state in self.states if state != MISSING_STATE]
+        are_numbers = all(isinstance(state, Real) and not isinstance(state, bool) for state in states)
+        if self.cut_points or (are_numbers and states == sorted(states)):
+            object.__setattr__(self, "ordered", True)
 
     @classmethod
     def cut(cls, name: Hashable, cuts: Any) -> Self:
@@ -38,9 +47,9 @@ class Variable:
         return cls(name, interval_labels(cuts), tuple(cuts))
 
     @property
-    def gap_code(self) -> int:
+    def missing_code(self) -> int:
         """What an empty cell becomes: unknown, unless the variable has a state for it."""
-        return self._codes.get(GAP_STATE, GAP)
+        return self._codes.get(MISSING_STATE, MISSING)
 
     def code(self, value: Any) -> int:
         """The code of a state, or of a raw value that lies in one."""
@@ -61,27 +70,29 @@ class Variable:
             return next((self._codes[text] for text in spellings if text in self._codes), None)
         if value in self._codes:
             return self._codes[value]
-        if is_gap(value):
-            return self.gap_code
-        if self.cuts:
+        if is_missing(value):
+            return self.missing_code
+        if self.cut_points:
             return self._interval_of(value)
         return self._codes_by_text.get(as_text(value))
 
-    def encode(self, column: pd.Series, unseen_is_gap: bool = False) -> np.ndarray:
+    def encode(self, column: pd.Series, unseen_is_missing: bool = False) -> np.ndarray:
         """The int16 codes of a column of states or raw values."""
-        if self.cuts and column.dtype.kind in ("M" if self._is_date else "iufm"):
+        if self.cut_points and column.dtype.kind in ("M" if self._is_date else "iufm"):
             values = magnitudes(column)
             codes = np.searchsorted(self._edges, values).astype(np.int16)
-            codes[np.isnan(values)] = self.gap_code
+            codes[np.isnan(values)] = self.missing_code
             return codes
         positions, distinct = factorize(column)
         found = [self.find(value) for value in distinct]
         for position, code in enumerate(found):
-            if code is None and not unseen_is_gap and (positions == position).any():
+            if code is None and not unseen_is_missing and (positions == position).any():
                 self.code(distinct[position])
-        if found == list(range(len(found))) and self.gap_code == GAP:
+        if found == list(range(len(found))) and self.missing_code == MISSING:
             return positions.astype(np.int16)
-        return np.array([GAP if code is None else code for code in found] + [self.gap_code], np.int16)[positions]
+        return np.array([MISSING if code is None else code for code in found] + [self.missing_code], np.int16)[
+            positions
+        ]
 
     def decode(self, codes: np.ndarray) -> pd.Categorical:
         """The states that these codes stand for."""
@@ -90,7 +101,7 @@ class Variable:
     def condition(self, code: int) -> str:
         """The statement that the variable is in this state, as a rule would put it."""
         state = str(self.states[code])
-        if not self.cuts or code > len(self.cuts):
+        if not self.cut_points or code > len(self.cut_points):
             return f"{self.name} = {state}"
         if state.startswith("("):
             low, high = state[1:-1].split(", ")
@@ -105,7 +116,7 @@ class Variable:
 
     @cached_property
     def _dtype(self) -> pd.CategoricalDtype:
-        return pd.CategoricalDtype(self.index.rename(None), ordered=bool(self.cuts))
+        return pd.CategoricalDtype(self.index.rename(None), ordered=self.ordered)
 
     @cached_property
     def _codes(self) -> dict[Any, int]:
@@ -117,11 +128,11 @@ class Variable:
 
     @cached_property
     def _edges(self) -> np.ndarray:
-        return magnitudes(pd.Series(self.cuts))
+        return magnitudes(pd.Series(self.cut_points))
 
     @property
     def _is_date(self) -> bool:
-        return isinstance(self.cuts[0], pd.Timestamp)
+        return isinstance(self.cut_points[0], pd.Timestamp)
 
     def _interval_of(self, value: Any) -> int | None:
         try:
@@ -140,7 +151,7 @@ class Variable:
         return None if math.isnan(number) else int(np.searchsorted(self._edges, number))
 
 
-def is_gap(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     """Whether a cell is empty."""
     return not value.strip() if isinstance(value, str) else pd.isna(value) is True
 
@@ -157,7 +168,7 @@ def as_text(value: Any) -> str:
 
 
 def factorize(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
-    """For each cell its position among the column's distinct values (or GAP), and those values."""
+    """For each cell its position among the column's distinct values (or MISSING), and those values."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array.codes, column.dtype.categories.tolist()
     cells = column

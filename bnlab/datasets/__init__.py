@@ -41,10 +41,10 @@ def network(name: str) -> "Network":
 @cache  # a network cannot be changed, so callers can share one
 def _network(name: str) -> "Network":
     from bnlab.formats import bif
-    from bnlab.network.model import Network
+    from bnlab.network.model import from_record
 
     path = _FOLDER / f"{name}.bif.gz"
-    return Network.from_record(bif.read_text(gzip.decompress(path.read_bytes()).decode()))
+    return from_record(bif.read_text(gzip.decompress(path.read_bytes()).decode()))
 
 
 def titanic() -> pd.DataFrame:

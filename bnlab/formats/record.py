@@ -1,6 +1,6 @@
 """The plain record of a network, which every format reads into and writes from."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +12,11 @@ class Node(NamedTuple):
     parents: tuple[Hashable, ...]
     table: np.ndarray  # an axis for each parent, in order, then one for the node's own states
     cuts: tuple[Any, ...] = ()  # the numbers or Timestamps between its states, if they are intervals
+    ordered: bool = False  # whether its states rise
 
 
 class Record(NamedTuple):
     nodes: tuple[Node, ...]
     reversible: tuple[tuple[Hashable, Hashable], ...] = ()
+    n_cases: float | None = None  # that the network was fitted to
+    labels: Mapping[Any, str] = {}  # the text to show for a variable, by its name

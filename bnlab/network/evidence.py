@@ -7,31 +7,31 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from bnlab.data.variable import GAP, Variable, is_gap
+from bnlab.data.variable import MISSING, Variable, is_missing
 from bnlab.errors import InputError, check_number, listing
-from bnlab.network.coded import CodedNetwork
-from bnlab.network.flat import Flat, altered
+from bnlab.network.arrays import Arrays, altered
+from bnlab.network.parts import Parts
 from bnlab.network.pruning import ASKED
 
-Evidence: TypeAlias = Mapping[Any, Any] | pd.Series | None
+Findings: TypeAlias = Mapping[Any, Any] | pd.Series | None
 
 
-class Situation(NamedTuple):
+class Evidence(NamedTuple):
     """What is known. Interventions and soft evidence are worked into the tables, so the engine sees one plain case."""
 
-    net: Flat
+    net: Arrays
     codes: np.ndarray  # a single case, laid out like Cases.codes
     log_scale: float  # of what the likelihoods were divided by, to keep the tables at most 1
 
 
-def read_situation(network: CodedNetwork, evidence: Evidence, do: Evidence = None) -> Situation:
-    """The situation that a user describes."""
-    nodes = network.nodes
+def read_evidence(parts: Parts, evidence: Findings, do: Findings = None) -> Evidence:
+    """The evidence that a user describes."""
+    nodes = parts.nodes
     codes = np.empty((len(nodes), 1), np.int16)
-    codes.fill(GAP)
+    codes.fill(MISSING)
     settings, likelihoods, log_scale = {}, {}, 0.0
     for name, value in _items("evidence", evidence):
-        node = network.index(name)
+        node = parts.index(name)
         if isinstance(value, (dict, pd.Series)):
             likelihood = _read_likelihood(nodes[node], value)
             codes[node, 0], likelihoods[node] = ASKED, np.array(likelihood) / max(likelihood)
@@ -39,28 +39,28 @@ def read_situation(network: CodedNetwork, evidence: Evidence, do: Evidence = Non
         else:
             codes[node, 0] = nodes[node].code(value)
     for name, value in _items("do", do):
-        node = network.index(name)
+        node = parts.index(name)
         state = nodes[node].code(value)
-        if state != GAP:
-            if codes[node, 0] not in (GAP, ASKED, state):
+        if state != MISSING:
+            if codes[node, 0] not in (MISSING, ASKED, state):
                 raise InputError(f"The evidence on {name!r} is impossible once do sets it to {value!r}. Drop one.")
             codes[node, 0] = settings[node] = state
-    net = altered(network.flat, settings, likelihoods) if settings or likelihoods else network.flat
-    return Situation(net, codes, log_scale)
+    net = altered(parts.arrays, settings, likelihoods) if settings or likelihoods else parts.arrays
+    return Evidence(net, codes, log_scale)
 
 
-def known(evidence: Evidence) -> dict[Any, Any]:
+def known(evidence: Findings) -> dict[Any, Any]:
     """The findings, without those that are empty."""
-    return {name: value for name, value in _items("evidence", evidence) if not is_gap(value)}
+    return {name: value for name, value in _items("evidence", evidence) if not is_missing(value)}
 
 
-def impossible(evidence: Evidence) -> InputError:
+def impossible(evidence: Findings) -> InputError:
     """The error for evidence of probability 0."""
     findings = listing(f"{name} = {value}" for name, value in known(evidence).items())
     return InputError(f"The evidence is impossible: {findings} has probability 0. Drop or change part of it.")
 
 
-def _items(argument: str, findings: Evidence) -> Any:
+def _items(argument: str, findings: Findings) -> Any:
     if findings is None:
         return ()
     if isinstance(findings, (dict, Mapping, pd.Series)):  # dict first, as the test for it is the quickest
@@ -84,6 +84,6 @@ def _read_likelihood(variable: Variable, by_state: Any) -> list[float]:
 def state_code(variable: Variable, state: Any) -> int:
     """The code of a state, in a place where an unknown value makes no sense."""
     code = variable.code(state)
-    if code == GAP:
+    if code == MISSING:
         raise InputError(f"{variable.name!r} has no state {state!r}. Its states are {listing(variable.states)}.")
     return code

@@ -8,12 +8,11 @@ import pandas as pd
 
 from bnlab.compiling import kernel
 from bnlab.data.cases import Bins, Cases, Edge, read_cases
-from bnlab.data.variable import GAP
+from bnlab.data.variable import MISSING
 from bnlab.errors import check_number, warn
-from bnlab.network.distinct import distinct_cases
-from bnlab.network.engine import MAX_PLAN_CELLS, expected_counts
-from bnlab.network.flat import Flat, as_tables, flatten, row_sums
+from bnlab.network.arrays import Arrays, as_cpts, flatten, row_sums
 from bnlab.network.graphs import parent_lists
+from bnlab.network.inference import MAX_PLAN_CELLS, distinct_cases, expected_counts
 from bnlab.network.model import Network
 from bnlab.network.validation import check_edges, shape_of
 
@@ -50,12 +49,14 @@ def fit_cases(
     shapes = [shape_of(nodes, node, its_parents) for node, its_parents in zip(nodes, parents, strict=True)]
     net = flatten(parents, [np.ones(shape) for shape in shapes], order)
     codes, weights = np.require(cases.codes, np.int16, ["C", "W"]), np.require(cases.weights, float, ["C", "W"])
-    values = _em(net, codes, weights, prior) if cases.has_gaps else _estimate(net, _count(net, codes, weights), prior)
-    tables = as_tables(net, values, shapes)
+    values = (
+        _em(net, codes, weights, prior) if cases.has_missing else _estimate(net, _count(net, codes, weights), prior)
+    )
+    tables = as_cpts(net, values, shapes)
     return Network(nodes, parents, tables, reversible)
 
 
-def _estimate(net: Flat, counts: np.ndarray, prior: float) -> np.ndarray:
+def _estimate(net: Arrays, counts: np.ndarray, prior: float) -> np.ndarray:
     """Counts and prior as probabilities. A row without either is uniform."""
     cells = np.diff(net.offsets)
     counts = counts + np.repeat(prior / cells, cells)
@@ -64,18 +65,20 @@ def _estimate(net: Flat, counts: np.ndarray, prior: float) -> np.ndarray:
     return np.divide(counts, totals, out=np.repeat(1 / widths, widths), where=totals > 0)
 
 
-def _em(net: Flat, codes: np.ndarray, weights: np.ndarray, prior: float) -> np.ndarray:
+def _em(net: Arrays, codes: np.ndarray, weights: np.ndarray, prior: float) -> np.ndarray:
     """Expectation-maximization, from the tables that each family's complete cases give."""
-    has_gap = codes.min(axis=0) == GAP
-    certain = _count(net, codes, np.where(has_gap, 0, weights))
-    partial, positions = distinct_cases(codes[:, has_gap])
-    partial_weights = np.bincount(positions, weights[has_gap])
+    is_partial = codes.min(axis=0) == MISSING
+    certain = _count(net, codes, np.where(is_partial, 0, weights))
+    partial, positions = distinct_cases(codes[:, is_partial])
+    partial_weights = np.bincount(positions, weights[is_partial])
     limit = min(max(ROUND_CELLS // len(partial_weights), 4 * len(net.values)), MAX_PLAN_CELLS)
     counts = certain + _count(net, partial, partial_weights)
     values = _estimate(net, counts, max(prior, 1))  # EM never leaves a zero, so it starts with none
     for rounds in range(MAX_ROUNDS):
-        expected, log_support = expected_counts(net._replace(values=values), partial, partial_weights, skip_above=limit)
-        if (is_skipped := np.isnan(log_support)).any():
+        expected, log_evidence = expected_counts(
+            net._replace(values=values), partial, partial_weights, skip_above=limit
+        )
+        if (is_skipped := np.isnan(log_evidence)).any():
             certain += _count_skipped(net, partial, np.where(is_skipped, partial_weights, 0))
             partial, partial_weights = partial.compress(~is_skipped, axis=1), partial_weights[~is_skipped]
         before, counts = counts, certain + expected
@@ -85,7 +88,7 @@ def _em(net: Flat, codes: np.ndarray, weights: np.ndarray, prior: float) -> np.n
     return values
 
 
-def _count_skipped(net: Flat, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _count_skipped(net: Arrays, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """What is left to count of the cases whose gaps are too many to sum out."""
     warn(
         f"In {np.count_nonzero(weights):,} of the distinct rows, too many empty cells depend on each other "
@@ -96,7 +99,7 @@ def _count_skipped(net: Flat, codes: np.ndarray, weights: np.ndarray) -> np.ndar
 
 
 @kernel
-def _count(net: Flat, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _count(net: Arrays, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weight of the cases in each cell of each table. A case counts in the families in which it has no gap."""
     counts = np.empty(len(net.values), np.float64)
     for cell in range(len(counts)):
@@ -106,7 +109,7 @@ def _count(net: Flat, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
             cell, stride, is_whole = net.offsets[node], 1, True
             for member in range(net.first[node], net.last[node]):
                 code = codes[net.members[member], case]
-                is_whole &= code != GAP
+                is_whole &= code != MISSING
                 cell += stride * code
                 stride *= net.sizes[net.members[member]]
             if is_whole:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnlab.compiling import subkernel
+from bnlab.network.arrays import Arrays
 from bnlab.network.elimination import WIDEST, eliminate, link
-from bnlab.network.flat import Flat
 
 NOWHERE = -1  # in place of a step: a factor with no unknown variable is a mere number
 
@@ -32,7 +32,7 @@ class Plan(NamedTuple):
 
 
 @subkernel
-def make_plan(net: Flat, states: np.ndarray, nodes: np.ndarray, target: int, limit: int) -> Plan:
+def make_plan(net: Arrays, states: np.ndarray, nodes: np.ndarray, target: int, limit: int) -> Plan:
     """The plan that sums the unknown ones of these nodes out, the target last, in at most `limit` cells."""
     unknown, n_steps = np.empty(len(nodes), np.int64), 0
     for node in nodes:
@@ -69,7 +69,7 @@ def make_plan(net: Flat, states: np.ndarray, nodes: np.ndarray, target: int, lim
 
 @subkernel
 def _find_scopes(
-    net: Flat, nodes: np.ndarray, unknown: np.ndarray, target: int, scopes: np.ndarray, starts: np.ndarray
+    net: Arrays, nodes: np.ndarray, unknown: np.ndarray, target: int, scopes: np.ndarray, starts: np.ndarray
 ) -> bool:
     """`eliminate` on the graph that links the unknown members of each family. It numbers them 0, 1, 2..."""
     n_unknown, n_words = len(unknown), len(unknown) // 64 + 1

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bnlab.compiling import subkernel
-from bnlab.network.flat import Flat
+from bnlab.network.arrays import Arrays
 from bnlab.network.planning import NOWHERE, Plan
 
 SUM, LOG_SUM, LOG_MAX = range(3)  # the ways to take a variable out: in probabilities, or in their logarithms
@@ -15,7 +15,7 @@ at = np.uint64  # an index that cannot count from the end, which spares the inne
 
 
 @subkernel
-def collect(net: Flat, plan: Plan, states: np.ndarray, way: int, for_all: bool) -> float:
+def collect(net: Arrays, plan: Plan, states: np.ndarray, way: int, for_all: bool) -> float:
     """The log probability of the evidence; or NaN if it is too small for SUM, so that LOG_SUM must find it.
 
     This leaves in the last clique, or `for_all` in each, the distribution of its first node given its others and given
@@ -24,14 +24,14 @@ def collect(net: Flat, plan: Plan, states: np.ndarray, way: int, for_all: bool) 
     cliques, places, message = plan.cliques, plan.places, plan.message
     for cell in range(len(cliques)):
         cliques[cell] = 1.0 if way == SUM else 0.0
-    log_support = 0.0
+    log_evidence = 0.0
     for i in range(len(plan.nodes)):
         node, step = plan.nodes[i], plan.homes[i]
         start = net.offsets[node] + _slice(
             net.sizes, states, net.members, net.first[node], net.last[node], plan.strides
         )
         if step == NOWHERE:
-            log_support += math.log(net.values[start])
+            log_evidence += math.log(net.values[start])
             continue
         clique = plan.offsets[step]
         for cell in range(_align(net.sizes, plan, step, start)):
@@ -46,7 +46,7 @@ def collect(net: Flat, plan: Plan, states: np.ndarray, way: int, for_all: bool) 
         if receiver == NOWHERE:
             if way == SUM and message[0] < TINY:
                 return math.nan
-            log_support += math.log(message[0]) if way == SUM else message[0]
+            log_evidence += math.log(message[0]) if way == SUM else message[0]
             continue
         start = _slice(net.sizes, states, plan.scopes, first + 1, last, plan.strides)
         clique = plan.offsets[receiver]
@@ -55,11 +55,11 @@ def collect(net: Flat, plan: Plan, states: np.ndarray, way: int, for_all: bool) 
                 cliques[at(clique + cell)] *= message[at(places[at(cell)])]
             else:
                 cliques[at(clique + cell)] += message[at(places[at(cell)])]
-    return log_support
+    return log_evidence
 
 
 @subkernel
-def distribute(net: Flat, plan: Plan, states: np.ndarray, weight: float, counts: np.ndarray) -> None:
+def distribute(net: Arrays, plan: Plan, states: np.ndarray, weight: float, counts: np.ndarray) -> None:
     """After `collect` for all, add each family's posterior, times the weight, to counts laid out like the tables."""
     cliques, places, message = plan.cliques, plan.places, plan.message
     for step in range(len(plan.receivers) - 1, -1, -1):

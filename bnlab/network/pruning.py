@@ -3,14 +3,14 @@
 import numpy as np
 
 from bnlab.compiling import subkernel
-from bnlab.data.variable import GAP
-from bnlab.network.flat import Flat
+from bnlab.data.variable import MISSING
+from bnlab.network.arrays import Arrays
 
 ASKED = -2  # the code of a node that is unknown but never barren: it is asked about, or has soft evidence
 
 
 @subkernel
-def relevant_nodes(net: Flat, states: np.ndarray, target: int, scored: np.ndarray) -> np.ndarray:
+def relevant_nodes(net: Arrays, states: np.ndarray, target: int, scored: np.ndarray) -> np.ndarray:
     """The nodes whose tables bear on the target, or on the probability of the evidence at the `scored` nodes.
 
     Only ancestors of the evidence and the target count, for any other table sums to 1. Tables that share an unknown
@@ -23,7 +23,7 @@ def relevant_nodes(net: Flat, states: np.ndarray, target: int, scored: np.ndarra
         np.empty(n_nodes, np.int64),
     )
     for node in range(n_nodes):
-        is_ancestor[node], is_wanted[node], groups[node] = states[node] != GAP, False, node
+        is_ancestor[node], is_wanted[node], groups[node] = states[node] != MISSING, False, node
     for position in range(n_nodes - 1, -1, -1):
         node = net.order[position]
         if is_ancestor[node]:
@@ -33,7 +33,7 @@ def relevant_nodes(net: Flat, states: np.ndarray, target: int, scored: np.ndarra
                     is_ancestor[parent] = True
                     groups[_leader(groups, parent)] = _leader(groups, node)
     for node in range(n_nodes):
-        if node == target or (scored[node] and states[node] != GAP):
+        if node == target or (scored[node] and states[node] != MISSING):
             is_wanted[_leader(groups, node)] = True
     relevant, count = np.empty(n_nodes, np.int64), 0
     for node in range(n_nodes):

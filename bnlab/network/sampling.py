@@ -5,31 +5,31 @@ import math
 import numpy as np
 
 from bnlab.compiling import kernel
-from bnlab.data.variable import GAP
+from bnlab.data.variable import MISSING
 from bnlab.errors import InputError, warn
-from bnlab.network.coded import CodedNetwork
-from bnlab.network.evidence import Situation
-from bnlab.network.flat import Flat, rows_of
+from bnlab.network.arrays import Arrays, rows_of
+from bnlab.network.evidence import Evidence
+from bnlab.network.parts import Parts
 
 MAX_SAMPLE_CELLS = 1_000_000_000  # cases times variables: 2 GB of codes
 BATCH = 10_000  # cases that likelihood weighting holds at a time
 FEW_SAMPLES = 100  # an estimate that rests on fewer is off by 0.05 or so
 
 
-def sample_codes(network: CodedNetwork, n: int, rng: np.random.Generator) -> np.ndarray:
+def sample_codes(parts: Parts, n: int, rng: np.random.Generator) -> np.ndarray:
     """Independent cases, laid out like `Cases.codes`."""
-    codes = np.empty((len(network.nodes), n), np.int16)
-    for node in network.order:
-        _draw(network.flat, node, network.flat.values, rng.random(n), codes, np.empty(n))
+    codes = np.empty((len(parts.nodes), n), np.int16)
+    for node in parts.order:
+        _draw(parts.arrays, node, parts.arrays.values, rng.random(n), codes, np.empty(n))
     return codes
 
 
-def weigh_likelihoods(situation: Situation, n: int, rng: np.random.Generator) -> list[np.ndarray]:
+def weigh_likelihoods(evidence: Evidence, n: int, rng: np.random.Generator) -> list[np.ndarray]:
     """Every node's posterior, estimated from cases that are held to the evidence and weighted by its likelihood."""
-    net = situation.net
+    net = evidence.net
     tallies, total, squares, peak = [np.zeros(size) for size in net.sizes], 0.0, 0.0, -math.inf
     for start in range(0, n, BATCH):
-        codes, log_weights = _weighted_cases(situation, min(BATCH, n - start), rng)
+        codes, log_weights = _weighted_cases(evidence, min(BATCH, n - start), rng)
         if log_weights.max() == -math.inf:
             continue
         # Weights are kept relative to the largest so far, since they themselves may underflow.
@@ -46,15 +46,15 @@ def weigh_likelihoods(situation: Situation, n: int, rng: np.random.Generator) ->
     return [tally / tally.sum() for tally in tallies]
 
 
-def _weighted_cases(situation: Situation, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    net, known = situation.net, situation.codes[:, 0]
+def _weighted_cases(evidence: Evidence, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    net, known = evidence.net, evidence.codes[:, 0]
     values = net.values.copy()
     codes, masses, log_weights = np.empty((len(known), n), np.int16), np.empty(n), np.zeros(n)
     for node in net.order:
         if known[node] >= 0:  # a row with one state left draws that state, and its mass is the likelihood
             rows_of(net, node, values)[:] *= np.arange(net.sizes[node]) == known[node]
         _draw(net, node, values, rng.random(n), codes, masses)
-        if known[node] != GAP:
+        if known[node] != MISSING:
             with np.errstate(divide="ignore"):
                 log_weights += np.log(masses)
     return codes, log_weights
@@ -62,7 +62,7 @@ def _weighted_cases(situation: Situation, n: int, rng: np.random.Generator) -> t
 
 @kernel
 def _draw(
-    net: Flat, node: int, values: np.ndarray, uniforms: np.ndarray, codes: np.ndarray, masses: np.ndarray
+    net: Arrays, node: int, values: np.ndarray, uniforms: np.ndarray, codes: np.ndarray, masses: np.ndarray
 ) -> None:
     """In each case draw the node's state, in proportion to the row that its parents pick, and note that row's sum."""
     size = net.sizes[node]

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.cases import WEIGHT
-from bnlab.data.variable import GAP, Variable
+from bnlab.data.cases import RESERVED, WEIGHT
+from bnlab.data.variable import MISSING, Variable
 from bnlab.errors import InputError, check_cells, check_distinct, check_states, listing, warn
-from bnlab.network.flat import Flat, flatten, row_sums
+from bnlab.network.arrays import Arrays, flatten, row_sums
 
 ROUNDING = 0.02  # how far from 1 a row may sum: 0.33, 0.33, 0.33 is forgiven
 NEGLIGIBLE = 1e-6  # a row this near to 1 is kept as it is, so that answers equal those of other tools on the same file
@@ -22,8 +22,9 @@ def check_variables(nodes: Sequence[Variable]) -> None:
         raise InputError("A network needs at least one variable.")
     check_distinct([node.name for node in nodes], "The network has two variables named")
     for node in nodes:
-        if node.name == WEIGHT:
-            raise InputError(f"No variable can be named {WEIGHT!r}, as that column holds a table's weights. Rename it.")
+        if node.name in RESERVED:
+            held = "weights" if node.name == WEIGHT else "follow-up"
+            raise InputError(f"No variable can be named {node.name!r}, which holds a table's {held}. Rename it.")
         if not node.states:
             raise InputError(f"{node.name!r} has no states. Give it at least one.")
         check_states(node.name, len(node.states))
@@ -51,7 +52,7 @@ def shape_of(nodes: Sequence[Variable], node: Variable, parents: Sequence[int]) 
     return (*[len(nodes[parent].states) for parent in parents], len(node.states))
 
 
-def checked_flat(nodes: Sequence[Variable], parents: Sequence[Sequence[int]], tables: Sequence[np.ndarray]) -> Flat:
+def checked_arrays(nodes: Sequence[Variable], parents: Sequence[Sequence[int]], tables: Sequence[np.ndarray]) -> Arrays:
     """The flat form, if each row of each table is a distribution. A row that was rounded is scaled to sum to 1."""
     check_variables(nodes)
     order = check_edges(nodes, parents)
@@ -98,8 +99,8 @@ def checked_codes(codes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Coded cases as kernels take them. Kernels check no bounds, so a code that is no state stops here."""
     if codes.ndim != 2 or len(codes) != len(sizes):
         raise InputError(f"Expected codes with a row for each of {len(sizes)} variables, not the shape {codes.shape}.")
-    if codes.min(initial=GAP) < GAP or (codes.max(axis=1, initial=GAP) >= sizes).any():
-        raise InputError(f"A code must be the position of one of its variable's states, or {GAP} for unknown.")
+    if codes.min(initial=MISSING) < MISSING or (codes.max(axis=1, initial=MISSING) >= sizes).any():
+        raise InputError(f"A code must be the position of one of its variable's states, or {MISSING} for unknown.")
     return np.require(codes, np.int16, ["C", "W"])
 
 

@@ -12,7 +12,7 @@ from bnlab import __version__, plots
 from bnlab.classify.comparison import MAJORITY, ClassifierComparison
 from bnlab.data.cases import RESERVED
 from bnlab.errors import listing
-from bnlab.network.model import Network
+from bnlab.network.model import Network, parts_of
 from bnlab.plots.markup import tag
 from bnlab.plots.networks import neighbourhood
 from bnlab.plots.wording import change, percent
@@ -157,7 +157,7 @@ def chains(rules: RuleSet) -> list[plots.Graph | HTML]:
         found.note = "No arrows lead from the rules' conditions to the target, so there are no chains: only symptoms."
 
     def condition(name: Hashable, state: Any) -> str:
-        variable = rules.network.nodes[rules.network.index(name)]
+        variable = parts_of(rules.network).nodes[parts_of(rules.network).index(name)]
         return variable.condition(variable.code(state))
 
     rows = [

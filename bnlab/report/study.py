@@ -15,7 +15,7 @@ from bnlab.data.information import information
 from bnlab.data.reading import read_table
 from bnlab.data.summary import describe, with_cuts
 from bnlab.data.survival import MAYBE_ALIVE, STATUS, SURVIVED, survival_table
-from bnlab.data.variable import GAP
+from bnlab.data.variable import MISSING
 from bnlab.errors import InputError, check_choice, listing
 from bnlab.report.blocks import quoted
 
@@ -155,7 +155,7 @@ def _survival(
 
 def _gain(cases: Cases, a: int, b: int) -> float:
     """How far an edge between two variables raises the BIC of the cases in which both are known."""
-    known = (cases.codes[a] != GAP) & (cases.codes[b] != GAP)
+    known = (cases.codes[a] != MISSING) & (cases.codes[b] != MISSING)
     counts = np.zeros(cases.sizes[[a, b]])
     np.add.at(counts, (cases.codes[a, known], cases.codes[b, known]), cases.weights[known])
     penalty = np.log(max(counts.sum(), 1)) / 2 * np.prod(cases.sizes[[a, b]] - 1)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.cases import encode_table, read_weights
-from bnlab.data.variable import GAP
+from bnlab.data.variable import MISSING
 from bnlab.errors import InputError, suggestion
 from bnlab.plots.markup import html_table, passage
 from bnlab.plots.wording import percent
@@ -52,7 +52,7 @@ class Application:
 
 def apply_rules(question: Question, rules: Rules, figures: pd.DataFrame, table: pd.DataFrame) -> Application:
     """A condition on an empty cell is not met. Rows count with their weights."""
-    weights, nodes = read_weights(table), question.network.nodes
+    weights, nodes = read_weights(table), question.parts.nodes
     variables = sorted({variable for rule in rules for variable, _ in rule.conditions})
     for name in (nodes[variable].name for variable in variables):
         if name not in table.columns:
@@ -64,7 +64,7 @@ def apply_rules(question: Question, rules: Rules, figures: pd.DataFrame, table: 
     codes = dict(zip(variables, columns, strict=True))
 
     def observed(rows: np.ndarray, state: int) -> float | None:
-        known = weights @ (rows & (outcomes != GAP))
+        known = weights @ (rows & (outcomes != MISSING))
         return weights @ (rows & (outcomes == state)) / known if known else None
 
     firsts, counts = np.full(len(table), -1), []
@@ -76,7 +76,7 @@ def apply_rules(question: Question, rules: Rules, figures: pd.DataFrame, table: 
     types = {"rows": float, "observed": "Float64", "fired": float, "observed_fired": "Float64"}
     rows = {
         "rule": pd.array(range(len(rules)), "Int64").take(firsts, allow_fill=True),
-        "state": question.node.decode(np.array([*(rule.state for rule in rules), GAP])[firsts]),
+        "state": question.node.decode(np.array([*(rule.state for rule in rules), MISSING])[firsts]),
         "probability": pd.array(figures["probability"], "Float64").take(firsts, allow_fill=True),
     }
     return Application(

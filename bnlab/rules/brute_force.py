@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.variable import GAP
+from bnlab.data.variable import MISSING
 from bnlab.errors import InputError
 from bnlab.evolution.crew import Crew
 from bnlab.evolution.progress import Bar
+from bnlab.network.model import parts_of
 from bnlab.rules.rule import Question
 
 MAX_RULES = 5_000_000  # to try; each that is kept takes about 400 bytes
@@ -36,7 +37,7 @@ def all_rules(
     """
     question = Question(network, target, among, max_conditions, min_probability)
     _check_count(question)
-    nodes, baseline = question.network.nodes, question.baseline
+    nodes, baseline = question.parts.nodes, question.baseline
     choices = {v: [(nodes[v].name, state) for state in nodes[v].states] for v in question.allowed}
     conditions: list[dict[Hashable, Any]] = []
     figures = [np.empty((3, 0))]
@@ -57,7 +58,7 @@ def all_rules(
 
 def _check_count(question: Question) -> None:
     """Refuse a question that has too many rules. Counting them takes no more than their variables' sizes."""
-    sizes = [int(question.network.sizes[variable]) for variable in question.allowed]
+    sizes = [int(question.parts.sizes[variable]) for variable in question.allowed]
     if question.max_conditions == len(sizes):
         count = math.prod(size + 1 for size in sizes) - 1
     else:
@@ -97,12 +98,14 @@ def _joint_tables(question: Question) -> Iterator[tuple[Variables, np.ndarray]]:
 
 def _joint_table(question: Question, variables: Variables) -> np.ndarray:
     network = question.network
-    shape = network.sizes[list(variables)].tolist()
+    shape = parts_of(network).sizes[list(variables)].tolist()
     cells = np.indices(shape, np.int16).reshape(len(shape), -1)
     parts = []
-    for part in np.array_split(cells, 1 + cells.shape[1] * len(network.nodes) // 2**24, axis=1):  # to bound the memory
-        codes = np.full((len(network.nodes), part.shape[1]), GAP, np.int16)
+    for part in np.array_split(
+        cells, 1 + cells.shape[1] * len(parts_of(network).nodes) // 2**24, axis=1
+    ):  # to bound the memory
+        codes = np.full((len(parts_of(network).nodes), part.shape[1]), MISSING, np.int16)
         codes[list(variables)] = part
-        probabilities, log_support = network.posteriors(codes, question.target)
-        parts.append(probabilities * np.exp(log_support)[:, None])
+        probabilities, log_evidence = network.posteriors(codes, question.target)
+        parts.append(probabilities * np.exp(log_evidence)[:, None])
     return np.concatenate(parts).reshape(*shape, -1)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from bnlab import plots
+from bnlab.network.model import parts_of
 from bnlab.plots.wording import change, percent
 from bnlab.rules.chains import Chain, Tracer
 from bnlab.rules.rule import DIGITS, Condition, Question, Rules
@@ -67,7 +68,7 @@ class ChainGraph:
     def graph(self) -> "Graph":
         network, target = self._question.network, self._question.target
         drawn = {target, *(variable for (source, _), end in self._links for variable in (source, end))}
-        nodes = [network.nodes[variable] for variable in sorted(drawn)]
+        nodes = [parts_of(network).nodes[variable] for variable in sorted(drawn)]
         return plots.chain_graph(
             self._question.node.name,
             self.edges,
@@ -130,7 +131,7 @@ class ChainGraph:
         raised = int((after - before).round(DIGITS).argmax())
         tooltip = f"IF {question.phrase([condition])} THEN {question.phrase([(end, raised)])}"
         (source, state), kind = question.named([condition])[0], self._links[link]
-        ends: tuple[Hashable, Hashable] = source, network.nodes[end].name
+        ends: tuple[Hashable, Hashable] = source, parts_of(network).nodes[end].name
         highlighted = bool(self._chains) and link in _links(self._chains[0])
         strength = round(float(abs(after - before).sum()) / 2, 9)
         reversible = kind != "symptom" and ends in network.reversible

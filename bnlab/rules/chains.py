@@ -22,7 +22,7 @@ class Tracer:
 
     def __init__(self, question: Question) -> None:
         self.question = question
-        self.parents = question.network.parent_indices
+        self.parents = question.parts.parents
         self.ways: dict[int, tuple[int, ...]] = {question.target: (question.target,)}  # shortest paths to the target
         self.children: dict[int, list[int]] = {}  # of each ancestor, those that lie on a path to the target
         queue = deque([question.target])

@@ -18,7 +18,7 @@ class Confidence(Fitness):
     def __init__(self, question: Question, max_rules: int, seed: SeedSequence, beta: float, gamma: float) -> None:
         super().__init__(question, max_rules, seed)
         self.beta, self.gamma = beta, gamma
-        size = 8 * int(question.network.sizes.sum()) * len(question.node.states)  # of one estimate, at most
+        size = 8 * int(question.parts.sizes.sum()) * len(question.node.states)  # of one estimate, at most
         self._estimates = lru_cache(min(CACHE_BYTES // size + 1, REMEMBERED))(self._estimate)
         self._strengths = lru_cache(REMEMBERED)(self.strength)
 

@@ -46,7 +46,7 @@ class RuleDrawer:
         return self.fitness.counter.sample.mass.cumsum()
 
     def _any_state(self, variable: int, rng: Generator) -> int:
-        return draw(rng, self.question.network.sizes[variable])
+        return draw(rng, self.question.parts.sizes[variable])
 
 
 def normal_count(rng: Generator) -> int:

@@ -29,7 +29,7 @@ class Fitness(ABC):
     @cached_property
     def counter(self) -> RuleCounter:
         """The cases on which rules are tried. They are drawn on first need, so that a time limit covers the drawing."""
-        return RuleCounter(self.sample(np.random.default_rng(self._seed)), self.question.network.sizes)
+        return RuleCounter(self.sample(np.random.default_rng(self._seed)), self.question.parts.sizes)
 
     def arrange(self, rules: Iterable[Rule]) -> Rules:
         """The rules that the question admits, each once, strongest first."""

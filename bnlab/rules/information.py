@@ -139,7 +139,7 @@ def measure(question: Question, rules: Rules, rng: Generator) -> tuple[float, fl
     named = sorted({variable for rule in rules for variable, _ in rule.conditions})
     # Both figures rest on the same cases and the same P(target | blanket), so their ratio is steady.
     sample = informed_sample(question, list(dict.fromkeys(question.blanket + named)), N_FRESH_CASES, rng)
-    masses = RuleCounter(sample.over(named), question.network.sizes).first_rules(rules)[1]
+    masses = RuleCounter(sample.over(named), question.parts.sizes).first_rules(rules)[1]
     held = sum(float(masses[position] @ lessons[rule].log_lifts) for position, rule in enumerate(rules))
     return held, information(sample.mass, question.baseline)
 

@@ -54,7 +54,7 @@ class LocalSearch:
     def recombine(self, rules: Rules, rule: Rule, rng: Generator) -> Rules:
         """The paper's move: cross the rule with another at one point, and change a few genes."""
         question, mate = self.fitness.question, rules[draw(rng, len(rules))]
-        children = list(cross_rules(rule, mate, draw(rng, len(question.network.nodes)), question.target))
+        children = list(cross_rules(rule, mate, draw(rng, len(question.parts.nodes)), question.target))
         for _ in range(normal_count(rng)):
             which = draw(rng, 2)
             children[which] = self.drawer.changed(children[which], rng)

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bnlab.data.variable import GAP
+from bnlab.data.variable import MISSING
 from bnlab.evolution.bits import draw
 from bnlab.evolution.crew import Crew
 from bnlab.evolution.individual import Genome, Individual, Problem
 from bnlab.evolution.selection import fittest
 from bnlab.evolution.sets import set_crossover
+from bnlab.network.model import parts_of
 from bnlab.rules.drawing import RuleDrawer, normal_count
 from bnlab.rules.fitness import Fitness
 from bnlab.rules.local_search import LocalSearch
@@ -50,11 +51,11 @@ class RuleProblem(Problem):
 
     def fault(self, genome: np.ndarray) -> str | None:
         network = self.question.network
-        if genome.shape[1] != len(network.nodes):
-            return f"it needs a column for each of the network's {len(network.nodes)} variables"
-        if ((genome < GAP) | (genome >= network.sizes)).any():
-            return f"it holds a number that is neither the position of a state nor {GAP}, for any state"
-        if (genome[:, self.question.target] == GAP).any():
+        if genome.shape[1] != len(parts_of(network).nodes):
+            return f"it needs a column for each of the network's {len(parts_of(network).nodes)} variables"
+        if ((genome < MISSING) | (genome >= parts_of(network).sizes)).any():
+            return f"it holds a number that is neither the position of a state nor {MISSING}, for any state"
+        if (genome[:, self.question.target] == MISSING).any():
             return f"it has a rule with no state in the target's column, number {self.question.target}"
         return None
 
@@ -102,7 +103,7 @@ class RuleProblem(Problem):
 
     def _encode(self, rules: Iterable[Rule]) -> Genome:
         rows = [dict(rule.conditions) | {self.question.target: rule.state} for rule in rules]
-        genome = np.full((len(rows), len(self.question.network.nodes)), GAP, np.int16)
+        genome = np.full((len(rows), len(self.question.parts.nodes)), MISSING, np.int16)
         for row, genes in enumerate(rows):
             for variable, state in genes.items():
                 genome[row, variable] = state
@@ -113,6 +114,6 @@ class RuleProblem(Problem):
         variables = sorted(self.fitness.counter.sample.variables)
         rows, states = genome[:, variables].tolist(), genome[:, self.question.target].tolist()
         return [
-            Rule(tuple([gene for gene in zip(variables, row, strict=True) if gene[1] != GAP]), state)
+            Rule(tuple([gene for gene in zip(variables, row, strict=True) if gene[1] != MISSING]), state)
             for row, state in zip(rows, states, strict=True)
         ]

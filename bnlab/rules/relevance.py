@@ -4,15 +4,15 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Iterable
 
 from bnlab.network.graphs import reach
-from bnlab.network.model import Network
+from bnlab.network.model import Network, parts_of
 
 
 def with_ancestors(network: Network, variables: Iterable[int]) -> list[int]:
     """The variables in turn, each preceded by those of its ancestors that are not yet in the list."""
-    rank = {variable: position for position, variable in enumerate(network.order)}
+    rank = {variable: position for position, variable in enumerate(parts_of(network).order)}
     listed: dict[int, None] = {}
     for variable in variables:
-        new = reach([variable], network.parent_indices, avoiding=listed)
+        new = reach([variable], parts_of(network).parents, avoiding=listed)
         listed |= dict.fromkeys(sorted(new, key=rank.__getitem__))
     return list(listed)
 
@@ -24,7 +24,7 @@ def connected(network: Network, target: int, allowed: Collection[int], blocking:
     """
     families = defaultdict(list)
     for child in with_ancestors(network, [target, *allowed]):
-        family = (child, *network.parent_indices[child])
+        family = (child, *parts_of(network).parents[child])
         for member in family:
             families[member].append(family)
     is_allowed, reached, queue = set(allowed), {target: None}, deque([target])

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from bnlab.data.variable import GAP
+from bnlab.data.variable import MISSING
 from bnlab.errors import InputError, check_integer, check_number
-from bnlab.network.engine import TooLargeError, find_posteriors
-from bnlab.network.model import as_network
+from bnlab.network.inference import TooLargeError, find_posteriors
+from bnlab.network.model import as_network, parts_of
 from bnlab.rules.relevance import connected
 
 ROUNDING = 1e-9  # probabilities that differ by less are equal
@@ -43,8 +43,9 @@ class Question:
         min_probability: float,
     ) -> None:
         self.network = as_network(network)
-        self.target = self.network.index(target)
-        self.node = self.network.nodes[self.target]
+        self.parts = parts_of(self.network)
+        self.target = self.parts.index(target)
+        self.node = self.parts.nodes[self.target]
         self.allowed = self._read_among(among)
         self.blanket = connected(self.network, self.target, self.allowed, blocking=True)  # among the allowed
         self.max_conditions = len(self.allowed)
@@ -74,16 +75,16 @@ class Question:
 
     def screens(self, variables: Iterable[int]) -> bool:
         """Whether these variables hold the target's whole Markov blanket, so that no other can tell more."""
-        return set(self.network.blanket(self.target)) <= set(variables)
+        return set(self.parts.blanket(self.target)) <= set(variables)
 
     def named(self, conditions: Iterable[Condition]) -> list[tuple[Hashable, Any]]:
         """The conditions as the user knows them."""
-        nodes = self.network.nodes
+        nodes = self.parts.nodes
         return [(nodes[variable].name, nodes[variable].states[state]) for variable, state in conditions]
 
     def phrase(self, conditions: Iterable[Condition], joint: str = " AND ") -> str:
         """The conditions in words."""
-        return joint.join(self.network.nodes[variable].condition(state) for variable, state in conditions)
+        return joint.join(self.parts.nodes[variable].condition(state) for variable, state in conditions)
 
     def table(
         self, conditions: Iterable[dict[Hashable, Any]], states: Any, probability: Any, support: Any
@@ -101,12 +102,12 @@ class Question:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle leaves out the cache."""
-        among = [self.network.nodes[variable].name for variable in self.allowed] or None
+        among = [self.parts.nodes[variable].name for variable in self.allowed] or None
         return Question, (self.network, self.node.name, among, self.max_conditions or None, self.min_probability)
 
     def _posterior(self, variable: int, conditions: Conditions) -> np.ndarray:
         """P(variable | conditions), exactly; zeros if the conditions are impossible."""
-        net = self.network.flat
+        net = self.parts.arrays
         try:  # only a table with a zero can make them impossible, so no other counts beside what the variable needs
             return find_posteriors(net, self._evidence(conditions), variable, net.has_zero)[0][0]
         except TooLargeError:
@@ -116,17 +117,17 @@ class Question:
             ) from None
 
     def _evidence(self, conditions: Conditions) -> np.ndarray:
-        codes = np.full((len(self.network.nodes), 1), GAP, np.int16)
+        codes = np.full((len(self.parts.nodes), 1), MISSING, np.int16)
         for variable, state in conditions:
             codes[variable, 0] = state
         return codes
 
     def _read_among(self, among: Iterable[Hashable] | None) -> list[int]:
         if among is None:
-            return [variable for variable in range(len(self.network.nodes)) if variable != self.target]
+            return [variable for variable in range(len(self.parts.nodes)) if variable != self.target]
         if isinstance(among, str) or not isinstance(among, Iterable):
             raise InputError(f"among must be a list of variables, such as [{among!r}], not {among!r}.")
-        allowed = sorted({self.network.index(name) for name in among} - {self.target})
+        allowed = sorted({self.parts.index(name) for name in among} - {self.target})
         if not allowed:
             raise InputError(f"among must name at least one variable other than the target, {self.node.name!r}.")
         return allowed

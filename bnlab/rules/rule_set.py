@@ -15,8 +15,8 @@ from bnlab.data.spreadsheet import inert
 from bnlab.errors import InputError, check_integer, listing
 from bnlab.evolution.search import Generation, as_history
 from bnlab.files import write_file
-from bnlab.network.engine import TooLargeError
-from bnlab.network.model import Network
+from bnlab.network.inference import TooLargeError
+from bnlab.network.model import Network, parts_of
 from bnlab.plots.markup import html_table, passage
 from bnlab.plots.wording import change, percent
 from bnlab.rules.application import Application, apply_rules
@@ -107,8 +107,12 @@ class RuleSet(Sequence[NamedRule]):
         question = self._question
         if not self._rules:
             return f"There are no rules for {self.target}. {self._why_empty()}"
-        names = [self.network.nodes[variable].name for variable in question.allowed]
-        source = "the network knows" if len(names) == len(self.network.nodes) - 1 else f"{listing(names, 5)} can tell"
+        names = [parts_of(self.network).nodes[variable].name for variable in question.allowed]
+        source = (
+            "the network knows"
+            if len(names) == len(parts_of(self.network).nodes) - 1
+            else f"{listing(names, 5)} can tell"
+        )
         try:
             share = f"{percent(round(self.explained, 3))} of what {source} about {self.target}."
         except TooLargeError:  # the rules are exact all the same, and should still display

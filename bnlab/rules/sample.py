@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from bnlab.data.variable import GAP
+from bnlab.data.variable import MISSING
 from bnlab.errors import InputError
+from bnlab.network.model import parts_of
 from bnlab.rules.relevance import with_ancestors
 from bnlab.rules.rule import Question
 
@@ -47,11 +48,11 @@ def draw_sample(question: Question, variables: list[int], size: int, rng: Genera
     """At most `size` cases of these variables."""
     order = with_ancestors(question.network, [question.target, *variables])
     causes, others = np.split(order, [order.index(question.target)])
-    widest = max(order, key=lambda variable: question.network.sizes[variable] * (variable != question.target))
-    room = MAX_CELLS // (len(question.baseline) * int(question.network.sizes[widest]))
+    widest = max(order, key=lambda variable: question.parts.sizes[variable] * (variable != question.target))
+    room = MAX_CELLS // (len(question.baseline) * int(question.parts.sizes[widest]))
     if room < MIN_CASES:
         raise InputError(
-            f"{question.node.name!r} and {question.network.nodes[widest].name!r} have too many states for rules: "
+            f"{question.node.name!r} and {question.parts.nodes[widest].name!r} have too many states for rules: "
             f"the product of their numbers of states may be at most {MAX_CELLS // MIN_CASES:,}. Group some states."
         )
     room = min(room, max(MAX_CODES // len(order), MIN_CASES))
@@ -78,7 +79,7 @@ def informed_sample(question: Question, variables: list[int], size: int, rng: Ge
         n_unknown = len(with_ancestors(network, [question.target, *variables])) - len(variables)
         if len(sample.mass) > (affordable := max(EFFORT // n_unknown**2, MIN_CASES)):
             sample = draw_sample(question, variables, affordable, rng).over(variables)
-    codes = np.full((len(network.nodes), len(sample.mass)), GAP, np.int16)
+    codes = np.full((len(parts_of(network).nodes), len(sample.mass)), MISSING, np.int16)
     codes[variables] = sample.codes
     posteriors = network.posteriors(codes, question.target, support=False)[0]
     return sample._replace(mass=posteriors * sample.mass.sum(axis=1, keepdims=True))
@@ -97,7 +98,7 @@ class _Cases:
 
     def add(self, variable: int) -> None:
         """Split each case by the variable's states while there is room, and after that draw one state for each."""
-        if self.complete and self.mass.shape[1] * self.question.network.sizes[variable] > self.size:
+        if self.complete and self.mass.shape[1] * self.question.parts.sizes[variable] > self.size:
             self._resample()
         joint = self.mass[:, None, :] * self._table(variable)
         chances = np.einsum("t,tsc->sc", self.worth, joint)
@@ -131,7 +132,7 @@ class _Cases:
     def _table(self, variable: int) -> np.ndarray:
         """P(variable | parents), by the row of the mass (if the target is a parent), the state, and the case."""
         network, target = self.question.network, self.question.target
-        table, parents = network.tables[variable], list(network.parent_indices[variable])
+        table, parents = parts_of(network).cpts[variable], list(parts_of(network).parents[variable])
         if target in parents:
             table = self.blends @ np.moveaxis(table, parents.index(target), -2)
         else:
@@ -139,7 +140,7 @@ class _Cases:
         rows = np.zeros(1, np.intp)
         for parent in parents:
             if parent != target:
-                rows = rows * network.sizes[parent] + self.codes[parent]
+                rows = rows * parts_of(network).sizes[parent] + self.codes[parent]
         return table.reshape(-1, *table.shape[-2:]).transpose(1, 2, 0).take(rows, axis=2)
 
     def _resample(self) -> None:

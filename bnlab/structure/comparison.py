@@ -9,8 +9,8 @@ import pandas as pd
 from bnlab import plots
 from bnlab.data.cases import Edge, read_edges
 from bnlab.errors import InputError
+from bnlab.network.equivalence import reversible_edges
 from bnlab.network.model import as_network
-from bnlab.structure.equivalence import reversible_edges
 
 
 def compare(a: Any, b: Any) -> "Comparison":

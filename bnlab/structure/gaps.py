@@ -10,12 +10,12 @@ import numpy as np
 from numpy.random import Generator
 
 from bnlab.data.cases import Cases
-from bnlab.data.variable import GAP
+from bnlab.data.variable import MISSING
 from bnlab.evolution.clock import clock
 from bnlab.evolution.loop import Evolution
 from bnlab.evolution.progress import Bar
 from bnlab.evolution.search import larger_job
-from bnlab.network.distinct import distinct_cases
+from bnlab.network.inference import distinct_cases
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.learner import Task, parents_in
 from bnlab.structure.memetic import MemeticGA
@@ -30,11 +30,11 @@ SWEEPS = 3  # of Gibbs sampling in a round
 
 def completed(cases: Cases, seconds: float = math.inf, n_jobs: int = -1, progress: bool = False) -> Cases:
     """The cases with no gaps. They depend on the table alone, so the scores of all methods and seeds compare."""
-    if not cases.has_gaps:
+    if not cases.has_missing:
         return cases
     deadline, rng = clock() + seconds, np.random.default_rng(0)
     table = _with_copies(cases)
-    gaps = [np.flatnonzero(codes == GAP) for codes in table.codes]
+    gaps = [np.flatnonzero(codes == MISSING) for codes in table.codes]
     _draw_from_margins(table, gaps, rng)
     with larger_job(), Bar("Filling gaps, round", ROUNDS) as bar:
         for done in range(ROUNDS):
@@ -54,7 +54,7 @@ def completed(cases: Cases, seconds: float = math.inf, n_jobs: int = -1, progres
 
 def _with_copies(cases: Cases) -> Cases:
     """The complete rows, then copies of the others. Those are merged and sorted first, so their order is no matter."""
-    is_whole = (cases.codes != GAP).all(axis=0)
+    is_whole = (cases.codes != MISSING).all(axis=0)
     is_partial = ~is_whole & (cases.weights > 0)
     rows, positions = distinct_cases(cases.codes[:, is_partial])
     weights = np.bincount(positions, cases.weights[is_partial])
@@ -78,7 +78,7 @@ def _draw_from_blankets(table: Cases, gaps: list[np.ndarray], parents: list[list
     for child, own in enumerate(parents):
         family = [*own, child]
         if any(len(gaps[member]) for member in family):
-            counts, cells = table.count(family)
+            counts, cells = table.count(family), table.cells(family)
             smoothed = counts + 1 / counts.size
             logs = np.log(smoothed / smoothed.sum(axis=-1, keepdims=True)).ravel()
             for k, member in enumerate(family):

@@ -11,10 +11,10 @@ from bnlab import plots
 from bnlab.data.cases import Cases, Edge
 from bnlab.errors import check_integer
 from bnlab.evolution.search import Generation, as_history
+from bnlab.network.equivalence import reversible_edges
 from bnlab.network.fitting import fit_cases
 from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
-from bnlab.structure.equivalence import reversible_edges
 from bnlab.structure.learner import parents_in
 
 if TYPE_CHECKING:

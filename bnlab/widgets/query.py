@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bnlab.network.engine import TooLargeError
+from bnlab.network.inference import TooLargeError
 from bnlab.network.model import ESTIMATE_SAMPLES, as_network
 from bnlab.plots.wording import short_percent
 from bnlab.widgets.code import call

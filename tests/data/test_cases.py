@@ -69,7 +69,7 @@ def test_a_value_is_matched_by_its_text_and_never_by_position():
 def test_new_rows_may_lack_columns_but_not_hold_unseen_states():
     variables = read_cases(pd.DataFrame({"a": ["p", "q"], "b": [1, 2]})).variables
     assert encode_table(pd.DataFrame({"b": [2.0, None]}), variables).tolist() == [[-1, -1], [1, -1]]
-    assert encode_table(pd.DataFrame({"a": ["r", "q"]}), variables, unseen_is_gap=True)[0].tolist() == [-1, 1]
+    assert encode_table(pd.DataFrame({"a": ["r", "q"]}), variables, unseen_is_missing=True)[0].tolist() == [-1, 1]
     with pytest.raises(bnlab.InputError, match="no state 'r'"):
         encode_table(pd.DataFrame({"a": ["r"]}), variables)
 

@@ -281,7 +281,7 @@ def test_what_is_read_becomes_the_right_variables():
     table = read_table(lines("patient,row,seen,code,flag,dose", *rows))
     with pytest.warns(UserWarning, match="'patient'|'row'"):
         seen, code, flag, dose = read_cases(table).variables
-    assert isinstance(seen.cuts[0], pd.Timestamp)
+    assert isinstance(seen.cut_points[0], pd.Timestamp)
     assert (code.states, flag.states, len(dose.states)) == (("00", "01", "02"), (1,), 4)
 
 

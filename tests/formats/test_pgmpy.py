@@ -9,13 +9,14 @@ from pgmpy.models import DiscreteBayesianNetwork
 from bnlab import InputError, datasets, formats
 from bnlab.formats.pgmpy_bridge import from_pgmpy, to_pgmpy
 from bnlab.formats.record import Node, Record
+from bnlab.network.model import to_record
 
 PEERS = {".bif": "BIF", ".xmlbif": "XMLBIF", ".net": "NET", ".xdsl": "XDSL"}
 
 
 @pytest.fixture(scope="module")
 def survey():
-    return datasets.network("survey").to_record()  # whose parents differ in their numbers of states
+    return to_record(datasets.network("survey"))  # whose parents differ in their numbers of states
 
 
 def assert_same(model, record):

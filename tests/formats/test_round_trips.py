@@ -13,8 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bnlab
-from bnlab import InputError, Network, formats
+from bnlab import InputError, formats
 from bnlab.formats.record import Node, Record
+from bnlab.network.model import from_record, parts_of
 
 FORMATS = [".json", ".bif", ".xmlbif", ".net", ".xdsl"]
 KEYWORDS = ["table", "default", "property", "variable", "node", "net", "class", "data", "", " ", "//", "/*", "%", "1e5"]
@@ -51,7 +52,7 @@ def test_any_network_comes_back_exactly(folder, suffix, record):
 
 @pytest.mark.parametrize("suffix", [*formats.SUFFIXES, ".BIF", ".xdsl.gz", ".json.GZ"])
 def test_awkward_names_cut_points_and_reversible_edges_come_back(folder, awkward, suffix):
-    network, path = Network.from_record(awkward), folder / f"awkward{suffix}"
+    network, path = from_record(awkward), folder / f"awkward{suffix}"
     network.save(path)
     again = bnlab.read_network(path)
     assert again == network
@@ -124,7 +125,7 @@ def test_a_damaged_file_gives_a_network_or_an_input_error(awkward, suffix, data)
     file = io.BytesIO(content[:start] + data.draw(st.sampled_from(pieces) | st.binary(max_size=3)) + content[end:])
     file.name = f"damaged{suffix}"
     with suppress(InputError):
-        assert all(np.allclose(table.sum(axis=-1), 1) for table in bnlab.read_network(file).tables)
+        assert all(np.allclose(table.sum(axis=-1), 1) for table in parts_of(bnlab.read_network(file)).cpts)
 
 
 def test_a_save_that_fails_leaves_the_old_file_whole(tmp_path, awkward, monkeypatch):

@@ -5,6 +5,7 @@ import pytest
 
 from bnlab import Network
 from bnlab.data.variable import Variable
+from bnlab.network.model import parts_of
 
 
 def _random_network(seed, n_nodes=7, zeros=0.25):
@@ -24,16 +25,16 @@ def _random_network(seed, n_nodes=7, zeros=0.25):
 def _joint(network, evidence=(), do=()):
     """P(every node, evidence) under an intervention, as one array with an axis for each node."""
     operands = []
-    for axis, (node, parents) in enumerate(zip(network.nodes, network.parent_indices, strict=True)):
+    for axis, (node, parents) in enumerate(zip(parts_of(network).nodes, parts_of(network).parents, strict=True)):
         if node.name in do:
             operands += [np.array(node.states) == do[node.name], [axis]]
         else:
-            operands += [network.tables[axis], [*parents, axis]]
+            operands += [parts_of(network).cpts[axis], [*parents, axis]]
         if node.name in evidence:
             finding = evidence[node.name]
             likelihood = [finding[state] if isinstance(finding, dict) else state == finding for state in node.states]
             operands += [np.array(likelihood, float), [axis]]
-    return np.einsum(*operands, range(len(network.nodes))).astype(float)
+    return np.einsum(*operands, range(len(parts_of(network).nodes))).astype(float)
 
 
 @pytest.fixture(scope="session")

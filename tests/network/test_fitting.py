@@ -6,6 +6,7 @@ import pytest
 
 from bnlab import InputError, datasets, fit
 from bnlab.errors import InputWarning
+from bnlab.network.model import parts_of
 
 
 def with_gaps(table, share, seed=0):
@@ -13,7 +14,7 @@ def with_gaps(table, share, seed=0):
 
 
 def assert_same_tables(first, second, atol=1e-12):
-    for a, b in zip(first.tables, second.tables, strict=True):
+    for a, b in zip(parts_of(first).cpts, parts_of(second).cpts, strict=True):
         np.testing.assert_allclose(a, b, rtol=0, atol=atol)
 
 
@@ -60,9 +61,9 @@ def test_em_ends_at_a_fixed_point_of_em_by_brute_force(random_network, joint, se
     network = fit(table, truth.edges)
     completed = [joint(network, row.dropna().to_dict()) for _, row in table.iterrows()]
     expected = sum(array / array.sum() for array in completed)
-    for node, parents in enumerate(network.parent_indices):
-        counts = np.einsum(expected, range(6), [*parents, node]) + 1 / network.tables[node].size
-        np.testing.assert_allclose(network.tables[node], counts / counts.sum(axis=-1, keepdims=True), atol=1e-3)
+    for node, parents in enumerate(parts_of(network).parents):
+        counts = np.einsum(expected, range(6), [*parents, node]) + 1 / parts_of(network).cpts[node].size
+        np.testing.assert_allclose(parts_of(network).cpts[node], counts / counts.sum(axis=-1, keepdims=True), atol=1e-3)
 
 
 def test_em_on_alarm_beats_the_generating_tables_on_their_own_sample():

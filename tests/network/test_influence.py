@@ -4,19 +4,23 @@ import numpy as np
 import pytest
 
 from bnlab import Network, datasets, fit
+from bnlab.network.model import parts_of
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_influence_equals_brute_force(random_network, joint, seed):
     network = random_network(seed, n_nodes=5)
-    target = network.order[3]
+    target = parts_of(network).order[3]
 
     def chance(state, **situation):
         total = joint(network, **situation).sum()
         return joint(network, **situation).take("abcd".index(state), target).sum() / total if total else chance(state)
 
     table = network.influence(target)
-    assert len(table) == (network.sizes.sum() - network.sizes[target]) * network.sizes[target]
+    assert (
+        len(table)
+        == (parts_of(network).sizes.sum() - parts_of(network).sizes[target]) * parts_of(network).sizes[target]
+    )
     for row in table.itertuples():
         finding, baseline = {row.variable: row.state}, chance(row.target_state)
         assert row.seeing == pytest.approx(chance(row.target_state, evidence=finding) - baseline, abs=1e-12)
@@ -27,7 +31,7 @@ def test_influence_equals_brute_force(random_network, joint, seed):
 def test_setting_is_uncertain_just_where_turning_reversible_edges_changes_it():
     asia = datasets.network("asia")
     loose = [("asia", "tub"), ("smoke", "lung"), ("smoke", "bronc")]
-    learned = Network(asia.nodes, asia.parent_indices, asia.tables, loose)
+    learned = Network(parts_of(asia).nodes, parts_of(asia).parents, parts_of(asia).cpts, loose)
     sample = asia.sample(20_000)
     turned = [[(b, a) if (a, b) == edge else (a, b) for a, b in asia.edges] for edge in [None, *loose]]
     networks = [fit(sample, edges) for edges in turned]

@@ -9,7 +9,7 @@ import pytest
 
 from bnlab import InputError, Network, datasets, fit, read_network
 from bnlab.errors import InputWarning
-from bnlab.network.model import as_network
+from bnlab.network.model import as_network, from_record, parts_of, to_record
 
 COIN = {"h": 0.5, "t": 0.5}
 
@@ -37,8 +37,8 @@ def test_states_keep_their_types():
 
 
 def test_rounding_is_forgiven_and_negligible_rounding_is_kept():
-    assert Network.from_cpts({"a": dict.fromkeys("xyz", 0.33)}).tables[0][0] == pytest.approx(1 / 3, abs=1e-15)
-    assert Network.from_cpts({"a": dict.fromkeys("xyz", 0.3333333)}).tables[0][0] == 0.3333333
+    assert parts_of(Network.from_cpts({"a": dict.fromkeys("xyz", 0.33)})).cpts[0][0] == pytest.approx(1 / 3, abs=1e-15)
+    assert parts_of(Network.from_cpts({"a": dict.fromkeys("xyz", 0.3333333)})).cpts[0][0] == 0.3333333
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_a_mistyped_table_says_what_is_wrong(table, message):
 
 
 def test_a_record_is_checked_like_any_other_network(lawn):
-    record = lawn.to_record()
+    record = to_record(lawn)
     cloudy, *others = record.nodes
     for faulty, message in [
         (record._replace(nodes=()), "at least one variable"),
@@ -81,13 +81,13 @@ def test_a_record_is_checked_like_any_other_network(lawn):
         (record._replace(reversible=(("rain", "cloudy"),)), "no such edge"),
     ]:
         with pytest.raises(InputError, match=message):
-            Network.from_record(faulty)
+            from_record(faulty)
 
 
 @pytest.mark.parametrize("parent", [-1, 4])
 def test_a_parent_must_be_one_of_the_nodes(lawn, parent):
     with pytest.raises(InputError, match="positions of variables"):
-        Network(lawn.nodes, [[], [parent], [0], [1, 2]], lawn.tables)
+        Network(parts_of(lawn).nodes, [[], [parent], [0], [1, 2]], parts_of(lawn).cpts)
 
 
 def test_nothing_that_a_network_returns_can_alter_it(lawn):
@@ -99,23 +99,23 @@ def test_nothing_that_a_network_returns_can_alter_it(lawn):
         for axis in result.axes:
             axis.name = "changed"
     with pytest.raises(ValueError, match="read-only"):
-        network.tables[0][0] = 0
+        parts_of(network).cpts[0][0] = 0
     with pytest.raises(AttributeError, match="cannot be changed"):
-        network.nodes = ()
+        network.edges = ()
     assert (network, hash(network)) == (lawn, hash(lawn))
     pd.testing.assert_frame_equal(network.cpt("rain"), lawn.cpt("rain"))
 
 
 def test_a_network_keeps_its_own_copy_of_the_tables(lawn):
-    tables = [table.copy() for table in lawn.tables]
-    network = Network(lawn.nodes, lawn.parent_indices, tables)
+    tables = [table.copy() for table in parts_of(lawn).cpts]
+    network = Network(parts_of(lawn).nodes, parts_of(lawn).parents, tables)
     tables[0][:] = [1, 0]
-    assert network == lawn != Network(lawn.nodes, lawn.parent_indices, tables)
+    assert network == lawn != Network(parts_of(lawn).nodes, parts_of(lawn).parents, tables)
 
 
 def test_json_keeps_cuts_and_reversible_edges(tmp_path):
     fitted = fit(datasets.titanic(), [("age", "survived")])
-    network = Network(fitted.nodes, fitted.parent_indices, fitted.tables, fitted.edges)
+    network = Network(parts_of(fitted).nodes, parts_of(fitted).parents, parts_of(fitted).cpts, fitted.edges)
     network.save(tmp_path / "titanic.json")
     assert read_network(tmp_path / "titanic.json") == network != fitted
 

@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bnlab import InputError, Network, datasets
-from bnlab.data.variable import GAP
+from bnlab.data.variable import MISSING
 from bnlab.errors import InputWarning
-from bnlab.network import engine
+from bnlab.network import inference
+from bnlab.network.model import parts_of
 from bnlab.network.sampling import sample_codes
 
 seeds = st.integers(0, 10**6)
@@ -25,7 +26,7 @@ def margin(array, axis):
 
 def some_findings(network, rng, most, soft=0.0):
     findings = {}
-    for name in rng.permutation(len(network.nodes))[: rng.integers(most + 1)].tolist():
+    for name in rng.permutation(len(parts_of(network).nodes))[: rng.integers(most + 1)].tolist():
         states = network.states[name]
         likelihoods = dict(zip(states, rng.permutation([3, 0, 0.5, 1][: len(states)]), strict=True))
         findings[name] = likelihoods if rng.random() < soft else rng.choice(states)
@@ -60,7 +61,9 @@ def test_probability_and_most_probable_equal_brute_force(random_network, joint, 
     assert network.probability(evidence) == pytest.approx(expected.sum(), rel=1e-12, abs=0)
     if expected.any():
         best = network.most_probable(evidence)
-        assert expected[tuple(node.code(best[node.name]) for node in network.nodes)] == pytest.approx(expected.max())
+        assert expected[tuple(node.code(best[node.name]) for node in parts_of(network).nodes)] == pytest.approx(
+            expected.max()
+        )
     else:
         with pytest.raises(InputError, match="impossible"):
             network.most_probable(evidence)
@@ -69,13 +72,13 @@ def test_probability_and_most_probable_equal_brute_force(random_network, joint, 
 @given(seeds)
 def test_coded_posteriors_equal_brute_force_whether_or_not_patterns_repeat(random_network, joint, seed):
     network, rng = random_network(seed), np.random.default_rng(seed)
-    codes = rng.integers(network.sizes[:, None], size=(7, 24)).astype(np.int16)
-    codes[np.repeat(rng.random((7, 8)) < 0.5, 3, axis=1)] = GAP
-    posteriors, log_support = network.posteriors(codes, 2)
+    codes = rng.integers(parts_of(network).sizes[:, None], size=(7, 24)).astype(np.int16)
+    codes[np.repeat(rng.random((7, 8)) < 0.5, 3, axis=1)] = MISSING
+    posteriors, log_evidence = network.posteriors(codes, 2)
     pruned, _ = network.posteriors(codes, 2, support=False)
     for case, column in enumerate(codes.T):
         expected = joint(network, {node: "abcd"[code] for node, code in enumerate(column) if code >= 0 and node != 2})
-        assert math.exp(log_support[case]) == pytest.approx(expected.sum(), rel=1e-12, abs=0)
+        assert math.exp(log_evidence[case]) == pytest.approx(expected.sum(), rel=1e-12, abs=0)
         np.testing.assert_allclose(posteriors[case], margin(expected, 2) if expected.any() else 0, atol=1e-12)
         if expected.any():
             np.testing.assert_allclose(pruned[case], posteriors[case], atol=1e-12)
@@ -223,8 +226,8 @@ def test_log_likelihood_counts_weights_and_sums_out_gaps(lawn):
 
 def test_stints_and_threads_change_no_answer():
     network, rng = datasets.network("andes"), np.random.default_rng(0)
-    codes = sample_codes(network, 2000, rng)
-    codes[rng.random(codes.shape) < 0.97] = GAP
+    codes = sample_codes(parts_of(network), 2000, rng)
+    codes[rng.random(codes.shape) < 0.97] = MISSING
     posteriors, _ = network.posteriors(codes, 200)
     with ThreadPoolExecutor(4) as pool:
         parts = pool.map(lambda part: network.posteriors(part, 200)[0], np.array_split(codes, 40, axis=1))
@@ -232,9 +235,9 @@ def test_stints_and_threads_change_no_answer():
 
 
 def test_a_long_call_returns_to_python_on_the_way(lawn, monkeypatch):
-    stops, work = [], engine._work
-    monkeypatch.setattr(engine, "_work", lambda net, job, case: stops.append(case) or work(net, job, case))
-    posteriors, _ = lawn.posteriors(np.full((4, engine.STINT // 10), GAP, np.int16), 3)
+    stops, work = [], inference._work
+    monkeypatch.setattr(inference, "_work", lambda net, job, case: stops.append(case) or work(net, job, case))
+    posteriors, _ = lawn.posteriors(np.full((4, inference.STINT // 10), MISSING, np.int16), 3)
     assert len(stops) > 1
     np.testing.assert_allclose(posteriors[:, 0], 0.6471)
 
@@ -270,4 +273,4 @@ def test_each_kernel_is_compiled_for_one_signature(lawn):
     lawn.marginals({"rain": {"yes": 1, "no": 2}}, do={"cloudy": "no"})
     lawn.most_probable()
     lawn.posteriors(np.zeros((2, 4), int).T, np.int32(1), support=False)
-    assert len(engine._work.signatures) == 1
+    assert len(inference._work.signatures) == 1

@@ -8,6 +8,7 @@ import pytest
 
 import bnlab
 from bnlab.data.variable import Variable
+from bnlab.network.model import parts_of
 
 
 class Joint:
@@ -15,7 +16,7 @@ class Joint:
 
     def __init__(self, network, target):
         self.network, self.target, self.names = network, target, network.variables
-        factors = zip(network.tables, network.parent_indices, strict=True)
+        factors = zip(parts_of(network).cpts, parts_of(network).parents, strict=True)
         operands = [part for child, (table, parents) in enumerate(factors) for part in (table, [*parents, child])]
         self.table = np.einsum(*operands, list(range(len(self.names))))
         self.baseline = self.posterior({})

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bnlab
+from bnlab.network.model import parts_of
 from bnlab.rules.relevance import connected
 from bnlab.rules.rule import Question
 from bnlab.rules.sample import draw_sample
@@ -93,7 +94,7 @@ def test_a_one_in_a_million_disease_is_measured_steadily_on_a_sample(joint, seed
 
 def test_a_sample_has_the_networks_probabilities(alarm):
     question = Question(alarm, "CATECHOL", None, None, 0)
-    pair = [alarm.index("HRBP"), alarm.index("INTUBATION")]
+    pair = [parts_of(alarm).index("HRBP"), parts_of(alarm).index("INTUBATION")]
     sample = draw_sample(question, pair, 20_000, np.random.default_rng(0)).over(pair)
     for (a, b), mass in zip(sample.codes.T, sample.mass, strict=True):
         evidence = dict(question.named(zip(pair, (a, b), strict=True)))
@@ -103,7 +104,7 @@ def test_a_sample_has_the_networks_probabilities(alarm):
 
 def test_the_blanket_among_some_variables_passes_through_the_others(asia):
     def blanket(*allowed):
-        found = connected(asia, asia.index("lung"), list(map(asia.index, allowed)), blocking=True)
+        found = connected(asia, parts_of(asia).index("lung"), list(map(parts_of(asia).index, allowed)), blocking=True)
         return {asia.variables[variable] for variable in found}
 
     assert blanket("smoke", "bronc", "asia") == {"smoke"}

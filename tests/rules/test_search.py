@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bnlab
+from bnlab.network.model import parts_of
 from bnlab.operators import set_crossover
 
 FITNESSES = pytest.mark.parametrize("fitness", ["information", "confidence"])
@@ -69,7 +70,7 @@ def test_local_search_can_be_turned_off_and_never_touches_generation_0(asia):
 def test_a_first_population_from_the_network_seldom_holds_rare_states(asia):
     def share_of_visitors(kind):
         search = bnlab.RuleSearch(asia, "dysp", fitness="confidence", first_population=kind, population=100)
-        states = np.concatenate([one.genome[:, asia.index("asia")] for one in search.population])
+        states = np.concatenate([one.genome[:, parts_of(asia).index("asia")] for one in search.population])
         return np.mean(states[states >= 0] == asia.states["asia"].index("yes"))
 
     assert share_of_visitors("network") < 0.06

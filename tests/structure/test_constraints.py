@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bnlab
-from bnlab.structure.equivalence import reversible_edges
+from bnlab.network.equivalence import reversible_edges
 
 
 def test_every_method_obeys_all_kinds_of_knowledge_at_once(learn, oracle, asia):

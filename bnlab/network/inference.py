@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bnlab.compiling import kernel, subkernel
+from bnlab.data.variable import MISSING
 from bnlab.errors import InputError
-from bnlab.network.flat import Flat
+from bnlab.network.arrays import Arrays
 from bnlab.network.planning import make_plan
 from bnlab.network.propagation import LOG_MAX, LOG_SUM, SUM, collect, distribute
 from bnlab.network.pruning import ASKED, relevant_nodes
@@ -27,12 +28,12 @@ class Job(NamedTuple):
     way: int
     limit: int  # of a plan's cells; a case past it gets the log support NaN
     posteriors: np.ndarray  # of the target, a row for each case
-    log_support: np.ndarray
+    log_evidence: np.ndarray
     weights: np.ndarray  # of the cases; empty unless counts are wanted
     counts: np.ndarray  # laid out like the tables
 
 
-def find_posteriors(net: Flat, codes: np.ndarray, target: int, scored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def find_posteriors(net: Arrays, codes: np.ndarray, target: int, scored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each case the target's posterior, and the log probability of the evidence that was not pruned.
 
     Evidence at `scored` nodes is never pruned. An impossible case gets zeros and -inf.
@@ -41,16 +42,16 @@ def find_posteriors(net: Flat, codes: np.ndarray, target: int, scored: np.ndarra
     posteriors = np.zeros((n_cases, 0 if target == NO_TARGET else net.sizes[target]))
     job = Job(codes, scored, target, SUM, MAX_PLAN_CELLS, posteriors, np.empty(n_cases), NOTHING, NOTHING)
     _finish(net, job)
-    return posteriors, job.log_support
+    return posteriors, job.log_evidence
 
 
-def find_log_support(net: Flat, codes: np.ndarray) -> np.ndarray:
+def find_log_evidence(net: Arrays, codes: np.ndarray) -> np.ndarray:
     """The log probability of each case."""
     return find_posteriors(net, codes, NO_TARGET, np.ones(len(codes), bool))[1]
 
 
 def expected_counts(
-    net: Flat, codes: np.ndarray, weights: np.ndarray, *, maximize: bool = False, skip_above: int | None = None
+    net: Arrays, codes: np.ndarray, weights: np.ndarray, *, maximize: bool = False, skip_above: int | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weighted sum over the cases of each family's posterior, laid out like the tables; and each log support.
 
@@ -65,21 +66,38 @@ def expected_counts(
         way=LOG_MAX if maximize else SUM,
         limit=skip_above or MAX_PLAN_CELLS,
         posteriors=np.empty((n_cases, 0)),
-        log_support=np.empty(n_cases),
+        log_evidence=np.empty(n_cases),
         weights=weights,
         counts=np.zeros(len(net.values)),
     )
     _finish(net, job, may_skip=skip_above is not None)
-    return job.counts, job.log_support
+    return job.counts, job.log_evidence
+
+
+def distinct_cases(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each case once, and for each given case its position among those. Cases with the same gaps come together.
+
+    So they share a plan, and their order does not depend on the order given.
+
+    >>> cases, positions = distinct_cases(np.array([[1, MISSING, 0, 1], [0, 0, 0, 0]], np.int16))
+    >>> cases.tolist(), positions.tolist()
+    ([[0, 1, -1], [0, 0, 0]], [1, 2, 0, 1])
+    """
+    varies = (codes != codes[:, :1]).any(axis=1)
+    varies[0] = True  # a key cannot be empty
+    rows = np.ascontiguousarray(codes[varies].T)
+    keys = np.hstack([np.packbits(rows == MISSING, axis=1), rows.view(np.uint8)])
+    _, kept, positions = np.unique(keys.view(f"V{keys.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    return codes.take(kept, axis=1), positions
 
 
 class TooLargeError(InputError):
     """An exact answer would need too much memory."""
 
 
-def _finish(net: Flat, job: Job, may_skip: bool = False) -> None:
+def _finish(net: Arrays, job: Job, may_skip: bool = False) -> None:
     case = 0
-    while case < len(job.log_support):
+    while case < len(job.log_evidence):
         case, fitted = _work(net, job, case)
         if not (fitted or may_skip):
             raise TooLargeError(
@@ -89,23 +107,23 @@ def _finish(net: Flat, job: Job, may_skip: bool = False) -> None:
 
 
 @kernel
-def _work(net: Flat, job: Job, case: int) -> tuple[int, bool]:
+def _work(net: Arrays, job: Job, case: int) -> tuple[int, bool]:
     """Answer cases from this one on, for one stint. Gives the next case, and whether the last plan fitted."""
     states = np.empty(len(net.sizes), np.int64)
     _read(job.codes, case, net.sizes, job.target, states)
-    done, n_cases = 0, len(job.log_support)
+    done, n_cases = 0, len(job.log_evidence)
     while case < n_cases and done < STINT:
         plan = make_plan(net, states, relevant_nodes(net, states, job.target, job.scored), job.target, job.limit)
         if not plan.fits:
-            job.log_support[case] = math.nan
+            job.log_evidence[case] = math.nan
             return case + 1, False
         same_pattern = True
         while same_pattern and done < STINT:
-            way, log_support = job.way, math.nan
-            while math.isnan(log_support):  # at most twice: LOG_SUM cannot underflow
-                log_support, way = collect(net, plan, states, way, len(job.weights) > 0), LOG_SUM
-            job.log_support[case] = log_support
-            if log_support > -math.inf:
+            way, log_evidence = job.way, math.nan
+            while math.isnan(log_evidence):  # at most twice: LOG_SUM cannot underflow
+                log_evidence, way = collect(net, plan, states, way, len(job.weights) > 0), LOG_SUM
+            job.log_evidence[case] = log_evidence
+            if log_evidence > -math.inf:
                 size = job.posteriors.shape[1]
                 for state in range(size):  # the last clique holds the target alone
                     job.posteriors[case, state] = plan.cliques[len(plan.cliques) - size + state]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Flat(NamedTuple):
+class Arrays(NamedTuple):
     """Node v's family is `members[first[v]:last[v]]`, and its table is `values[offsets[v]:offsets[v + 1]]`.
 
     A family lists the node, then its parents backwards: from the axis that varies fastest to the slowest.
@@ -23,7 +23,7 @@ class Flat(NamedTuple):
     has_zero: np.ndarray  # for each node, whether its table rules anything out
 
 
-def flatten(parents: Sequence[Sequence[int]], tables: Sequence[np.ndarray], order: Sequence[int]) -> Flat:
+def flatten(parents: Sequence[Sequence[int]], tables: Sequence[np.ndarray], order: Sequence[int]) -> Arrays:
     """The flat form of a network.
 
     >>> net = flatten([[], [0]], [np.array([0.5, 0.5]), np.eye(2)], [0, 1])
@@ -34,7 +34,7 @@ def flatten(parents: Sequence[Sequence[int]], tables: Sequence[np.ndarray], orde
     bounds = np.cumsum([0, *map(len, families)], dtype=np.int64)
     offsets = np.cumsum([0, *(table.size for table in tables)], dtype=np.int64)
     values = np.concatenate([table.ravel() for table in tables])
-    return Flat(
+    return Arrays(
         sizes=np.array([table.shape[-1] for table in tables], np.int64),
         order=np.array(order, np.int64),
         first=bounds[:-1],
@@ -46,24 +46,24 @@ def flatten(parents: Sequence[Sequence[int]], tables: Sequence[np.ndarray], orde
     )
 
 
-def rows_of(net: Flat, node: int, values: np.ndarray) -> np.ndarray:
+def rows_of(net: Arrays, node: int, values: np.ndarray) -> np.ndarray:
     """A node's part of an array laid out like `values`: a view with a row for each configuration of its parents."""
     return values[net.offsets[node] : net.offsets[node + 1]].reshape(-1, net.sizes[node])
 
 
-def as_tables(net: Flat, values: np.ndarray, shapes: Iterable[tuple[int, ...]]) -> list[np.ndarray]:
+def as_cpts(net: Arrays, values: np.ndarray, shapes: Iterable[tuple[int, ...]]) -> list[np.ndarray]:
     """An array laid out like `values` as a view for each node."""
     bounds = pairwise(net.offsets.tolist())
     return [values[start:end].reshape(shape) for (start, end), shape in zip(bounds, shapes, strict=True)]
 
 
-def row_sums(net: Flat, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def row_sums(net: Arrays, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For every row of every table in an array laid out like `values`: its sum, and its number of cells."""
     widths = np.repeat(net.sizes, np.diff(net.offsets) // net.sizes)
     return np.add.reduceat(values, np.cumsum(widths) - widths), widths
 
 
-def altered(net: Flat, settings: dict[int, int], likelihoods: dict[int, np.ndarray]) -> Flat:
+def altered(net: Arrays, settings: dict[int, int], likelihoods: dict[int, np.ndarray]) -> Arrays:
     """A copy in which some nodes are set to a state and cut from their parents, and some weighed by soft evidence."""
     net = net._replace(last=net.last.copy(), values=net.values.copy(), has_zero=net.has_zero.copy())
     for node, state in settings.items():
