@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bnlab.evolution.crew import count_cores
+from bnlab.evolution.parallel import count_cores
 
 
 def timed(job):

@@ -1,16 +1,21 @@
 """How a function becomes a kernel, and what the user sees meanwhile."""
 
+import hashlib
+import inspect
+import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
+import numpy as np
+from numba.core import caching, event
 
-from bnlab.evolution.progress import StatusLine
+from bnlab.progress import StatusLine
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-NOTICE = "bnlab is compiling its kernels. This takes some seconds, once per installation."
+NOTICE = "bnlab is compiling its kernels. Each feature does so on its first use, for some seconds."
 
 
 def kernel(function: Function) -> Function:
@@ -18,12 +23,47 @@ def kernel(function: Function) -> Function:
 
     Where the package's folder is read-only, numba keeps the result in the user's cache folder.
     """
-    return numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    if not numba.config.DISABLE_JIT:
+        dispatcher._cache = _SourceCache(function)  # where `cache=True` would put numba's own
+    return dispatcher
 
 
 def subkernel(function: Function) -> Function:
     """A kernel that only other kernels call. It needs no wrapper for Python, which halves its compiling."""
     return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+
+
+class _SourceCache(caching.FunctionCache):
+    """numba's cache notices a change to the kernel's own file. This one also notices a change to all that it uses."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
+        source = "\n".join(_sources(self._py_func, {}).values())
+        return (*super()._index_key(sig, codegen), hashlib.sha256(source.encode()).hexdigest())
+
+
+def _sources(definition: Any, found: dict[Any, str]) -> dict[Any, str]:
+    """The source of a function or NamedTuple, and of every such definition or constant that it names, at any depth."""
+    found[definition] = source = _source(definition)
+    namespace = vars(inspect.getmodule(definition))
+    for name, attribute in re.findall(r"(\w+)(?:\.(\w+))?", source):
+        value = namespace.get(name)
+        value = getattr(value, attribute, None) if inspect.ismodule(value) else value
+        if isinstance(value, int | float | str | tuple | np.ndarray):
+            found[definition, name, attribute] = str(np.asarray(value, object).tolist())
+        elif str(getattr(value, "__module__", "")).startswith("bnlab.") and (inner := inspect.unwrap(value)):
+            is_code = inspect.isfunction(inner) or hasattr(inner, "_fields")
+            if is_code and inner not in found:
+                _sources(inner, found)
+    return found
+
+
+@cache
+def _source(definition: Any) -> str:
+    if isinstance(definition, type):  # only its fields reach a kernel
+        kinds = definition.__annotations__.items()
+        return " ".join(f"{field}: {getattr(kind, '__name__', kind)}" for field, kind in kinds)
+    return inspect.getsource(definition)
 
 
 class _Notice(event.Listener):

@@ -5,17 +5,21 @@ cross(genome, genome, rng) -> (genome, genome)
 mutate(genome, rng) -> genome
 """
 
-from bnlab.evolution.bits import bit_flip_mutation, one_point_crossover, uniform_crossover
-from bnlab.evolution.permutations import (
+from bnlab.evolution.operators import (
+    bit_flip_mutation,
     cycle_crossover,
     insertion_mutation,
+    one_point_crossover,
     order_crossover,
     partially_mapped_crossover,
+    rank_selection,
+    roulette_selection,
     scatter_mutation,
+    set_crossover,
     swap_mutation,
+    tournament_selection,
+    uniform_crossover,
 )
-from bnlab.evolution.selection import rank_selection, roulette_selection, tournament_selection
-from bnlab.evolution.sets import set_crossover
 
 __all__ = [
     "bit_flip_mutation",

@@ -15,7 +15,7 @@ from bnlab.classify.votes import Vote
 from bnlab.compiling import kernel
 from bnlab.data.cases import Cases
 from bnlab.errors import InputError
-from bnlab.evolution.individual import Genome
+from bnlab.evolution.algorithm import Genome
 from bnlab.structure.constraints import Constraints
 
 TIE = 1e-5  # log-odds this near to 0 are a tie, which counts as wrong

@@ -8,13 +8,14 @@ from numpy.random import Generator
 from bnlab.classify.drafts import NONE, Limits, repair
 from bnlab.classify.families import STRENGTH, Families
 from bnlab.data.cases import Cases
-from bnlab.evolution.bits import draw, uniform_crossover
-from bnlab.evolution.crew import Crew
-from bnlab.evolution.individual import Genome, Individual, Problem
+from bnlab.evolution.algorithm import Genome, Individual
+from bnlab.evolution.genetic import GeneticAlgorithm
+from bnlab.evolution.operators import random_index, uniform_crossover
+from bnlab.evolution.parallel import limits, map_in_time
 from bnlab.structure.constraints import Constraints
 
 
-class Blankets(Problem):
+class Blankets(GeneticAlgorithm):
     cross = staticmethod(uniform_crossover)  # of whole rows, so a family stays together
     strength, blur = STRENGTH, 0.0
     all_in = single_use = False
@@ -30,11 +31,11 @@ class Blankets(Problem):
 
     def mutate(self, genome: Genome, rng: Generator) -> Genome:
         """The genome with one parent dropped, replaced or added."""
-        child, node = genome.copy(), draw(rng, len(genome))
+        child, node = genome.copy(), random_index(rng, len(genome))
         row = child[node].tolist()
-        slot = draw(rng, min(len(row) - row.count(NONE) + 1, len(row)))
-        kind = draw(rng, 4)
-        child[node, slot] = NONE if kind == 0 else self.target if kind == 1 else draw(rng, self.target)
+        slot = random_index(rng, min(len(row) - row.count(NONE) + 1, len(row)))
+        kind = random_index(rng, 4)
+        child[node, slot] = NONE if kind == 0 else self.target if kind == 1 else random_index(rng, self.target)
         return child
 
     def fault(self, genome: np.ndarray) -> str | None:
@@ -42,13 +43,14 @@ class Blankets(Problem):
             return f"it must have shape {self.shape}, and hold numbers from -1 to {self.target}"
         return None
 
-    def evaluate(self, genomes: list[Genome], rng: Generator, crew: Crew) -> list[Individual]:
-        return crew.alone().map_in_time(self.individual, self.repaired(genomes, rng))
+    def evaluate(self, genomes: list[Genome], rng: Generator) -> list[Individual]:
+        with limits(n_jobs=1):  # this work holds Python's lock
+            return map_in_time(self.individual, self.repaired(genomes, rng))
 
     def repaired(self, genomes: list[Genome], rng: Generator) -> np.ndarray:
         """For each genome the required edges, and those of its own that break no rule."""
         drafts = np.tile(self.limits.start, (len(genomes), 1, 1))
-        repair(self.limits, np.array(genomes), drafts, draw(rng, 2**32))
+        repair(self.limits, np.array(genomes), drafts, random_index(rng, 2**32))
         return drafts
 
     def individual(self, draft: np.ndarray) -> Individual:

@@ -18,7 +18,7 @@ from bnlab.classify.metrics import Predictions, fold_measures, summarise
 from bnlab.data.cases import WEIGHT, read_cases, read_weights
 from bnlab.data.variable import factorize, is_missing
 from bnlab.errors import InputError, check_choice, listing, warn
-from bnlab.evolution.runs import OnDone, run_all
+from bnlab.evolution.parallel import OnDone, run_all
 from bnlab.evolution.settings import Settings
 from bnlab.network.model import Network
 from bnlab.plots.markup import Safe, passage
@@ -89,7 +89,7 @@ def compare_classifiers(
     >>> result.table["accuracy"].round(2).to_dict()
     {'naive': 0.78, 'majority': 0.62}
     """
-    Settings(seed=seed, n_jobs=n_jobs)  # which checks them
+    Settings.of({}, {"seed": seed, "n_jobs": n_jobs})  # which checks them
     models = _models(methods, seed, options)
     X, y = _split(table, target)
     folds = stratified_folds(read_classes(y)[1], read_weights(X), target, cv, seed)

@@ -1,6 +1,5 @@
 """The classifier, as scikit-learn expects one."""
 
-import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
@@ -17,12 +16,9 @@ from bnlab.classify.methods import FIXED, METHODS, learn_network
 from bnlab.data.cases import WEIGHT, Bins, encode_table, usable_columns
 from bnlab.data.columns import Column
 from bnlab.data.variable import Variable, plain
-from bnlab.errors import InputError, check_choice, check_integer, listing, warn
-from bnlab.evolution.clock import clock
-from bnlab.evolution.crew import Crew
-from bnlab.evolution.individual import Cross, Mutate, Select
-from bnlab.evolution.runs import run_all
-from bnlab.evolution.settings import NAMES, Settings
+from bnlab.errors import InputError, check_choice, check_integer, check_number, listing, warn
+from bnlab.evolution.parallel import limits, run_all
+from bnlab.evolution.settings import NAMES, Cross, Mutate, Select, Settings
 from bnlab.network.model import Network, parts_of
 
 MAX_NETWORKS = 1_000
@@ -100,7 +96,6 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Cut the numbers, search for a structure and fit its tables. A column `sample_weight` holds weights."""
-        started = clock()
         table = as_table(X)
         weights = row_weights(table, sample_weight)
         weights = weights / min(weights[weights > 0].mean(), 1)  # shares of 1 would drown in the smoothing
@@ -109,7 +104,8 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         label = Column(Variable(class_name(table, y), tuple(map(plain, classes.tolist()))), labels)
         features = usable_columns(table, weights, self.bins, "unknown")
         training = TrainingTable(table, features, label, weights, self.bins)
-        learned = self._learn(training, started)
+        with limits(self.time_limit and check_number("time_limit", self.time_limit)):
+            learned = self._learn(training)
 
         self.classes_ = classes
         self.networks_ = [network for network, _ in learned]
@@ -167,16 +163,13 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _learn(self, training: TrainingTable, started: float) -> list[tuple[Network, pd.DataFrame]]:
+    def _learn(self, training: TrainingTable) -> list[tuple[Network, pd.DataFrame]]:
         """Each network with its history. They are learned side by side, and share the time limit."""
         method, seed = check_choice("method", self.method, METHODS), self._seed()
         asked = check_integer("n_networks", self.n_networks, 1, MAX_NETWORKS)
         count = 1 if method in FIXED else asked
         settings = {name: getattr(self, name) for name in NAMES if name != "seed"}
         given = Settings.of({}, settings)
-        if given.time_limit is not None:
-            turns = math.ceil(count / Crew(given.n_jobs).size)
-            settings["time_limit"] = max(started + given.time_limit - clock(), 0) / turns
         if count > 1:
             settings |= {"n_jobs": 1, "progress": False}
         knowledge = {"required": self.required, "forbidden": self.forbidden, "max_parents": self.max_parents}

@@ -15,9 +15,7 @@ from bnlab.classify.features import TrainingTable
 from bnlab.classify.selective import SelectiveBlankets
 from bnlab.data.cases import Cases
 from bnlab.errors import check_cells
-from bnlab.evolution.clock import clock
-from bnlab.evolution.loop import Evolution
-from bnlab.evolution.search import as_history
+from bnlab.evolution.search import Search, as_history
 from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.learner import Task, check_width, parents_in
@@ -50,13 +48,11 @@ def learn_network(
 
     They differ in their random numbers, and after the first in their cuts.
     """
-    started, rng, (seed, number) = clock(), np.random.default_rng(which), which
+    rng, (seed, number) = np.random.default_rng(which), which
     rows = training.search_rows(rng)
     emphasis = rng.exponential(size=len(rows)) if number else 1.0  # the Bayesian bootstrap
     cases = training.cases(rows, emphasis, fine=method == "selective")
     settings = settings | {"seed": int(rng.integers(2**32)) if number else seed}
-    if settings["time_limit"] is not None:
-        settings["time_limit"] = max(started + settings["time_limit"] - clock(), 0)
     return _search(cases, rows, method, Constraints.of(cases, **knowledge), settings)
 
 
@@ -72,11 +68,11 @@ def _search(
         draft = FIXED[method](sample, constraints)
         return _network(Families(cases), [parents_of(draft, node) for node in nodes], constraints), as_history([])
     if method == "ch-ga":
-        search = Evolution(WholeNetworks(sample, constraints), **settings).run()
+        search = Search(WholeNetworks(sample, constraints), **settings).run()
         parents = parents_in(len(nodes), search.generations[-1].solution)
         return _network(Families(cases), parents, constraints), search.history
     problem = BLANKETS[method](sample, constraints)
-    search = Evolution(problem, **settings).run()
+    search = Search(problem, **settings).run()
     draft = search.population[0].genome
     parents = [parents_of(draft, node) for node in nodes]
     return _network(problem.fitted(cases, draft), parents, constraints), search.history

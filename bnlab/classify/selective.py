@@ -14,9 +14,9 @@ from bnlab.classify.families import Families
 from bnlab.classify.votes import Vote, cast, log_loss, losses_with_each
 from bnlab.data.cases import Cases
 from bnlab.data.information import information
-from bnlab.evolution.bits import draw
-from bnlab.evolution.crew import Crew
-from bnlab.evolution.individual import Genome, Individual
+from bnlab.evolution.algorithm import Genome, Individual
+from bnlab.evolution.operators import random_index
+from bnlab.evolution.parallel import out_of_time
 from bnlab.structure.constraints import Constraints
 
 PRICE = 12.0  # a change must save the loss of this many average cases
@@ -66,7 +66,7 @@ class SelectiveBlankets(Blankets):
     def mutate(self, genome: Genome, rng: Generator) -> Genome:
         """The genome with two families started afresh, and one random change."""
         child = genome.copy()
-        for node in (draw(rng, len(child)), draw(rng, len(child))):
+        for node in (random_index(rng, len(child)), random_index(rng, len(child))):
             child[node] = self.origin[node]
         return super().mutate(child, rng)
 
@@ -83,10 +83,8 @@ class SelectiveBlankets(Blankets):
                 cast(odds, vote, False)
         return odds
 
-    def extend(
-        self, population: list[Individual], children: list[Genome], rng: Generator, crew: Crew
-    ) -> list[Individual]:
-        return population + [self._climb(draft, rng, crew) for draft in self.repaired(children, rng) if not crew.late()]
+    def extend(self, population: list[Individual], children: list[Genome], rng: Generator) -> list[Individual]:
+        return population + [self._climb(draft, rng) for draft in self.repaired(children, rng) if not out_of_time()]
 
     def fitted(self, cases: Cases, best: np.ndarray) -> Families:
         """The families of all the cases, with the strength under which the best structure has the least loss."""
@@ -97,12 +95,12 @@ class SelectiveBlankets(Blankets):
 
         return Families(cases, min(STRENGTHS, key=loss), self.blur)
 
-    def _climb(self, draft: np.ndarray, rng: Generator, crew: Crew) -> Individual:
+    def _climb(self, draft: np.ndarray, rng: Generator) -> Individual:
         """Improve each feature's family, twice. The first pass is at a discount: some parents pay only in pairs."""
         odds = self.odds(draft)
         for price in (DISCOUNT * self.price, self.price):
             for child in rng.permutation(self.target).tolist():
-                if not crew.late():
+                if not out_of_time():
                     self._improve(child, draft, odds, price, rng)
         return self.individual(draft)
 
@@ -119,7 +117,7 @@ class SelectiveBlankets(Blankets):
         options = dict.fromkeys(map(tuple, [current, required, least, *smaller]))
         losses = {parents: self._loss(odds, vote_of(parents)) for parents in options}
         if smaller and (len(family) == draft.shape[1] or rng.random() < 0.4):
-            set_parents(draft, child, smaller[draw(rng, len(smaller))])
+            set_parents(draft, child, smaller[random_index(rng, len(smaller))])
         losses |= self._best_addition(child, draft, odds, rng)
 
         best = min(losses, key=lambda one: math.log(losses[one] + self.floor) + price * self._changes(child, one))

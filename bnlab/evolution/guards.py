@@ -7,7 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from bnlab.errors import InputError
-from bnlab.evolution.individual import Cross, Genome, Individual, Mutate, Problem, Select
+from bnlab.evolution.algorithm import Genome, Individual
+from bnlab.evolution.settings import Cross, Mutate, Select
+
+FindFault = Callable[[np.ndarray], str | None]
 
 
 def checked_select(select: Select) -> Select:
@@ -21,17 +24,17 @@ def checked_select(select: Select) -> Select:
     return checked
 
 
-def checked_cross(cross: Cross, problem: Problem) -> Cross:
+def checked_cross(cross: Cross, find_fault: FindFault) -> Cross:
     def checked(a: Genome, b: Genome, rng: Generator) -> tuple[Genome, Genome]:
         first, second = _two(cross, cross(a.copy(), b.copy(), rng), "genomes")
-        return _genome(cross, first, a, problem), _genome(cross, second, a, problem)
+        return _genome(cross, first, a, find_fault), _genome(cross, second, a, find_fault)
 
     return checked
 
 
-def checked_mutate(mutate: Mutate, problem: Problem) -> Mutate:
+def checked_mutate(mutate: Mutate, find_fault: FindFault) -> Mutate:
     # On a copy, so that an operator which works in place cannot harm the parent.
-    return lambda genome, rng: _genome(mutate, mutate(genome.copy(), rng), genome, problem)
+    return lambda genome, rng: _genome(mutate, mutate(genome.copy(), rng), genome, find_fault)
 
 
 def _two(operator: Callable[..., Any], answer: Any, what: str) -> tuple[Any, Any]:
@@ -42,13 +45,13 @@ def _two(operator: Callable[..., Any], answer: Any, what: str) -> tuple[Any, Any
     return first, second
 
 
-def _genome(operator: Callable[..., Any], answer: Any, parent: Genome, problem: Problem) -> Genome:
+def _genome(operator: Callable[..., Any], answer: Any, parent: Genome, find_fault: FindFault) -> Genome:
     try:
         values = np.array(answer, dtype=float)
     except (TypeError, ValueError):
         values = np.array(np.nan)
     whole = values.ndim == parent.ndim and np.isfinite(values).all() and (values == values.round()).all()
-    fault = problem.fault(values.astype(np.int64)) if whole else "it is not an array of whole numbers like its parent"
+    fault = find_fault(values.astype(np.int64)) if whole else "it is not an array of whole numbers like its parent"
     if fault:
         raise InputError(f"The operator {_name(operator)} returned a bad genome, {answer!r:.80}: {fault}.")
     return values.astype(parent.dtype, order="C")

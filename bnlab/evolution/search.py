@@ -1,37 +1,20 @@
-"""What every search has, genetic or greedy: steps, a history, and the ways in which a run ends."""
+"""A search in hand: it steps an algorithm, keeps the history, and decides when a run ends."""
 
 import math
 import threading
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
 from bnlab.errors import check_integer, check_number, warn
-from bnlab.evolution.clock import clock
-from bnlab.evolution.crew import Crew, Stopped
-from bnlab.evolution.individual import Individual
-from bnlab.evolution.progress import Bar
+from bnlab.evolution.algorithm import Algorithm, Individual
+from bnlab.evolution.parallel import Stopped, is_part_of_larger_job, limits, out_of_time, raise_if_set
 from bnlab.evolution.settings import Settings
+from bnlab.progress import Bar, clock
 
 MAX_GENERATIONS = 1_000_000  # of one search, whose history then takes about 250 MB
 NOISE = 1e-12  # a relative gain this small is rounding, and does not renew the patience
-
-
-_is_part = ContextVar("is_part", default=False)
-
-
-@contextmanager
-def larger_job() -> Iterator[None]:
-    """Around searches that are parts of a larger job, which an interrupt must end as a whole."""
-    token = _is_part.set(True)
-    try:
-        yield
-    finally:
-        _is_part.reset(token)
 
 
 class Generation(NamedTuple):
@@ -51,37 +34,17 @@ def as_history(generations: list[Generation]) -> pd.DataFrame:
     return pd.DataFrame([row[:-1] for row in generations], columns=Generation._fields[:-1])
 
 
-class Search(ABC):
-    """A search in hand. Generation 0 is made on first need, so that a run's time limit covers it."""
+class Search:
+    """An algorithm with its settings. Generation 0 is made when first needed, so that a run's time limit covers it."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.evaluations = 0
+    def __init__(self, algorithm: Algorithm, **settings: Any) -> None:
+        self.settings = Settings.of(algorithm.defaults, settings)
+        self._algorithm = algorithm
+        self._is_bounded = settings.get("generations") is not None or settings.get("patience") is not None
         self._generations: list[Generation] = []
         self._population: list[Individual] = []
         self._stop = threading.Event()
         self._last_gain = 0
-
-    @abstractmethod
-    def first(self, crew: Crew) -> list[Individual]:
-        """Generation 0, fittest first."""
-
-    @abstractmethod
-    def next(self, crew: Crew) -> list[Individual] | None:
-        """The next generation, fittest first; None if the search has nothing left to try."""
-
-    def decode(self, individual: Individual) -> Any:
-        return individual.solution
-
-    def diversity(self, population: list[Individual]) -> float:
-        return 0.0
-
-    def effort(self) -> float:
-        return 0.0
-
-    def checkpoint(self) -> Callable[[], None]:
-        """A function that undoes a generation which is stopped midway."""
-        return lambda: None
 
     @property
     def generations(self) -> list[Generation]:
@@ -96,6 +59,11 @@ class Search(ABC):
         return max(len(self._generations) - 1, 0)
 
     @property
+    def evaluations(self) -> int:
+        """How many individuals have been evaluated."""
+        return self._algorithm.evaluations
+
+    @property
     def population(self) -> list[Individual]:
         """The individuals of the latest generation, fittest first."""
         if not self._generations:
@@ -104,69 +72,93 @@ class Search(ABC):
 
     @property
     def history(self) -> pd.DataFrame:
+        """A row for each generation: its best and mean fitness, its diversity, and the work so far."""
         return as_history(self.generations)
 
     def step(self) -> Self:
-        """Advance one generation."""
+        """Advance one generation, and return the search."""
         return self.run(generations=1)
 
     def stop(self) -> None:
-        """From another thread: end the current run at its last whole generation."""
+        """End the current run at its last whole generation. Call it from another thread.
+
+        If no run is under way, the next one ends at once.
+        """
         self._stop.set()
 
     def run(self, generations: int | None = None, time_limit: float | None = None) -> Self:
-        """Advance by so many generations; or, with no number, as far as the settings say, with patience renewed.
+        """Advance the search, and return it.
 
-        The time limit cuts the last generation short and keeps its best. A stop or an interrupt discards it.
+        Parameters
+        ----------
+        generations : int, optional
+            How many generations to make. By default the search goes on until its settings stop it.
+        time_limit : float, optional
+            Seconds for this run. The last generation is cut short, and its best is kept.
         """
-        started, settings = clock(), self.settings
-        limit = settings.time_limit if time_limit is None else check_number("time_limit", time_limit)
+        settings, algorithm = self.settings, self._algorithm
+        seconds = settings.time_limit if time_limit is None else check_number("time_limit", time_limit)
         count = settings.generations if generations is None else check_integer("generations", generations)
         patience = settings.patience if generations is None and settings.patience else math.inf
-        self._last_gain = self.generation
         last = min(MAX_GENERATIONS, self.generation + (MAX_GENERATIONS if count is None else count))
-        most_effort = self.effort() + 1 if generations is None and limit is None else math.inf
-        deadline = math.inf if limit is None else started + limit
-        total = last if count is not None and patience == math.inf else None
-        self._stop.clear()
-        with Crew(settings.n_jobs, deadline) as crew, Bar("Generation", total) as bar:
-            if settings.progress:
-                crew.on_check = lambda: bar.show(self.generation)
+        is_bounded = self._is_bounded or generations is not None or seconds is not None
+        budget = math.inf if is_bounded else algorithm.budget_used() + 1
+        self._last_gain = self.generation
+
+        def is_done() -> bool:
+            is_at_end = self.generation >= min(last, self._last_gain + patience)
+            return is_at_end or out_of_time() or algorithm.budget_used() > budget
+
+        bar = Bar("Generation", last if count is not None and patience == math.inf else None)
+        with bar, limits(seconds, settings.n_jobs, lambda: settings.progress and bar.show(self.generation)):
             if not self._generations:
-                self._advance(self.first, crew)
-            crew.stop = self._stop
+                self._advance()
             try:
-                while self.generation < min(last, self._last_gain + patience) and not crew.late():
-                    if self.effort() > most_effort or not self._advance(self.next, crew):
-                        break
+                with limits(check=partial(raise_if_set, self._stop)):
+                    while not is_done() and self._advance():
+                        pass
             except Stopped:
-                pass
+                if not self._stop.is_set():
+                    raise  # it is the larger job that was stopped
             except KeyboardInterrupt:
-                if _is_part.get():
+                if is_part_of_larger_job():
                     raise
                 warn(f"The search was interrupted, and keeps generation {self.generation}.")
+        if count != 0:
+            self._stop.clear()
         return self
 
-    def _advance(self, make: Callable[[Crew], list[Individual] | None], crew: Crew) -> bool:
-        """Make a generation and record it, or leave everything as it was."""
-        started, undo, number = clock(), self.checkpoint(), len(self._generations)
-        before = self._population, self.evaluations
+    def _advance(self) -> bool:
+        """Make a generation and record it. One that is stopped midway leaves no trace."""
+        algorithm, number, started = self._algorithm, len(self._generations), clock()
+        undo, before = algorithm.checkpoint(), (self._population, algorithm.evaluations)
         try:
-            population = make(crew)
-            if population is None:
-                return False
-            best, previous = population[0].fitness, self._generations[-1] if number else None
-            mean = min(sum(individual.fitness for individual in population) / len(population), best)
-            seconds = clock() - started + (previous.seconds if previous else 0)
-            solution = previous.solution if previous and previous.best == best else self.decode(population[0])
-            row = Generation(number, best, mean, self.diversity(population), self.evaluations, seconds, solution)
-            self._population = population
-            self._generations.append(row)
+            if number:
+                population = algorithm.next_generation(self._population, number, self.settings)
+            else:
+                population = algorithm.first_generation(self.settings)
+            if population is not None:
+                self._record(population, clock() - started)
         except BaseException:
             undo()
-            self._population, self.evaluations = before
+            self._population, algorithm.evaluations = before
             del self._generations[number:]
             raise
+        return population is not None
+
+    def _record(self, population: list[Individual], seconds: float) -> None:
+        algorithm, previous = self._algorithm, self._generations[-1] if self._generations else None
+        best = population[0].fitness
+        row = Generation(
+            generation=len(self._generations),
+            best=best,
+            mean=min(sum(individual.fitness for individual in population) / len(population), best),
+            diversity=algorithm.diversity(population),
+            evaluations=algorithm.evaluations,
+            seconds=seconds + (previous.seconds if previous else 0),
+            solution=previous.solution if previous and previous.best == best else algorithm.decode(population[0]),
+        )
+        self._population = population
+        self._generations.append(row)
         if previous and best - previous.best > NOISE * abs(best):
-            self._last_gain = number
-        return True
+            self._last_gain = row.generation

@@ -1,44 +1,80 @@
-"""The vocabulary that every GA shares."""
+"""The settings that every GA shares."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
-from bnlab.errors import InputError, check_choice, check_integer, check_number
-from bnlab.evolution.individual import Cross, Mutate, Select
+import numpy as np
+from numpy.random import Generator
+
+from bnlab.errors import InputError, check_integer, check_number
+
+Select: TypeAlias = Callable[[list[Any], int, Generator], list[tuple[Any, Any]]]  # individuals, to pairs of them
+Cross: TypeAlias = Callable[[np.ndarray, np.ndarray, Generator], tuple[np.ndarray, np.ndarray]]
+Mutate: TypeAlias = Callable[[np.ndarray, Generator], np.ndarray]
 
 MAX_POPULATION = 100_000
+BY_METHOD: Any = None  # each method has its own default, or else takes the usual one
+USUAL = {"population": 50, "crossover_rate": 0.9, "mutation_rate": 0.5, "patience": 20}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
-    population: int = 50
-    offspring: int | None = None  # children in a generation; by default as many as the population
-    generations: int | None = None  # the most that one run takes
-    crossover_rate: float = 0.9  # the share of the pairs that are crossed
-    mutation_rate: float = 0.5  # the share of the children that are mutated
+    """The settings of a search. None leaves a setting at the default of the search's method.
+
+    Parameters
+    ----------
+    population : int, optional
+        How many individuals are kept from one generation to the next.
+    offspring : int, optional
+        The children in a generation. By default as many as the population.
+    generations : int, optional
+        How many generations to run. If `patience` is not given, all of them are run.
+    crossover_rate : float, optional
+        The share of the pairs of parents that are crossed.
+    mutation_rate : float, optional
+        The share of the children that get one mutation.
+    tournament : int, default 2
+        The entrants in each tournament for a parent.
+    patience : int, optional
+        The search stops after so many generations without gain.
+    time_limit : float, optional
+        Seconds after which the search stops with its best so far. Compiling does not count.
+    seed : int, default 0
+        Without a time limit, the same input and seed give the same result.
+    n_jobs : int, default -1
+        The number of threads. -1 is one for each core.
+    progress : bool, default True
+        Whether a long run shows a progress bar.
+    select, cross, mutate : function, optional
+        Operators from `bnlab.operators`, or your own.
+    """
+
+    population: int = BY_METHOD
+    offspring: int | None = None
+    generations: int | None = None
+    crossover_rate: float = BY_METHOD
+    mutation_rate: float = BY_METHOD
     tournament: int = 2
-    patience: int | None = 20  # generations without gain that end a run
-    time_limit: float | None = None  # seconds for one run, not counting compiling
+    patience: int | None = BY_METHOD
+    time_limit: float | None = None
     seed: int = 0
-    n_jobs: int = -1  # threads; -1 is one for each core
+    n_jobs: int = -1
     progress: bool = True
     select: Select | None = None
     cross: Cross | None = None
     mutate: Mutate | None = None
 
     @classmethod
-    def of(cls, defaults: Mapping[str, Any], given: Mapping[str, Any], also: Iterable[str] = ()) -> Self:
-        """A problem's defaults, overruled by what the user gave. None leaves a default as it is.
-
-        A misspelt name gets its near matches, among the settings and `also` among the caller's own arguments.
+    def of(cls, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> Self:
+        """A method's defaults, overruled by what the user gave.
 
         >>> Settings.of({"population": 12}, {"population": None, "seed": 7}).population
         12
         """
-        for name in given:
-            check_choice("argument", name, [*NAMES, *also])
-        return cls(**{**defaults, **{name: value for name, value in given.items() if value is not None}})
+        given = {name: value for name, value in given.items() if value is not None}
+        in_full = {"patience": None} if "generations" in given else {}  # so that any run can be replayed
+        return cls(**{**USUAL, **defaults, **in_full, **given})
 
     def __post_init__(self) -> None:
         check_integer("population", self.population, 2, MAX_POPULATION)

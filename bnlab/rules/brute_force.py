@@ -10,9 +10,9 @@ import pandas as pd
 
 from bnlab.data.variable import MISSING
 from bnlab.errors import InputError
-from bnlab.evolution.crew import Crew
-from bnlab.evolution.progress import Bar
+from bnlab.evolution.parallel import limits, parallel_map
 from bnlab.network.model import parts_of
+from bnlab.progress import Bar
 from bnlab.rules.rule import Question
 
 MAX_RULES = 5_000_000  # to try; each that is kept takes about 400 bytes
@@ -79,13 +79,13 @@ def _joint_tables(question: Question) -> Iterator[tuple[Variables, np.ndarray]]:
     """P(variables, target) for each set of variables, longest first. Only the longest need inference."""
     allowed, length = question.allowed, question.max_conditions
     longest = list(combinations(allowed, length)) if length else []
-    with Crew(n_jobs=-1) as crew, Bar("Set of variables", len(longest)) as bar:
+    with limits(n_jobs=-1), Bar("Set of variables", len(longest)) as bar:
 
         def infer(number: int) -> np.ndarray:
             bar.show(number)
             return _joint_table(question, longest[number])
 
-        tables = dict(zip(longest, crew.map(infer, range(len(longest))), strict=True))
+        tables = dict(zip(longest, parallel_map(infer, range(len(longest))), strict=True))
     for _ in range(length):
         yield from tables.items()
         shorter = {}

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from bnlab.evolution.bits import draw
+from bnlab.evolution.operators import random_index
 from bnlab.rules.fitness import Fitness
 from bnlab.rules.rule import Rule, with_condition
 
@@ -21,7 +21,7 @@ class RuleDrawer:
     def rule(self, rng: Generator) -> Rule:
         """A rule on a few variables. From the network, its states are those of one case."""
         sample = self.fitness.counter.sample
-        length = 1 + draw(rng, min(LONGEST, self.question.max_conditions))
+        length = 1 + random_index(rng, min(LONGEST, self.question.max_conditions))
         rows = {int(len(sample.variables) * rng.random() ** (1 if self.uniform else 2)) for _ in range(length)}
         if self.uniform:
             conditions = [(sample.variables[row], self._any_state(sample.variables[row], rng)) for row in rows]
@@ -32,21 +32,21 @@ class RuleDrawer:
 
     def changed(self, rule: Rule, rng: Generator) -> Rule:
         """The rule with one gene changed: a condition dropped or set, or another state of the target."""
-        kind = draw(rng, 3)
+        kind = random_index(rng, 3)
         if kind == 0:
             return Rule(rule.conditions, self._any_state(self.question.target, rng))
         if kind == 1 and len(rule.conditions) > 1:
-            dropped = draw(rng, len(rule.conditions))
+            dropped = random_index(rng, len(rule.conditions))
             return Rule(rule.conditions[:dropped] + rule.conditions[dropped + 1 :], rule.state)
         conditions = self.fitness.counter.conditions
-        return Rule(with_condition(rule.conditions, conditions[draw(rng, len(conditions))]), rule.state)
+        return Rule(with_condition(rule.conditions, conditions[random_index(rng, len(conditions))]), rule.state)
 
     @cached_property
     def _bounds(self) -> np.ndarray:
         return self.fitness.counter.sample.mass.cumsum()
 
     def _any_state(self, variable: int, rng: Generator) -> int:
-        return draw(rng, self.question.parts.sizes[variable])
+        return random_index(rng, self.question.parts.sizes[variable])
 
 
 def normal_count(rng: Generator) -> int:

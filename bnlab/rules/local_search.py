@@ -9,8 +9,8 @@ from itertools import combinations, islice, product
 import numpy as np
 from numpy.random import Generator
 
-from bnlab.evolution.bits import draw
-from bnlab.evolution.crew import Crew
+from bnlab.evolution.operators import random_index
+from bnlab.evolution.parallel import map_in_time, out_of_time
 from bnlab.rules.drawing import RuleDrawer, normal_count
 from bnlab.rules.fitness import Fitness, Prospects
 from bnlab.rules.rule import Conditions, Rule, Rules, with_condition, without
@@ -24,28 +24,28 @@ class LocalSearch:
     def __init__(self, fitness: Fitness, drawer: RuleDrawer, rounds: int) -> None:
         self.fitness, self.drawer, self.rounds = fitness, drawer, rounds
 
-    def improve(self, rules: Rules, rng: Generator, crew: Crew) -> Rules:
+    def improve(self, rules: Rules, rng: Generator) -> Rules:
         """In each round one rule is recombined and revised, and one is grown. A move stays if the set is fitter."""
-        start = draw(rng, self.fitness.max_rules)
+        start = random_index(rng, self.fitness.max_rules)
         for turn in range(start, start + self.rounds):
-            if crew.late():
+            if out_of_time():
                 break
             if rules:
                 rule = rules[turn % len(rules)]
-                rules = self._fittest(rules, self.recombine(rules, rule, rng), *self.revise(rules, rule, crew))
-            rules = self._fittest(rules, *self.grow(rules, [self._random_stem(rules, rng)], crew))
+                rules = self._fittest(rules, self.recombine(rules, rule, rng), *self.revise(rules, rule))
+            rules = self._fittest(rules, *self.grow(rules, [self._random_stem(rules, rng)]))
         return rules
 
-    def regrow(self, rules: Rules, rng: Generator, crew: Crew) -> Rules:
+    def regrow(self, rules: Rules, rng: Generator) -> Rules:
         """A way out of a local optimum: keep a random part of the set, and grow the rest afresh.
 
         From no rules at all the growth is greedy: each time, it tries all the stems on the leading variables.
         """
         greedy, share = not rules, rng.random() ** 2
         rules = tuple(rule for rule in rules if rng.random() < share)
-        while len(rules) < self.fitness.max_rules and not crew.late():
+        while len(rules) < self.fitness.max_rules and not out_of_time():
             stems = self._leading_stems if greedy else [self._random_stem(rules, rng) for _ in range(N_RANDOM_STEMS)]
-            (grown,) = self.grow(rules, [(), *stems], crew)
+            (grown,) = self.grow(rules, [(), *stems])
             if len(grown) == len(rules) or self.fitness.of(grown) < self.fitness.of(rules):
                 break
             rules = grown
@@ -53,23 +53,23 @@ class LocalSearch:
 
     def recombine(self, rules: Rules, rule: Rule, rng: Generator) -> Rules:
         """The paper's move: cross the rule with another at one point, and change a few genes."""
-        question, mate = self.fitness.question, rules[draw(rng, len(rules))]
-        children = list(cross_rules(rule, mate, draw(rng, len(question.parts.nodes)), question.target))
+        question, mate = self.fitness.question, rules[random_index(rng, len(rules))]
+        children = list(cross_rules(rule, mate, random_index(rng, len(question.parts.nodes)), question.target))
         for _ in range(normal_count(rng)):
-            which = draw(rng, 2)
+            which = random_index(rng, 2)
             children[which] = self.drawer.changed(children[which], rng)
         return self.fitness.arrange((*without(without(rules, rule), mate), *children))[: self.fitness.max_rules]
 
-    def revise(self, rules: Rules, rule: Rule, crew: Crew) -> list[Rules]:
+    def revise(self, rules: Rules, rule: Rule) -> list[Rules]:
         """Drop the rule, or put in its place the best that differs by a condition added, dropped or exchanged."""
         others = without(rules, rule)
         stems = [rule.conditions, *(without(rule.conditions, condition) for condition in rule.conditions)]
-        return [others, *self.grow(others, stems, crew)]
+        return [others, *self.grow(others, stems)]
 
-    def grow(self, rules: Rules, stems: list[Conditions], crew: Crew) -> list[Rules]:
+    def grow(self, rules: Rules, stems: list[Conditions]) -> list[Rules]:
         """The set with the best rule that grows from the stems; if that is one too many, each way to trim it."""
         prospects = self.fitness.prospects(rules)
-        gain, rule = max(crew.map_in_time(lambda stem: self._extend(stem, prospects), stems))
+        gain, rule = max(map_in_time(lambda stem: self._extend(stem, prospects), stems))
         while rule.conditions not in stems and (longer := self._extend(rule.conditions, prospects))[0] > gain:
             gain, rule = longer
         if gain > 0 and self.fitness.arrange([rule]) != (rule,):  # the repair spoils it, but may spare a longer one
@@ -97,7 +97,7 @@ class LocalSearch:
 
     def _random_stem(self, rules: Rules, rng: Generator) -> Conditions:
         """Part of one of the rules, or of a new one."""
-        model = rules[draw(rng, len(rules))] if rules and rng.random() < 0.5 else self.drawer.rule(rng)
+        model = rules[random_index(rng, len(rules))] if rules and rng.random() < 0.5 else self.drawer.rule(rng)
         return tuple(condition for condition in model.conditions if rng.random() < 0.6)
 
     @cached_property

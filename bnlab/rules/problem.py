@@ -12,11 +12,10 @@ import numpy as np
 from numpy.random import Generator
 
 from bnlab.data.variable import MISSING
-from bnlab.evolution.bits import draw
-from bnlab.evolution.crew import Crew
-from bnlab.evolution.individual import Genome, Individual, Problem
-from bnlab.evolution.selection import fittest
-from bnlab.evolution.sets import set_crossover
+from bnlab.evolution.algorithm import Genome, Individual
+from bnlab.evolution.genetic import GeneticAlgorithm, fittest
+from bnlab.evolution.operators import random_index, set_crossover
+from bnlab.evolution.parallel import limits, map_in_time
 from bnlab.network.model import parts_of
 from bnlab.rules.drawing import RuleDrawer, normal_count
 from bnlab.rules.fitness import Fitness
@@ -30,7 +29,7 @@ class Solution(NamedTuple):
     settled: bool = False  # and it found nothing better
 
 
-class RuleProblem(Problem):
+class RuleProblem(GeneticAlgorithm):
     defaults: Mapping[str, Any] = {"population": 20, "patience": 10}
 
     def __init__(self, fitness: Fitness, uniform: bool, alpha: float, local_rounds: int) -> None:
@@ -40,7 +39,7 @@ class RuleProblem(Problem):
         self.cross, self.mutate = set_crossover, self.insert_or_delete
 
     def first_genomes(self, count: int, rng: Generator) -> list[Genome]:
-        return [self._draw(1 + draw(rng, self.fitness.max_rules), rng) for _ in range(count)]
+        return [self._draw(1 + random_index(rng, self.fitness.max_rules), rng) for _ in range(count)]
 
     def insert_or_delete(self, genome: Genome, rng: Generator) -> Genome:
         """The paper's mutation. In a full set, new rules push out old ones."""
@@ -59,31 +58,30 @@ class RuleProblem(Problem):
             return f"it has a rule with no state in the target's column, number {self.question.target}"
         return None
 
-    def evaluate(self, genomes: list[Genome], rng: Generator, crew: Crew) -> list[Individual]:
+    def evaluate(self, genomes: list[Genome], rng: Generator) -> list[Individual]:
         """The repair drops the rules that are impossible, repeated, outside the limits or past `max_rules`."""
 
         def repaired(genome: Genome) -> Individual:
             return self._individual(Solution(self.fitness.arrange(self._decode(genome[: self.fitness.max_rules]))))
 
-        return crew.alone().map_in_time(repaired, genomes)
+        with limits(n_jobs=1):  # this work holds Python's lock
+            return map_in_time(repaired, genomes)
 
-    def extend(
-        self, population: list[Individual], children: list[Genome], rng: Generator, crew: Crew
-    ) -> list[Individual]:
+    def extend(self, population: list[Individual], children: list[Genome], rng: Generator) -> list[Individual]:
         """Add the children, and apply local search to the best α per cent of those that it has not yet settled.
 
         It also gets a regrown copy of the best set, and at first a set that is grown greedily from nothing.
         """
         settled = {one.solution.rules: one for one in population if one.solution.settled}
-        everyone = population + [settled.get(one.solution.rules, one) for one in self.evaluate(children, rng, crew)]
+        everyone = population + [settled.get(one.solution.rules, one) for one in self.evaluate(children, rng)]
         if not (self.alpha and self.local_search.rounds):
             return everyone
         has_begun = any(one.solution.searched for one in population)
-        regrown = self.local_search.regrow(population[0].solution.rules if has_begun else (), rng, crew)
-        everyone.append(settled.get(regrown) or self._improve(regrown, rng, crew))
+        regrown = self.local_search.regrow(population[0].solution.rules if has_begun else (), rng)
+        everyone.append(settled.get(regrown) or self._improve(regrown, rng))
         unsettled = [one for one in everyone[:-1] if not one.solution.settled]
         chosen = fittest(unsettled, math.ceil(self.alpha / 100 * len(population))) if unsettled else []
-        improved = {one.solution.rules: self._improve(one.solution.rules, rng, crew) for one in chosen}
+        improved = {one.solution.rules: self._improve(one.solution.rules, rng) for one in chosen}
         return [improved.get(one.solution.rules, one) for one in everyone]
 
     def diversity(self, population: list[Individual]) -> float:
@@ -91,8 +89,8 @@ class RuleProblem(Problem):
         best, *others = (set(one.solution.rules) for one in population)
         return sum(len(best ^ other) / max(len(best | other), 1) for other in others) / max(len(others), 1)
 
-    def _improve(self, rules: Rules, rng: Generator, crew: Crew) -> Individual:
-        better = self.local_search.improve(rules, rng, crew)
+    def _improve(self, rules: Rules, rng: Generator) -> Individual:
+        better = self.local_search.improve(rules, rng)
         return self._individual(Solution(better, searched=True, settled=better == rules))
 
     def _individual(self, solution: Solution) -> Individual:

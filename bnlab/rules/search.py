@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from bnlab.errors import check_choice, check_integer, check_number
-from bnlab.evolution.loop import Evolution
+from bnlab.evolution.search import Search
 from bnlab.evolution.settings import Settings
+from bnlab.keywords import passes_keywords_to
 from bnlab.rules.confidence import Confidence
 from bnlab.rules.information import Information
 from bnlab.rules.problem import RuleProblem
@@ -19,7 +20,8 @@ FIRST_POPULATIONS = ("network", "uniform")
 MAX_RULES = 200
 
 
-class RuleSearch(Evolution):
+@passes_keywords_to(Settings)
+class RuleSearch(Search):
     """A search for rules in hand, to step through or to run in parts. It takes the arguments of `extract_rules`.
 
     >>> import bnlab
@@ -47,7 +49,7 @@ class RuleSearch(Evolution):
         local_rounds: int = 12,
         **settings: Any,
     ) -> None:
-        seed = Settings.of({}, settings, also=RuleSearch.__init__.__kwdefaults__ or ()).seed
+        seed = Settings.of({}, settings).seed
         search_seed, self._fresh_seed = np.random.SeedSequence(seed).spawn(2)
         question = Question(network, target, among, max_conditions, min_probability)
         common = question, check_integer("max_rules", max_rules, 1, MAX_RULES), search_seed
@@ -71,6 +73,7 @@ class RuleSearch(Evolution):
         return RuleSet(fitness.question, rules, generations, self._fresh_seed, score)
 
 
+@passes_keywords_to(RuleSearch)
 def extract_rules(network: Any, target: Hashable, **options: Any) -> RuleSet:
     """A few IF-THEN rules that hold what the network knows about the target.
 

@@ -13,7 +13,7 @@ import pandas as pd
 from bnlab import plots
 from bnlab.data.cases import Bins, Cases, read_cases
 from bnlab.errors import MAX_CELLS, check_integer, check_number
-from bnlab.evolution.runs import OnDone, run_all
+from bnlab.evolution.parallel import OnDone, run_all
 from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.learner import parents_in

@@ -4,13 +4,12 @@ A subset of the variables is an integer, with a bit for each.
 """
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from bnlab.compiling import kernel
 from bnlab.errors import warn
-from bnlab.evolution.crew import Crew
+from bnlab.evolution.parallel import out_of_time, parallel_map
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.learner import Greedy, Task
 from bnlab.structure.parent_sets import candidates, joined, members
@@ -23,24 +22,24 @@ CHUNK = 256  # subsets between two looks at the clock
 class Exact(Greedy):
     """One step, from the required edges to the optimum."""
 
-    def __init__(self, task: Task, **given: Any) -> None:
-        super().__init__(task, **given)
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
         self.solved_in: int | None = None
 
-    def improve(self, crew: Crew) -> bool:
-        if self.solved_in == self.generation:
+    def improve(self, step: int) -> bool:
+        if self.solved_in == step - 1:
             return False
         n, required = self.task.n, self.task.constraints.required
         best = np.full((n, 2**n), -np.inf)  # [child, subset]: its best score with further parents from the subset
         best[:, 0] = [family_score(self.task.scorer, child, np.flatnonzero(required[child])) for child in range(n)]
         for start in range(0, 2 ** (n - 1), CHUNK):  # all children in step, since they share the cached terms
-            crew.map(partial(self._score_subsets, best, start), range(n))
-            if crew.late():
+            parallel_map(partial(self._score_subsets, best, start), range(n))
+            if out_of_time():
                 warn("The time limit ended the method 'exact' early, so its network may not be the best.")
                 break
         else:
-            self.solved_in = self.generation + 1
-        crew.map(_inherit, best)
+            self.solved_in = step
+        parallel_map(_inherit, best)
         sinks, left = _best_sinks(best, required @ (1 << np.arange(n))), 2**n - 1
         while left:
             child = int(sinks[left])

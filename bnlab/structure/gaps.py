@@ -11,11 +11,10 @@ from numpy.random import Generator
 
 from bnlab.data.cases import Cases
 from bnlab.data.variable import MISSING
-from bnlab.evolution.clock import clock
-from bnlab.evolution.loop import Evolution
-from bnlab.evolution.progress import Bar
-from bnlab.evolution.search import larger_job
+from bnlab.evolution.parallel import limits, out_of_time
+from bnlab.evolution.search import Search
 from bnlab.network.inference import distinct_cases
+from bnlab.progress import Bar
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.learner import Task, parents_in
 from bnlab.structure.memetic import MemeticGA
@@ -28,24 +27,23 @@ ROUNDS = 8
 SWEEPS = 3  # of Gibbs sampling in a round
 
 
-def completed(cases: Cases, seconds: float = math.inf, n_jobs: int = -1, progress: bool = False) -> Cases:
+def completed(cases: Cases, seconds: float | None = None, n_jobs: int = -1, progress: bool = False) -> Cases:
     """The cases with no gaps. They depend on the table alone, so the scores of all methods and seeds compare."""
     if not cases.has_missing:
         return cases
-    deadline, rng = clock() + seconds, np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     table = _with_copies(cases)
     gaps = [np.flatnonzero(codes == MISSING) for codes in table.codes]
     _draw_from_margins(table, gaps, rng)
-    with larger_job(), Bar("Filling gaps, round", ROUNDS) as bar:
+    with limits(seconds, larger_job=True), Bar("Filling gaps, round", ROUNDS) as bar:
         for done in range(ROUNDS):
-            if clock() > deadline:
+            if out_of_time():
                 break
             problem = MemeticGA(Task(make_scorer(table), Constraints.of(table)))
-            search = Evolution(problem, population=2, offspring=2, n_jobs=n_jobs, progress=False)
-            search.run(generations=1, time_limit=min(max(deadline - clock(), 0), 1e9))
-            parents = parents_in(len(gaps), search.decode(search.population[0]))
+            search = Search(problem, population=2, offspring=2, n_jobs=n_jobs, progress=False)
+            parents = parents_in(len(gaps), search.step().generations[-1].solution)
             for _ in range(SWEEPS):
-                if clock() < deadline:
+                if not out_of_time():
                     _draw_from_blankets(table, gaps, parents, rng)
             if progress:
                 bar.show(done + 1)

@@ -1,12 +1,12 @@
 """Hill climbing: add, drop or reverse the one edge that gains most, until none gains."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bnlab.compiling import kernel, subkernel
-from bnlab.evolution.crew import Crew
+from bnlab.evolution.parallel import map_in_time, out_of_time
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import ancestry
 from bnlab.structure.learner import Greedy, Task
@@ -20,23 +20,23 @@ class Climber(NamedTuple):
     gains: np.ndarray  # [child, parent]: what adding that edge, or dropping it, gains
 
     @classmethod
-    def at(cls, matrix: np.ndarray, scores: np.ndarray, task: Task, crew: Crew) -> "Climber":
+    def at(cls, matrix: np.ndarray, scores: np.ndarray, task: Task) -> "Climber":
         """A climber that stands on this network, and has looked around."""
         climber = cls(matrix, scores, np.full(matrix.shape, -np.inf))
-        crew.map_in_time(lambda child: look_around(task.scorer, task.constraints, climber, child), range(task.n))
+        map_in_time(lambda child: look_around(task.scorer, task.constraints, climber, child), range(task.n))
         return climber
 
 
 class HillClimbing(Greedy):
     """Each step is one move."""
 
-    def __init__(self, task: Task, **given: Any) -> None:
-        super().__init__(task, **given)
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
         self.climber: Climber | None = None
 
-    def improve(self, crew: Crew) -> bool:
-        climber = self.climber or Climber.at(self.matrix, self.scores, self.task, crew)
-        self.climber = None if crew.late() else climber  # a late one may not have seen every family
+    def improve(self, step: int) -> bool:
+        climber = self.climber or Climber.at(self.matrix, self.scores, self.task)
+        self.climber = None if out_of_time() else climber  # a late one may not have seen every family
         return take_best_move(self.task.scorer, self.task.constraints, climber)
 
     def checkpoint(self) -> Callable[[], None]:

@@ -1,12 +1,9 @@
 """The K2 algorithm of Cooper and Herskovits: greedy parents for each variable, from those before it in an order."""
 
-from typing import Any
-
 import numpy as np
 
 from bnlab.compiling import kernel
 from bnlab.errors import InputError
-from bnlab.evolution.crew import Crew
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.learner import Greedy, Task
 from bnlab.structure.parent_sets import candidates, joined, members
@@ -16,14 +13,14 @@ from bnlab.structure.scores import Scorer, family_score, scores_with_each
 class K2(Greedy):
     """Each step gives the next variable of the order its parents."""
 
-    def __init__(self, task: Task, **given: Any) -> None:
+    def __init__(self, task: Task) -> None:
         if task.order is None:
             raise InputError("The method 'k2' needs order=: a list of all the variables, causes before effects.")
-        super().__init__(task, **given)
+        super().__init__(task)
         self.order = task.order
 
-    def improve(self, crew: Crew) -> bool:
-        place, (scorer, constraints, *_) = self.generation + 1, self.task
+    def improve(self, step: int) -> bool:
+        place, (scorer, constraints, *_) = step, self.task
         if place == len(self.order):
             return False
         child = self.order[place]

@@ -1,7 +1,7 @@
 """What the learners have in common."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from graphlib import TopologicalSorter
 from typing import Any, NamedTuple
 
@@ -10,10 +10,9 @@ from numpy.random import Generator
 
 from bnlab.data.cases import Cases
 from bnlab.errors import InputError
-from bnlab.evolution.crew import Crew
-from bnlab.evolution.individual import Genome, Individual, Problem
-from bnlab.evolution.permutations import insertion_mutation, order_crossover
-from bnlab.evolution.search import Search
+from bnlab.evolution.algorithm import Algorithm, Genome, Individual
+from bnlab.evolution.genetic import GeneticAlgorithm
+from bnlab.evolution.operators import insertion_mutation, order_crossover
 from bnlab.evolution.settings import Settings
 from bnlab.network.graphs import parent_lists
 from bnlab.structure.constraints import Constraints
@@ -55,7 +54,7 @@ def parents_in(n: int, structure: np.ndarray) -> list[list[int]]:
     return parent_lists(n, sorted(structure.tolist()))
 
 
-class StructureProblem(Problem):
+class StructureProblem(GeneticAlgorithm):
     """A GA's view of a task. It decodes an individual to rows of (parent, child)."""
 
     def __init__(self, task: Task) -> None:
@@ -98,26 +97,27 @@ class Orderings(StructureProblem):
         return float(np.abs(places - places[0]).sum() / max(places[1:].size * self.task.n, 1))
 
 
-class Greedy(Search):
+class Greedy(Algorithm):
     """A search of one individual, whose "generations" are its steps. It starts from the required edges."""
 
-    def __init__(self, task: Task, **given: Any) -> None:
-        super().__init__(Settings.of({"patience": None}, given))
+    defaults: Mapping[str, Any] = {"patience": None}
+
+    def __init__(self, task: Task) -> None:
         self.task = task
         self.matrix = task.constraints.required.copy()
         self.scores = np.zeros(task.n)  # of each family
 
     @abstractmethod
-    def improve(self, crew: Crew) -> bool:
-        """Take a step: change `matrix` and `scores`. False if no step is left."""
+    def improve(self, step: int) -> bool:
+        """Take the step of this number, from 1: change `matrix` and `scores`. False if no step is left."""
 
-    def first(self, crew: Crew) -> list[Individual]:
+    def first_generation(self, settings: Settings) -> list[Individual]:
         for child, parents in enumerate(self.matrix):
             self.scores[child] = family_score(self.task.scorer, child, np.flatnonzero(parents))
         return self._current()
 
-    def next(self, crew: Crew) -> list[Individual] | None:
-        return self._current() if self.improve(crew) else None
+    def next_generation(self, population: list[Individual], number: int, settings: Settings) -> list[Individual] | None:
+        return self._current() if self.improve(number) else None
 
     def checkpoint(self) -> Callable[[], None]:
         saved = self.matrix.copy(), self.scores.copy()

@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from bnlab.compiling import kernel, subkernel
 from bnlab.errors import InputError
-from bnlab.evolution.bits import bit_flip_mutation, one_point_crossover
-from bnlab.evolution.crew import Crew
-from bnlab.evolution.individual import Genome, Individual
+from bnlab.evolution.algorithm import Genome, Individual
+from bnlab.evolution.operators import bit_flip_mutation, one_point_crossover
+from bnlab.evolution.parallel import map_in_time, out_of_time
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import drop_cycles
 from bnlab.structure.hill_climb import Climber, take_best_move
@@ -59,7 +59,7 @@ class MatrixGA(StructureProblem):
         is_bits = len(genome) == len(self.bit_edges) and not (genome >> 1).any()
         return None if is_bits else f"it must be {len(self.bit_edges)} bits, each 0 or 1"
 
-    def evaluate(self, genomes: list[Genome], rng: Generator, crew: Crew) -> list[Individual]:
+    def evaluate(self, genomes: list[Genome], rng: Generator) -> list[Individual]:
         seeds, size = rng.integers(2**32, size=len(genomes)), BATCH_BITS // max(len(self.bit_edges), 1) + 1
 
         def evaluate_batch(start: int) -> list[Individual]:
@@ -67,28 +67,26 @@ class MatrixGA(StructureProblem):
             scores = _repair_and_score(*self.task[:2], self.bit_edges, bits, seeds[start : start + size])
             return list(map(Individual, map(np.ndarray.copy, bits), scores.tolist()))
 
-        return [one for batch in crew.map_in_time(evaluate_batch, range(0, len(genomes), size)) for one in batch]
+        return [one for batch in map_in_time(evaluate_batch, range(0, len(genomes), size)) for one in batch]
 
-    def extend(
-        self, population: list[Individual], children: list[Genome], rng: Generator, crew: Crew
-    ) -> list[Individual]:
-        evaluated = self.evaluate(children, rng, crew)
+    def extend(self, population: list[Individual], children: list[Genome], rng: Generator) -> list[Individual]:
+        evaluated = self.evaluate(children, rng)
         if self.task.local_search:
-            evaluated = crew.map_in_time(lambda child: self._climbed(child, crew), evaluated)
+            evaluated = map_in_time(lambda child: self._climbed(child), evaluated)
         return population + evaluated
 
     def decode(self, individual: Individual) -> np.ndarray:
         return self.bit_edges[individual.genome == 1]
 
-    def _climbed(self, individual: Individual, crew: Crew) -> Individual:
+    def _climbed(self, individual: Individual) -> Individual:
         """The hybrid GA's local search: the individual at the top of its hill."""
         task, (parents, children) = self.task, self.bit_edges.T
         matrix = np.zeros((task.n, task.n), bool)
         matrix[children, parents] = individual.genome
-        climber = Climber.at(matrix, np.zeros(task.n), task, crew.alone())
-        if crew.late():
+        climber = Climber.at(matrix, np.zeros(task.n), task)
+        if out_of_time():
             return individual
-        while take_best_move(task.scorer, task.constraints, climber) and not crew.late():
+        while take_best_move(task.scorer, task.constraints, climber) and not out_of_time():
             pass
         return Individual(matrix[children, parents].astype(np.int8), float(climber.scores.sum()))
 

@@ -11,10 +11,9 @@ from itertools import chain, combinations, islice
 import numpy as np
 from numpy.random import Generator
 
-from bnlab.evolution.bits import draw
-from bnlab.evolution.crew import Crew
-from bnlab.evolution.individual import Genome, Individual
-from bnlab.evolution.permutations import scatter_mutation
+from bnlab.evolution.algorithm import Genome, Individual
+from bnlab.evolution.operators import random_index, scatter_mutation
+from bnlab.evolution.parallel import map_in_time, out_of_time, parallel_map
 from bnlab.structure.insertion import climb
 from bnlab.structure.learner import Orderings, Task
 from bnlab.structure.pools import Pools, grow, survey
@@ -40,24 +39,22 @@ class MemeticGA(Orderings):
         self.shares = [np.arange(start, min(start + size, n)) for start in range(0, n, size)]
         self.best, self.surveyed, self.climbing = -np.inf, 0, 0
 
-    def evaluate(self, genomes: list[Genome], rng: Generator, crew: Crew) -> list[Individual]:
-        self._sow(self.bare[None], crew)
-        return crew.map_in_time(lambda genome: self._climbed(self.repaired(genome), 0, moving=False)[0], genomes)
+    def evaluate(self, genomes: list[Genome], rng: Generator) -> list[Individual]:
+        self._sow(self.bare[None])
+        return map_in_time(lambda genome: self._climbed(self.repaired(genome), 0, moving=False)[0], genomes)
 
-    def extend(
-        self, population: list[Individual], children: list[Genome], rng: Generator, crew: Crew
-    ) -> list[Individual]:
+    def extend(self, population: list[Individual], children: list[Genome], rng: Generator) -> list[Individual]:
         is_stuck = population[0].fitness <= self.best
         if is_stuck or (self.climbing and self.task.n <= WIDE):
-            self._survey(crew)
+            self._survey()
         if is_stuck:
-            self._grow(self.pools.untried(EXPLORED, rng), crew)
+            self._grow(self.pools.untried(EXPLORED, rng))
         # At first a child climbs alone: the pools grow deep before they grow wide, so a good network comes early.
         size = TEAM if self.climbing else 1
         self.best, extended = population[0].fitness, population[:]
-        while children and not crew.late():
-            self._weed(extended, crew)
-            extended += self._improved([self.repaired(child) for child in children[:size]], rng, crew)
+        while children and not out_of_time():
+            self._weed(extended)
+            extended += self._improved([self.repaired(child) for child in children[:size]], rng)
             children, size = children[size:], min(size + 1, TEAM)
         return extended
 
@@ -66,7 +63,7 @@ class MemeticGA(Orderings):
         children, k = np.nonzero(np.arange(parents.shape[1]) < sizes)
         return np.column_stack((parents[children, k], children))
 
-    def effort(self) -> float:
+    def budget_used(self) -> float:
         return (self.climbing + 5 * self.pools.work.sum()) / BUDGET / max(self.task.n / 80, 1) ** 1.5
 
     def checkpoint(self) -> Callable[[], None]:
@@ -78,13 +75,15 @@ class MemeticGA(Orderings):
 
         return undo
 
-    def _improved(self, orders: list[Genome], rng: Generator, crew: Crew) -> list[Individual]:
+    def _improved(self, orders: list[Genome], rng: Generator) -> list[Individual]:
         """The children after climbing and growing the pools in turns."""
         while True:
-            seeds = [draw(rng, 2**32) for _ in orders]
-            team, work = zip(*crew.map(lambda job: self._climbed(*job), zip(orders, seeds, strict=True)), strict=True)
+            seeds = [random_index(rng, 2**32) for _ in orders]
+            team, work = zip(
+                *parallel_map(lambda job: self._climbed(*job), zip(orders, seeds, strict=True)), strict=True
+            )
             self.climbing += sum(work)
-            if crew.late() or not self._grow(np.array([child.solution for child in team]), crew):
+            if out_of_time() or not self._grow(np.array([child.solution for child in team])):
                 return list(team)
 
     def _climbed(self, order: Genome, seed: int, moving: bool = True) -> tuple[Individual, int]:
@@ -92,25 +91,25 @@ class MemeticGA(Orderings):
         score, work = climb(self.pools, order, sets, moving, seed)
         return Individual(order, score, sets), work
 
-    def _grow(self, sets: np.ndarray, crew: Crew) -> int:
-        return sum(crew.map_in_time(lambda share: grow(*self.task[:2], self.pools, share, sets), self.shares))
+    def _grow(self, sets: np.ndarray) -> int:
+        return sum(map_in_time(lambda share: grow(*self.task[:2], self.pools, share, sets), self.shares))
 
-    def _sow(self, sets: np.ndarray, crew: Crew) -> None:
+    def _sow(self, sets: np.ndarray) -> None:
         """Start the empty pools. Those that time does not reach still get their required parents."""
-        self._grow(sets, crew)
+        self._grow(sets)
         unsown = np.flatnonzero(self.pools.sizes == 0)
         if len(unsown):
             grow(self.task.scorer, self.task.constraints._replace(max_parents=0), self.pools, unsown, sets[:1])
 
-    def _weed(self, population: list[Individual], crew: Crew) -> None:
+    def _weed(self, population: list[Individual]) -> None:
         """Start the pools that are nearly full again, from the sets that the fittest use."""
         full = self.pools.sizes > 0.75 * self.pools.scores.shape[1]
         if full.any():
             self.pools.sizes[full] = 0
             fittest = sorted(population, key=lambda one: -one.fitness)[:4]
-            self._sow(np.array([self.bare] + [individual.solution for individual in fittest]), crew)
+            self._sow(np.array([self.bare] + [individual.solution for individual in fittest]))
 
-    def _survey(self, crew: Crew) -> None:
+    def _survey(self) -> None:
         """Try the next batch of all small parent sets, pairs first."""
         n, most = self.task.n, self.task.constraints.max_parents
         count = max(SURVEYED // n**2, min(n // 5 + 1, WIDE**3 // 5 // n**2), 1)
@@ -120,4 +119,4 @@ class MemeticGA(Orderings):
             every = chain.from_iterable(combinations(range(n - 1), size) for size in range(1, min(most, 5)))
             bases = self.pools.packed(list(islice(every, self.surveyed, self.surveyed + count)))
             self.surveyed += count
-            crew.map_in_time(lambda share: survey(*self.task[:2], self.pools, share, bases), self.shares)
+            map_in_time(lambda share: survey(*self.task[:2], self.pools, share, bases), self.shares)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from bnlab.compiling import kernel
-from bnlab.evolution.crew import Crew
-from bnlab.evolution.individual import Genome, Individual
+from bnlab.evolution.algorithm import Genome, Individual
+from bnlab.evolution.parallel import map_in_time
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.k2 import k2_family
 from bnlab.structure.learner import Orderings, edges_of
@@ -18,8 +18,8 @@ from bnlab.structure.scores import Scorer
 class OrderingGA(Orderings):
     defaults: Mapping[str, Any] = {"population": 30, "mutation_rate": 0.8, "patience": 25}
 
-    def evaluate(self, genomes: list[Genome], rng: Generator, crew: Crew) -> list[Individual]:
-        return crew.map_in_time(self._decode, genomes)
+    def evaluate(self, genomes: list[Genome], rng: Generator) -> list[Individual]:
+        return map_in_time(self._decode, genomes)
 
     def _decode(self, genome: Genome) -> Individual:
         order, matrix = self.repaired(genome), self.task.constraints.required.copy()

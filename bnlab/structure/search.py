@@ -1,19 +1,17 @@
 """Learning a structure from a table, by any method, and scoring one."""
 
-import math
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnlab.data.cases import Bins, Cases, Edge, read_cases
 from bnlab.errors import InputError, check_choice, check_number
-from bnlab.evolution.clock import clock
-from bnlab.evolution.individual import Individual
-from bnlab.evolution.loop import Evolution
+from bnlab.evolution.parallel import limits
 from bnlab.evolution.search import Search
 from bnlab.evolution.settings import Settings
+from bnlab.keywords import passes_keywords_to
 from bnlab.network.graphs import parent_lists
 from bnlab.network.validation import check_edges
 from bnlab.structure import exact
@@ -40,7 +38,8 @@ METHODS: dict[str, type[StructureProblem] | type[Greedy]] = {
 }
 
 
-class StructureSearch:
+@passes_keywords_to(Settings)
+class StructureSearch(Search):
     """A structure search in hand, to step through or to run in parts. It takes the arguments of `learn`.
 
     >>> import bnlab
@@ -69,7 +68,7 @@ class StructureSearch:
         **settings: Any,
     ) -> None:
         learner = METHODS[check_choice("method", method, METHODS)]
-        given = Settings.of({}, settings, also=StructureSearch.__init__.__kwdefaults__ or ())
+        given = Settings.of({}, settings)
         check_score(score, ess)
         if local_search and method != "matrix":
             raise InputError(f"local_search=True is for the method 'matrix', not {method!r}.")
@@ -87,51 +86,19 @@ class StructureSearch:
         )
         self.constraints = constraints
         self._about = cases, constraints, method, score, check_number("prior", prior)
-        seconds = math.inf if given.time_limit is None else given.time_limit / 2
+        seconds = None if given.time_limit is None else given.time_limit / 2
         whole = completed(cases, seconds, given.n_jobs, given.progress)
         scorer = make_scorer(whole, score, ess, 2 ** (len(cases.variables) + 1) if method == "exact" else None)
         task = Task(scorer, constraints, positions, bool(local_search))
-        self._search: Search = (
-            learner(task, **settings) if issubclass(learner, Greedy) else Evolution(learner(task), **settings)
-        )
-
-    def step(self) -> Self:
-        """Advance one generation."""
-        return self.run(generations=1)
-
-    def run(self, generations: int | None = None, time_limit: float | None = None) -> Self:
-        """Advance so many generations, or until the search stops by itself; in either case within the time limit."""
-        self._search.run(generations, time_limit)
-        return self
-
-    def stop(self) -> None:
-        """From another thread: end the current run at its last whole generation."""
-        self._search.stop()
-
-    @property
-    def settings(self) -> Settings:
-        """The GA's settings, with the method's defaults filled in."""
-        return self._search.settings
-
-    @property
-    def generation(self) -> int:
-        return self._search.generation
-
-    @property
-    def population(self) -> list[Individual]:
-        """The individuals of the latest generation, fittest first."""
-        return self._search.population
-
-    @property
-    def history(self) -> pd.DataFrame:
-        return self._search.history
+        super().__init__(learner(task), **settings)
 
     @property
     def result(self) -> StructureResult:
         """The search so far. Further steps leave it as it is."""
-        return StructureResult(*self._about, self._search.generations)
+        return StructureResult(*self._about, self.generations)
 
 
+@passes_keywords_to(StructureSearch)
 def learn(table: pd.DataFrame | Cases, method: str = "memetic", **options: Any) -> StructureResult:
     """The best network that a search finds for the table, with the history of the search.
 
@@ -154,10 +121,8 @@ def learn(table: pd.DataFrame | Cases, method: str = "memetic", **options: Any) 
     >>> result.network.parents("survived")
     ['sex', 'age', 'class']
     """
-    started = clock()
-    search = StructureSearch(table, method, **options)
-    limit = search.settings.time_limit
-    return search.run(time_limit=None if limit is None else max(started + limit - clock(), 0)).result
+    with limits(Settings.of({}, {"time_limit": options.get("time_limit")}).time_limit):  # reading the table counts too
+        return StructureSearch(table, method, **options).run().result
 
 
 def score(

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from bnlab.evolution.crew import Stopped
+from bnlab.evolution.parallel import Stopped
 
 TICK = 0.12  # seconds between reports: a page keeps up with that many
 SHOWING = threading.RLock()  # held to change what panels show, so that a dropped job cannot write over its successor

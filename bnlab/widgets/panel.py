@@ -12,8 +12,8 @@ from IPython import get_ipython
 
 from bnlab.compiling import NOTICE
 from bnlab.errors import InputError
-from bnlab.evolution.clock import clock
-from bnlab.evolution.crew import Stopped
+from bnlab.evolution.parallel import Stopped
+from bnlab.progress import clock
 from bnlab.widgets.code import script
 from bnlab.widgets.fields import Field, Variables, button
 from bnlab.widgets.jobs import SHOWING, Job, Show

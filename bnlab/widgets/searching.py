@@ -10,8 +10,8 @@ import pandas as pd
 
 from bnlab import operators
 from bnlab.errors import check_number
-from bnlab.evolution.clock import clock
 from bnlab.plots.charts import convergence_json
+from bnlab.progress import clock
 from bnlab.widgets.fields import Choice, Field, Number, Values, button
 from bnlab.widgets.jobs import SHOWING, Job, Show
 from bnlab.widgets.panel import Panel

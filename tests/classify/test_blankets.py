@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import bnlab
 from bnlab.classify.methods import BLANKETS
 from bnlab.data.cases import read_cases
-from bnlab.evolution.loop import Evolution
+from bnlab.evolution.search import Search
 from bnlab.structure.constraints import Constraints
 
 CLASS = 6
@@ -28,7 +28,7 @@ def individuals(method, seed, **knowledge):
         return individual
 
     problem.individual = recorded
-    Evolution(problem, seed=seed, population=6, generations=3, mutation_rate=1).run()
+    Search(problem, seed=seed, population=6, generations=3, mutation_rate=1).run()
     assert len(graphs) > 6
     return graphs
 
@@ -93,7 +93,7 @@ def test_the_running_sum_of_ballots_gives_the_accuracy_of_odds_multiplied_afresh
     cases = read_cases(pd.DataFrame(rng.integers(3, size=(60, 5))).assign(sample_weight=rng.uniform(0.5, 2, 60)))
     problem, afresh = (BLANKETS[name](cases, Constraints.of(cases)) for name in (method, "selective"))
     afresh.families = problem.families
-    for one in Evolution(problem, seed=seed, population=6, generations=4).run().population:
+    for one in Search(problem, seed=seed, population=6, generations=4).run().population:
         against = afresh.odds(one.genome).max(axis=1)
         surely, perhaps = (np.average(against < bound, weights=cases.weights) for bound in (0.9999, 1))
         assert surely - 1e-7 < one.fitness < perhaps

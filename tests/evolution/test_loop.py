@@ -1,15 +1,17 @@
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
 
 from bnlab import InputError, operators
-from bnlab.evolution.crew import Crew
-from bnlab.evolution.individual import Individual, Problem
-from bnlab.evolution.loop import Evolution
+from bnlab.evolution.algorithm import Individual
+from bnlab.evolution.genetic import GeneticAlgorithm
+from bnlab.evolution.parallel import limits, map_in_time, parallel_map, run_all
+from bnlab.evolution.search import Search
 
 
-class CountOnes(Problem):
+class CountOnes(GeneticAlgorithm):
     cross = staticmethod(operators.uniform_crossover)
     mutate = staticmethod(operators.bit_flip_mutation)
 
@@ -19,19 +21,19 @@ class CountOnes(Problem):
     def fault(self, genome):
         return None if len(genome) == 30 else "it must have 30 genes"
 
-    def evaluate(self, genomes, rng, crew):
-        return crew.map_in_time(lambda genome: Individual(genome, float(genome.sum())), genomes)
+    def evaluate(self, genomes, rng):
+        return map_in_time(lambda genome: Individual(genome, float(genome.sum())), genomes)
 
 
 def test_the_search_reaches_the_optimum_and_waits_out_its_patience():
-    history = Evolution(CountOnes(), patience=25).run().history
+    history = Search(CountOnes(), patience=25).run().history
     assert list(history) == ["generation", "best", "mean", "diversity", "evaluations", "seconds"]
     assert (history["best"] == 30).sum() == 26
     assert history["evaluations"].tolist() == [50 * (generation + 1) for generation in history["generation"]]
 
 
 def test_a_number_of_generations_is_run_in_full():
-    search = Evolution(CountOnes(), generations=120, population=10, offspring=3).run()
+    search = Search(CountOnes(), generations=120, population=10, offspring=3).run()
     assert (search.generation, len(search.population), search.evaluations) == (120, 10, 370)
 
 
@@ -42,10 +44,10 @@ def test_stop_keeps_the_last_whole_generation_and_the_search_can_go_on():
             stopped.set()
         return operators.tournament_selection(population, n_pairs, rng)
 
-    search, stopped = Evolution(CountOnes(), select=stopping), threading.Event()
+    search, stopped = Search(CountOnes(), select=stopping), threading.Event()
     assert search.run().generation == 3
     columns = ["best", "mean", "diversity", "evaluations"]
-    assert search.run(4).history[columns].equals(Evolution(CountOnes(), generations=7).run().history[columns])
+    assert search.run(4).history[columns].equals(Search(CountOnes(), generations=7).run().history[columns])
 
 
 def test_an_operator_that_works_in_place_cannot_harm_the_population():
@@ -53,7 +55,7 @@ def test_an_operator_that_works_in_place_cannot_harm_the_population():
         genome[:] = 0
         return genome
 
-    search = Evolution(CountOnes(), mutate=erase, crossover_rate=0).run(3)
+    search = Search(CountOnes(), mutate=erase, crossover_rate=0).run(3)
     assert all(individual.fitness == individual.genome.sum() for individual in search.population)
 
 
@@ -72,22 +74,72 @@ def test_a_bad_answer_names_its_operator(role, answer):
         return answer
 
     with pytest.raises(InputError, match="'mine'"):
-        Evolution(CountOnes(), **{role: mine}).step()
+        Search(CountOnes(), **{role: mine}).step()
 
 
 def test_a_long_run_shows_a_bar_unless_asked_not_to(monkeypatch, capsys):
-    monkeypatch.setattr("bnlab.evolution.progress.QUIET_SECONDS", -1)
-    Evolution(CountOnes(), progress=False).run(2)
+    monkeypatch.setattr("bnlab.progress.QUIET_SECONDS", -1)
+    Search(CountOnes(), progress=False).run(2)
     assert capsys.readouterr().err == ""
-    Evolution(CountOnes()).run(2)
+    Search(CountOnes()).run(2)
     assert "Generation" in capsys.readouterr().err
 
 
-def test_a_crew_shares_work_passes_errors_on_and_leaves_no_thread(monkeypatch):
-    monkeypatch.setattr("bnlab.evolution.crew.WORTH_SHARING", -1)
+def test_a_log_gets_a_line_now_and_then_and_no_frames(monkeypatch, capsys):
+    monkeypatch.setattr("bnlab.progress.QUIET_SECONDS", -1)
+    Search(CountOnes(), generations=30).run()
+    assert capsys.readouterr().err == "Generation 0 of 30\n"
+
+
+def test_a_stop_just_before_a_run_is_kept_for_that_run_alone():
+    search = Search(CountOnes())
+    search.stop()
+    assert len(search.history) == 1
+    assert search.run().generation == 0
+    assert search.run(2).generation == 2
+
+
+def test_evaluations_under_a_time_limit_are_those_that_ran():
+    class Slow(CountOnes):
+        ran = 0
+
+        def evaluate(self, genomes, rng):
+            with limits(seconds=0 if self.ran else None):
+                done = super().evaluate(genomes, rng)
+            self.ran += len(done)
+            return done
+
+    algorithm = Slow()
+    assert Search(algorithm).step().history["evaluations"].tolist() == [50, 51] == [50, algorithm.ran]
+
+
+def test_threads_share_work_pass_errors_on_and_end(monkeypatch):
+    monkeypatch.setattr("bnlab.evolution.parallel.WORTH_SHARING", -1)
     before, both = threading.active_count(), threading.Barrier(2, timeout=30)
-    with Crew(2) as crew:
-        assert sorted(crew.map(lambda k: both.wait() if k else -1, range(3))) == [-1, 0, 1]
+    with limits(n_jobs=2):
+        assert sorted(parallel_map(lambda k: both.wait() if k else -1, range(3))) == [-1, 0, 1]
         with pytest.raises(ZeroDivisionError):
-            crew.map(lambda k: 1 / k, [1, 2, 0, 3])
+            parallel_map(lambda k: 1 / k, [1, 2, 0, 3])
     assert threading.active_count() == before
+
+
+def test_an_interrupt_ends_the_runs_on_other_threads():
+    before, both, main = threading.active_count(), threading.Barrier(2, timeout=30), threading.get_ident()
+    searches = [Search(CountOnes(), generations=10**6, progress=False) for _ in range(4)]
+
+    def run(search):
+        both.wait()
+        if threading.get_ident() == main:
+            raise KeyboardInterrupt
+        search.run()
+
+    with pytest.raises(KeyboardInterrupt):
+        run_all([partial(run, search) for search in searches], "Run", n_jobs=2, progress=False)
+    assert threading.active_count() == before
+    assert sum(search.generation for search in searches) < 10**5
+
+
+def test_each_finished_run_is_reported_once_and_in_order():
+    calls = []
+    answers = run_all([partial(abs, -k) for k in range(9)], "Run", 3, False, lambda *call: calls.append(call))
+    assert (answers, calls) == (list(range(9)), [(done, 9) for done in range(1, 10)])

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bnlab import operators
-from bnlab.evolution.individual import Individual
+from bnlab.evolution.algorithm import Individual
 
 RNG = np.random.default_rng(0)
 pairs_of_orderings = st.integers(1, 12).flatmap(lambda n: st.tuples(*[st.permutations(range(n)).map(np.array)] * 2))
@@ -57,7 +57,7 @@ def test_crossing_orderings_gives_orderings_and_spares_the_parents(cross, parent
 
 
 def test_crossovers_of_orderings_give_hand_worked_children(monkeypatch):
-    monkeypatch.setattr("bnlab.evolution.permutations._stretch", lambda *_: (2, 4))
+    monkeypatch.setattr("bnlab.evolution.operators._stretch", lambda *_: (2, 4))
     a, b = bits("012345"), bits("254013")
     assert list(map(text, operators.order_crossover(a, b, RNG))) == ["542301", "124035"]
     assert list(map(text, operators.partially_mapped_crossover(a, b, RNG))) == ["314025", "452310"]

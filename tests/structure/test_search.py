@@ -19,7 +19,7 @@ def course(result):
 
 @pytest.mark.parametrize("method", GAS)
 def test_threads_change_no_result(monkeypatch, alarm, method):
-    monkeypatch.setattr("bnlab.evolution.crew.WORTH_SHARING", 0)
+    monkeypatch.setattr("bnlab.evolution.parallel.WORTH_SHARING", 0)
     one, three = (bnlab.learn(alarm, method, generations=6, n_jobs=n_jobs) for n_jobs in (1, 3))
     assert course(one) == course(three)
 
