@@ -1,12 +1,13 @@
-"""Network files: a module for each format, whose `read` makes a record of bytes and whose `write` makes text."""
+"""Network files. Each format has a module, whose `read` makes a record of bytes and whose `write` makes text of one."""
 
 import importlib
+import re
 from pathlib import PurePath
 from types import ModuleType
 from typing import Any
 
 from bnlab.errors import InputError, listing, suggestion
-from bnlab.files import MAX_NETWORK_BYTES, check_size, name_of, place, read_bytes, write_file
+from bnlab.files import MAX_NETWORK_BYTES, check_path, check_size, name_of, place, read_bytes, write_file
 from bnlab.formats.record import Record
 
 _MODULES = {
@@ -18,29 +19,62 @@ _MODULES = {
     ".net": "hugin",
     ".xdsl": "xdsl",
 }
-SUFFIXES = tuple(_MODULES)
+SUFFIXES = tuple(_MODULES)  # that are both read and written
+_READERS = _MODULES | {".oobn": "hugin", ".dne": "netica", ".dnet": "netica"}
+_WRITERS = _MODULES | {".dot": "dot"}
+_BINARY = {
+    ".neta": "This is Netica's binary format. Open it in Netica, and save it as .dne.",
+    ".hkb": "This is Hugin's binary format. Open it in Hugin, and save it as .net.",
+}
+READ_SUFFIXES = (*_READERS, *_BINARY)  # that mark a file as a network, and not a table
+
+# How each format begins, after any byte-order mark, white space and comments.
+_SKIPPED = rb"(?:[\s\xef\xbb\xbf\xff\xfe]|(?://|%)[^\r\n]*|/\*.*?\*/)*+"
+_BEGINNINGS = {
+    "native": rb"\{",
+    "xdsl": rb"<(?=.*<smile\b|smile\b)",
+    "xmlbif": rb"<",
+    "bif": rb"(?:network|variable|probability)\b",
+    "hugin": rb"(?:net|class|node|discrete|continuous|decision|utility|potential)\b",
+    "netica": rb"bnet\b",
+}
 
 
 def read_record(source: Any) -> Record:
-    """The network in a file: a path, or a file object with a `.name`. The suffix tells the format."""
+    """The network in a path, a file object or bytes. The content tells the format."""
     name = name_of(source)
-    module = _format_of(name)
     with place(name):
-        return module.read(read_bytes(source, MAX_NETWORK_BYTES))
+        data = read_bytes(source, MAX_NETWORK_BYTES)
+        return _reader_of(data, _suffix(name)).read(data)
 
 
 def write_record(record: Record, path: Any) -> None:
     """Save a network in the format of the path's suffix. If that fails, a file already there stays whole."""
-    data = _format_of(name_of(path)).write(record).encode()
+    data = _format_of(str(check_path(path))).write(record).encode()
     check_size(len(data), MAX_NETWORK_BYTES)  # or it could not be read again
     write_file(path, data)
 
 
+def _reader_of(data: bytes, suffix: str) -> ModuleType:
+    """The module of the format that a file begins like. Failing that, the suffix's module will say what is wrong."""
+    if suffix in _BINARY and b"[DNET-1]" not in data:
+        raise InputError(_BINARY[suffix])
+    letters = data.replace(b"\0", b"")  # so that UTF-16 looks like ASCII
+    fitting = (name for name, start in _BEGINNINGS.items() if re.match(_SKIPPED + start, letters, re.DOTALL))
+    if name := next(fitting, _READERS.get(suffix)):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise InputError("It is in none of the formats that bnlab reads: BIF, XMLBIF, NET, XDSL, DNE and its own JSON.")
+
+
 def _format_of(name: str) -> ModuleType:
-    suffix = PurePath(name.lower().removesuffix(".gz")).suffix
-    if suffix not in _MODULES:
+    """The module that writes a file of this name."""
+    if (suffix := _suffix(name)) not in _WRITERS:
         raise InputError(
-            f"{name} does not have the suffix of a network format.{suggestion(suffix, SUFFIXES)} "
-            f"Give a path that ends in one of {listing(SUFFIXES)}, with or without .gz."
+            f"{name} does not have the suffix of a format that bnlab writes.{suggestion(suffix, _WRITERS)} Give a path "
+            f"that ends in one of {listing(_WRITERS)}, with or without .gz. For a picture, use .plot().save(path)."
         )
-    return importlib.import_module(f"{__name__}.{_MODULES[suffix]}")
+    return importlib.import_module(f"{__name__}.{_WRITERS[suffix]}")
+
+
+def _suffix(name: str) -> str:
+    return PurePath(name.lower().removesuffix(".gz")).suffix

@@ -3,41 +3,50 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
+from lark import Lark, Token, Tree
 
 from bnlab.errors import InputError, listing
 from bnlab.files import decode, place
-from bnlab.formats.draft import Draft, not_discrete, numbers
-from bnlab.formats.grammar import Block, Grammar, Match, line_of
-from bnlab.formats.notes import PROPERTY, Spelled, spell
+from bnlab.formats.builder import Builder, child_first, not_discrete, numbers
+from bnlab.formats.grammar import parse, tokens
 from bnlab.formats.record import Record
+from bnlab.formats.spelling import PROPERTY, Spelled, spell
 
-IGNORED = r"\s++|//[^\n]*+|/\*.*?\*/"
-SKIP = f"(?:{IGNORED})*+"
-QUOTED = r'"[^"\n]*+"'
-NAME = rf'{QUOTED}|[^\s{{}}";/](?:[^{{}}";/\n]|/(?![/*]))*+'
-STATES = rf'(?:{QUOTED}|[^{{}}"/]++|{IGNORED}|/(?!\*))*+'
-NUMBERS = rf"(?P<numbers>(?:[^;/(){{}}]++|{IGNORED})*+);"
-A_PROPERTY = rf"(?P<property>property(?:{QUOTED}|[^;])*+);"
-COUNT = rf"\[{SKIP}(?P<count>[0-9]{{1,18}}){SKIP}\]"
-A_TYPE = rf"type{SKIP}(?P<kind>\w++){SKIP}(?:{COUNT}{SKIP}\{{(?P<states>{STATES})\}}{SKIP})?;?"
-A_ROW = rf'\((?P<labels>(?:{QUOTED}|[^)";]++|\))*?)\)'
-GRAMMAR = Grammar(
-    "BIF",
-    SKIP,
-    {
-        "network": (f"network{SKIP}(?:{NAME})?", A_PROPERTY),
-        "variable": (f"variable{SKIP}(?P<name>{NAME})", f"{A_PROPERTY}|{A_TYPE}"),
-        "probability": (
-            rf'probability{SKIP}\((?P<family>(?:{QUOTED}|[^)"{{]++|\))*?)\)',
-            f"{A_PROPERTY}|(?:{A_ROW}|(?P<keyword>table|default)){NUMBERS}",
-        ),
-    },
+PARSER = Lark(
+    r"""
+    start:       (network | _block)*
+    network:     "network" TEXT* "{" (PROPERTY | _block)* "}"    // some writers put every block inside it
+    _block:      variable | probability
+
+    variable:    "variable" TEXT "{" (PROPERTY | type)* "}"      // variable rain { type discrete [2] { yes, no }; }
+    type:        "type" KIND ["[" COUNT "]" "{" TEXT* "}"] ";"?
+
+    probability: "probability" NAMES "{" (PROPERTY | row | table | default)* "}"    // probability (road | rain) { }
+    row:         NAMES NUMBERS* ";"                              // (yes) 0.9, 0.1;
+    !table:      "table" NUMBERS* ";"                            // table 0.9, 0.3, 0.1, 0.7;
+    !default:    "default" NUMBERS* ";"                          // for the rows that are not listed
+
+    KIND:        /\w+/
+    COUNT:       /[0-9]{1,18}/
+    TEXT:        /(?!\s)/ (QUOTED | SLASH | /[^"\/{}]++/)+
+    NAMES:       "(" ((QUOTED | SLASH | COMMENT | /[^"\/{};)]++/)* ")")+    // a name may hold brackets
+    NUMBERS:     /[^\s\/(){};][^\/(){};]*+/
+    PROPERTY:    /property("[^"\n]*+"|[^;])*+;/
+    QUOTED:      /"[^"\n]*+"/
+    SLASH:       /\/(?![\/*])/                                   // one that starts no comment
+    COMMENT:     /\/\/[^\n]*+|(?>\/\*.*?\*\/)/s
+    %ignore COMMENT
+    %ignore /\s+/
+    """,
+    parser="lalr",
+    maybe_placeholders=False,
 )
 COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 WORD = re.compile(r'"([^"]*)"|([^\s,|"]+)')
-NOTE = re.compile(rf'property\s+"?{PROPERTY}\s*=\s*([^\s";]+)')
+NOTE = re.compile(rf'property\s++"?{PROPERTY}\s*+=\s*+([^\s";]+)')
 KEYWORD = "(?!(network|variable|probability|property|type|discrete|default|table)$)"
 IDENTIFIER = re.compile(rf"{KEYWORD}[A-Za-z_]\w*", re.ASCII)
 STATE = re.compile(rf"{IDENTIFIER.pattern}|-?\d+|\d+[^\W\deE]\w*", re.ASCII)  # 1st, but not what looks like 1e5
@@ -50,91 +59,84 @@ def read(data: bytes) -> Record:
 
 def read_text(text: str) -> Record:
     """The network in the text of a BIF file."""
-    blocks, draft = GRAMMAR.parse(text), Draft()
+    blocks, builder = [], Builder()
+    for block in parse(PARSER, text, "BIF"):
+        blocks += _trees(block.children, "variable", "probability") if block.data == "network" else [block]
     for kind, add in (("variable", _declare), ("probability", _define)):
-        for block in (block for block in blocks if block.kind == kind):
-            with place(f"The {kind} block at line {block.line}"):
-                add(draft, block)
-    return draft.record()
+        for head, *body in (block.children for block in _trees(blocks, kind)):
+            with place(f"The {kind} block at line {head.line}"):
+                add(builder, head, body)
+    return builder.record()
 
 
-def _declare(draft: Draft, block: Block) -> None:
-    name, types = block.head["name"].strip().strip('"'), [entry for entry in block.entries if entry["kind"]]
+def _trees(parts: list[Any], *kinds: str) -> list[Any]:
+    return [part for part in parts if isinstance(part, Tree) and part.data in kinds]
+
+
+def _declare(builder: Builder, head: Token, body: list[Any]) -> None:
+    name, types = head.strip().strip('"'), _trees(body, "type")
     if len(types) != 1:
         raise InputError(f"{name!r} needs one line such as 'type discrete [ 2 ] {{ yes, no }};'.")
-    kind, count, listed = types[0].group("kind", "count", "states")
-    if kind != "discrete" or count is None:
-        raise not_discrete(name, kind)
-    states = _words(_uncommented(listed), lambda words: len(words) == int(count))
+    kind, *size_and_states = types[0].children
+    if kind != "discrete" or not size_and_states:
+        raise not_discrete(name, str(kind))
+    count, *listed = size_and_states
+    states = _names(" ".join(listed), lambda names: len(names) == int(count))
     if len(states) != int(count):
         raise InputError(f"{name!r} is said to have {count} states, but lists {len(states)}: {listing(states)}.")
-    note = NOTE.search(" ".join(entry["property"] or "" for entry in block.entries))
-    draft.declare(name, states, note[1] if note else None)
+    note = NOTE.search(" ".join(tokens(body, "PROPERTY")))
+    builder.declare(name, states, note[1] if note else "")
 
 
-def _words(text: str, are_right: Callable[[list[str]], bool]) -> list[str]:
-    """The names in a list. The format parts them by spaces too, but pgmpy writes spaces within names, unquoted."""
-    by_commas = [word.strip() for word in text.replace("|", ",").split(",")]
+def _names(text: str, are_right: Callable[[list[str]], bool]) -> list[str]:
+    """The names in a list. BIF separates them by spaces too, but pgmpy writes spaces within names, unquoted."""
+    text = COMMENT.sub(lambda match: match[1] or " ", text)
+    by_commas = [name.strip() for name in text.replace("|", ",").split(",")]
     if '"' not in text and all(by_commas) and are_right(by_commas):
         return by_commas
     return [quoted or bare for quoted, bare in WORD.findall(text)]
 
 
-def _define(draft: Draft, block: Block) -> None:
-    child, *parents = _words(block.head["family"], lambda words: all(word in draft.states for word in words)) or [""]
-    shape = draft.shape(child, parents)
-    table = np.full(shape, np.nan)
+def _define(builder: Builder, family: Token, body: list[Any]) -> None:
+    child, *parents = _names(family[1:-1], lambda names: all(name in builder.states for name in names)) or [""]
+    cpt = np.full(builder.shape(child, parents), np.nan)
+    states = [builder.states[parent] for parent in parents]
     with place(f"For {child!r}"):
-        if default := _entry(block, "default"):
-            table[...] = numbers(default, shape[-1:])
-        if whole := _entry(block, "table"):  # in which the child varies slowest, unlike in every other format
-            table[...] = np.moveaxis(numbers(whole, (shape[-1], *shape[:-1])), 0, -1)
-        states = [draft.states[parent] for parent in parents]
-        _fill_rows(table, [entry for entry in block.entries if entry["labels"] is not None], states)
-        if np.isnan(table).any():
-            at = np.unravel_index(np.isnan(table).argmax(), shape)
+        if default := _entry(body, "default"):
+            cpt[...] = numbers(default, cpt.shape[-1:])
+        if whole := _entry(body, "table"):
+            cpt[...] = child_first(whole, cpt.shape)
+        _fill_rows(cpt, _trees(body, "row"), states)
+        if np.isnan(cpt).any():
+            at = np.unravel_index(np.isnan(cpt).argmax(), cpt.shape)
             raise InputError(f"There is no row ({listing(own[i] for own, i in zip(states, at, strict=False))}).")
-    draft.define(child, parents, table)
+    builder.define(child, parents, cpt)
 
 
-def _entry(block: Block, keyword: str) -> str:
+def _entry(body: list[Any], keyword: str) -> str:
     """The numbers after the keyword, if the block has it."""
-    entries = [entry for entry in block.entries if entry["keyword"] == keyword]
+    entries = [entry.children for entry in _trees(body, keyword)]
     if len(entries) > 1:
-        raise InputError(f"Line {line_of(entries[1])} holds a second {keyword}.")
-    return _uncommented(entries[0]["numbers"]).replace(",", " ") if entries else ""
+        raise InputError(f"Line {entries[1][0].line} holds a second {keyword}.")
+    return " ".join(tokens(entries[0], "NUMBERS")) if entries else ""
 
 
-def _uncommented(text: str) -> str:
-    return COMMENT.sub(lambda match: match[1] or " ", text) if "/" in text else text
-
-
-def _fill_rows(table: np.ndarray, rows: list[Match], states: Sequence[Sequence[str]]) -> None:
-    """Put each row where its labels say."""
+def _fill_rows(cpt: np.ndarray, rows: list[Any], states: Sequence[Sequence[str]]) -> None:
+    """Put each row where the states of the parents before it say."""
     codes = [{state: code for code, state in enumerate(own)} for own in states]
-    n_states = table.shape[-1]
-    texts: dict[int, str] = {}
-    for row in rows:
-        labels, text = _uncommented(row["labels"]), _uncommented(row["numbers"]).replace(",", " ")
-        position = _position(_words(labels, lambda words: len(words) == len(codes)), codes)
-        if position is None:
-            raise InputError(f"({labels:.200}) in line {line_of(row)} must name one state of each parent, in order.")
-        if position in texts:
-            raise InputError(f"Line {line_of(row)} repeats the row ({labels:.200}).")
-        if len(text.split(maxsplit=n_states)) != n_states:
-            raise InputError(f"Line {line_of(row)} must hold {n_states} probabilities, one for each state.")
-        texts[position] = text
-    table.reshape(-1, n_states)[list(texts)] = numbers(" ".join(texts.values()), (len(texts), n_states))
-
-
-def _position(labels: list[str], codes: list[dict[str, int]]) -> int | None:
-    position = 0
-    try:
-        for label, own in zip(labels, codes, strict=True):
-            position = position * len(own) + own[label]
-    except (KeyError, ValueError):
-        return None
-    return position
+    texts: dict[tuple[Any, ...], str] = {}
+    for given, *values in (row.children for row in rows):
+        names, text = _names(given[1:-1], lambda names: len(names) == len(codes)), " ".join(values)
+        at = tuple(own.get(name) for own, name in zip(codes, names, strict=False))
+        if len(names) != len(codes) or None in at:
+            raise InputError(f"{given:.200} in line {given.line} must name one state of each parent, in order.")
+        if at in texts:
+            raise InputError(f"Line {given.line} repeats the row {given:.200}.")
+        if len(text.replace(",", " ").split()) != cpt.shape[-1]:
+            raise InputError(f"Line {given.line} must hold {cpt.shape[-1]} probabilities, one for each state.")
+        texts[at] = text
+    for at, row in zip(texts, numbers(" ".join(texts.values()), (len(texts), cpt.shape[-1])), strict=True):
+        cpt[at] = row
 
 
 def write(record: Record) -> str:

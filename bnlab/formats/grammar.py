@@ -1,68 +1,42 @@
-"""The two text formats have one shape: blocks, each a head and then entries, between braces."""
+"""Parsing the three text formats with lark.
+
+In their grammars a run of numbers is one token, since large networks are little else. `++` and `*+` repeat a pattern
+and never give back what they took, so that a malformed file is refused in linear time.
+"""
 
 import re
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any
+
+from lark import Lark, Token, UnexpectedInput, UnexpectedToken
 
 from bnlab.errors import InputError
 
-Match = re.Match[str]
+STRING = r'"(?:[^"\\]++|\\.)*+"'  # of Hugin and Netica, in which a backslash escapes the next character
 
 
-class Block(NamedTuple):
-    line: int
-    head: Match
-    entries: list[Match]
+def parse(parser: Lark, text: str, format_name: str) -> list[Any]:
+    """The blocks of a file, as lark's trees."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        return parser.parse(text).children
+    except UnexpectedInput as error:
+        if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+            raise InputError(f"It ends too soon, after line {error.line}. Is the file cut short?") from None
+        start = error.pos_in_stream or 0
+        found = text[start : start + 40].split("\n")[0]
+        raise InputError(f"Line {error.line} is not valid {format_name}, from {found!r} on.") from None
 
-    @property
-    def kind(self) -> str | None:
-        return self.head.lastgroup
+
+def tokens(parts: Iterable[Any], kind: str) -> list[Token]:
+    """The parts of a tree that are tokens of this kind."""
+    return [part for part in parts if isinstance(part, Token) and part.type == kind]
 
 
-class Grammar:
-    """`blocks` gives the pattern of each kind's head, and that of its entries. A kind with None has no braces.
+def unquoted(string: str) -> str:
+    r"""The text of a STRING. A backslash at the end of a line joins it to the next, and `\n` becomes a space.
 
-    `skip` matches a run of white space and comments, also an empty one.
-
-    >>> grammar = Grammar("pets", r"\\s*", {"cat": (r"cat (?P<name>\\w+)", r"\\w+;")})
-    >>> [(block.head["name"], len(block.entries)) for block in grammar.parse("cat Tom { purrs; naps; }")]
-    [('Tom', 2)]
+    >>> print(unquoted(r'"a \"b\"\nc"'))
+    a "b" c
     """
-
-    def __init__(self, name: str, skip: str, blocks: Mapping[str, tuple[str, str | None]]) -> None:
-        heads = (f"(?P<{kind}>{head}{skip}{'[{]' if entry else ''})" for kind, (head, entry) in blocks.items())
-
-        def then_skip(pattern: str) -> re.Pattern[str]:
-            return re.compile(f"(?:{pattern}){skip}", re.DOTALL)
-
-        self.name, self._start, self._head, self._end = name, then_skip(""), then_skip("|".join(heads)), then_skip("}")
-        self._entries = {kind: then_skip(entry) for kind, (_, entry) in blocks.items() if entry}
-
-    def parse(self, text: str) -> list[Block]:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-        blocks, line, counted = [], 1, 0
-        position = self._expect(self._start, text, 0).end()
-        while position < len(text):
-            line, counted = line + text.count("\n", counted, position), position
-            blocks.append(block := Block(line, self._expect(self._head, text, position), []))
-            position = block.head.end()
-            if pattern := self._entries.get(block.kind or ""):
-                while entry := pattern.match(text, position):
-                    block.entries.append(entry)
-                    position = entry.end()
-                position = self._expect(self._end, text, position).end()
-        return blocks
-
-    def _expect(self, pattern: re.Pattern[str], text: str, position: int) -> Match:
-        """The match that must come next."""
-        if match := pattern.match(text, position):
-            return match
-        line, found = text.count("\n", 0, position) + 1, text[position : position + 40].split("\n")[0]
-        if pattern is self._end and "}" not in text[position:]:
-            raise InputError(f"It ends too soon, in the block that reaches line {line}. Is the file cut short?")
-        raise InputError(f"Line {line} is not valid {self.name}, from {found!r} on.")
-
-
-def line_of(match: Match) -> int:
-    """The line in which a head or an entry starts."""
-    return match.string.count("\n", 0, match.start()) + 1
+    return re.sub(r'\\(?:(["\\])|(n)|\n[ \t]*)', lambda match: match[1] or " " * bool(match[2]), string[1:-1])

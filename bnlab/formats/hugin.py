@@ -3,104 +3,110 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from lark import Lark, Token
 
-from bnlab.errors import InputError, warn
+from bnlab.errors import InputError
 from bnlab.files import decode, place
-from bnlab.formats.draft import Draft, not_discrete, numbers
-from bnlab.formats.grammar import Block, Grammar
-from bnlab.formats.layout import positions
-from bnlab.formats.notes import PROPERTY, Spelled, spell
+from bnlab.formats.builder import Builder, not_discrete, numbers
+from bnlab.formats.grammar import STRING, parse, unquoted
 from bnlab.formats.record import Record
+from bnlab.formats.spelling import PROPERTY, Spelled, positions, spell
 
-SKIP = r"(?:\s++|%[^\n]*+)*+"
-STRING = r'"(?:[^"\\]++|\\.)*+"'
-ATTRIBUTE = rf'(?P<key>[\w.-]++){SKIP}=(?P<value>(?:{STRING}|%[^\n]*+|[^;"%{{}}=]++|==|(?<=[<>!])=)*+);'
-KIND = rf"(?:(?:discrete|continuous){SKIP})?(?:node|decision|utility|function)|instance"
-GRAMMAR = Grammar(
-    "Hugin NET",
-    SKIP,
-    {
-        "net": ("net", ATTRIBUTE),
-        "node": (rf"(?P<kind>{KIND})\b{SKIP}(?P<name>[\w.-]++){SKIP}(?::[^{{]*+)?", ATTRIBUTE),
-        "potential": (rf"potential{SKIP}\((?P<family>[^()]*+)\)", ATTRIBUTE),
-        "opening": (rf"class{SKIP}\w++{SKIP}\{{", None),
-        "attribute": (ATTRIBUTE, None),
-        "closing": ("}", None),
-    },
+PARSER = Lark(
+    r"""
+    start:     _block* | "class" _CLASS_NAME "{" (_block | attribute)* "}"
+    _block:    net | node | potential
+    net:       "net" _body
+    node:      kind NAME _INTERFACE? _body                 // node rain { states = ("yes" "no"); }
+    !kind:     ("discrete" | "continuous")? ("node" | "decision" | "utility" | "function") | "instance"
+    potential: "potential" "(" names ["|" names] ")" _body // potential (road | rain) { data = ((0.9 0.1) (0.3 0.7)); }
+    names:     (NAME ","?)*
+    _body:     "{" attribute* "}"
+    attribute: NAME "=" (STRING | BARE)* ";"
+
+    NAME:        /[\w.-]+/
+    _CLASS_NAME: /\w+/
+    _INTERFACE:  /:[^{]*/                                  // of an instance of another class
+    BARE:        (/[^"%;{}=<>!]++/ | /[<>!=]=|[<>!]/ | /;(?=-?[\d.]|inf)/)+    // numbers, a formula, or aGrUM's [0;5[
+    %ignore /%[^\n]*/
+    %ignore /\s+/
+    """
+    + f"STRING: /{STRING}/s",
+    parser="lalr",
 )
-COMMENT = re.compile(rf"({STRING})|%[^\n]*", re.DOTALL)
-ITEM = re.compile(rf'{STRING}|[^\s(),"]+', re.DOTALL)
 KEYWORD = "(?!(net|node|potential|class|instance|discrete|continuous|decision|utility|function|data|states)$)"
 IDENTIFIER = re.compile(rf"{KEYWORD}[A-Za-z_]\w*", re.ASCII)
+# Tools disagree on escapes and encodings, and R's read.net sees comments and brackets inside strings too.
+LABEL = re.compile(r'((?!["\\%{}])[ -~])+')
+STATE = re.compile(r'(?! +$)((?!["\\%{})])[ -~])+')
+
+Attributes = dict[str, list[Token]]
 
 
 def read(data: bytes) -> Record:
     """The network in a NET file."""
-    blocks, draft = _without_class(GRAMMAR.parse(decode(data))), Draft()
-    for block in (block for block in blocks if block.kind == "node"):
-        with place(f"The node at line {block.line}"):
-            _declare(draft, block.head["name"], " ".join(_uncommented(block.head["kind"]).split()), _attributes(block))
-    for block in (block for block in blocks if block.kind == "potential"):
-        with place(f"The potential at line {block.line}"):
-            _define(draft, _uncommented(block.head["family"]), _attributes(block))
-    return draft.record()
+    blocks, builder = parse(PARSER, decode(data), "Hugin NET"), Builder()
+    for kind, name, *body in (block.children for block in blocks if block.data == "node"):
+        with place(f"The node at line {name.line}"):
+            _declare(builder, str(name), " ".join(kind.children), _attributes(body))
+    for children, given, *body in (block.children for block in blocks if block.data == "potential"):
+        if len(children.children) != 1:
+            raise InputError(f"A potential must be of one node, not of ({' '.join(children.children):.60}).")
+        [child], parents = children.children, given.children if given else []
+        if child not in builder.left_out:
+            with place(f"The potential of {str(child)!r} at line {child.line}"):
+                _define(builder, str(child), list(map(str, parents)), _attributes(body))
+    return builder.record()
 
 
-def _without_class(blocks: list[Block]) -> list[Block]:
-    """A class around all the blocks, and its attributes, add nothing."""
-    if blocks and (blocks[0].kind, blocks[-1].kind) == ("opening", "closing"):
-        blocks = [block for block in blocks[1:-1] if block.kind != "attribute"]
-    for block in blocks:
-        if block.kind in ("opening", "attribute", "closing"):
-            raise InputError(f"Line {block.line} is not valid Hugin NET. Is a brace missing, or one too many?")
-    return blocks
+def _attributes(body: list[Any]) -> Attributes:
+    return {str(name): value for name, *value in (attribute.children for attribute in body)}
 
 
-def _attributes(block: Block) -> dict[str, str]:
-    return {entry["key"]: _uncommented(entry["value"]) for entry in block.entries}
+def _items(attributes: Attributes, name: str) -> list[str]:
+    """The strings, numbers and words in the value of an attribute, without the brackets around them."""
+    items: list[str] = []
+    for token in attributes.get(name, []):
+        items += [unquoted(token)] if token.type == "STRING" else re.findall(r"[^\s(),]+", token)
+    return items
 
 
-def _uncommented(text: str) -> str:
-    return COMMENT.sub(r"\1 ", text) if "%" in text else text
-
-
-def _items(value: str) -> list[str]:
-    """The strings and numbers in a value, as text."""
-    items = [item[1:-1] if item[0] == '"' else item for item in ITEM.findall(value)]
-    return [re.sub(r'\\(["\\])', r"\1", item) for item in items] if "\\" in value else items
-
-
-def _declare(draft: Draft, name: str, kind: str, attributes: dict[str, str]) -> None:
-    if kind not in ("node", "discrete node"):
+def _declare(builder: Builder, name: str, kind: str, attributes: Attributes) -> None:
+    if kind in ("utility", "function"):
+        builder.left_out[name] = kind
+    elif kind in ("node", "discrete node"):
+        note, label = "".join(_items(attributes, PROPERTY)), " ".join(_items(attributes, "label"))
+        builder.declare(name, _states(attributes), note, label)
+    else:
         raise not_discrete(name, kind.removesuffix(" node"))
-    states = _items(attributes.get("states", ""))
-    if not all(states):  # a node of numbers or intervals needs no labels
-        values = _items(attributes.get("state_values", ""))
-        if len(values) == len(states) + 1:
-            values = [f"{low} - {high}" for low, high in pairwise(values)]
-        if len(values) != len(states):
-            values = ["false", "true"] if "boolean" in attributes.get("subtype", "") else []
-        states = values or [state or f"State {code}" for code, state in enumerate(states)]
-    draft.declare(name, states, "".join(_items(attributes.get(PROPERTY, ""))))
 
 
-def _define(draft: Draft, family: str, attributes: dict[str, str]) -> None:
-    children, _, given = family.partition("|")
-    if len(children.split()) != 1:
-        raise InputError(f"It must be of one node, not of ({children.strip():.60}).")
-    child, parents = children.strip(), _items(given)
-    shape = draft.shape(child, parents)
-    with place(f"For {child!r}"):
-        if "data" in attributes:
-            table = numbers(attributes["data"].replace("(", " ").replace(")", " "), shape)
-        elif _items(attributes.get("model_data", "")):
-            raise InputError("It has expressions but no table. Have Hugin generate the table, and save again.")
-        else:
-            warn(f"The potential of {child!r} has no data, so its states are taken as equally likely.")
-            table = np.ones(shape)
-        draft.define(child, parents, _normalised(table))
+def _states(attributes: Attributes) -> list[str]:
+    """The names of a node's states. A node of numbers or intervals may leave them empty, and give their values."""
+    states, values = _items(attributes, "states"), _items(attributes, "state_values")
+    if all(states):
+        return states
+    if len(values) == len(states) + 1:
+        return [f"{low} - {high}" for low, high in pairwise(values)]
+    if len(values) == len(states):
+        return values
+    if "boolean" in _items(attributes, "subtype"):
+        return ["false", "true"]
+    return [state or f"State {code}" for code, state in enumerate(states)]
+
+
+def _define(builder: Builder, child: str, parents: list[str], attributes: Attributes) -> None:
+    shape = builder.shape(child, parents)
+    if "data" in attributes:
+        cpt = _normalised(numbers(" ".join(attributes["data"]).replace("(", " ").replace(")", " "), shape))
+    elif _items(attributes, "model_data"):
+        raise InputError("It has expressions but no table. Have Hugin generate the table, and save again.")
+    else:
+        cpt = builder.uniform(child, shape)
+    builder.define(child, parents, cpt)
 
 
 def _normalised(weights: np.ndarray) -> np.ndarray:
@@ -114,7 +120,7 @@ def _normalised(weights: np.ndarray) -> np.ndarray:
 
 def write(record: Record) -> str:
     """The text of a NET file."""
-    nodes = spell(record, IDENTIFIER.fullmatch, _fits_a_string)
+    nodes = spell(record, IDENTIFIER.fullmatch, STATE.fullmatch, LABEL.fullmatch)
     places = positions(nodes)
     bottom = max(y for _, y in places.values()) + 40  # Hugin's y points up
     lines = ["net", "{", "  node_size = (100 40);", "}"]
@@ -127,14 +133,9 @@ def write(record: Record) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _fits_a_string(text: str) -> bool:
-    # Tools disagree on escapes and encodings, so what would need either goes into the note.
-    return text.isascii() and text.isprintable() and re.fullmatch(r'[^"\\]+', text) is not None
-
-
 def _node(node: Spelled, x: int, y: int) -> Iterator[str]:
     states = " ".join(f'"{state}"' for state in node.states)
-    yield from (f"node {node.name}", "{", f'  label = "{node.label if _fits_a_string(node.label) else node.name}";')
+    yield from (f"node {node.name}", "{", f'  label = "{node.label}";')
     yield from (f"  position = ({x} {y});", f"  states = ({states});")
     if node.note:
         yield f'  {PROPERTY} = "{node.note}";'
@@ -142,8 +143,8 @@ def _node(node: Spelled, x: int, y: int) -> Iterator[str]:
 
 
 def _nested(node: Spelled) -> str:
-    """The table, with a level of brackets for each parent."""
+    """The CPT, with a level of brackets for each parent."""
     parts = [f"({row})" for row in node.rows()]
-    for size in reversed(node.table.shape[:-1]):
+    for size in reversed(node.cpt.shape[:-1]):
         parts = ["(" + "\n    ".join(parts[start : start + size]) + ")" for start in range(0, len(parts), size)]
     return parts[0]

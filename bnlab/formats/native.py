@@ -1,30 +1,33 @@
 """bnlab's own format: JSON that loses nothing. docs/network-files.md describes it."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from bnlab.errors import InputError
 from bnlab.files import place
-from bnlab.formats.draft import Draft
+from bnlab.formats.builder import Builder
 from bnlab.formats.record import Node, Record
-from bnlab.formats.values import from_json, parse_json, to_json, well_formed
+from bnlab.formats.values import check_n_cases, from_json, parse_json, to_json, well_formed
 
 FORMAT_VERSION = 1
 
 
 def read(data: bytes) -> Record:
     """The network in a .json file."""
-    content, draft = parse_json(data), Draft()
+    content, builder = parse_json(data), Builder()
     _check_version(content.get("format_version") if isinstance(content, dict) else None)
     with well_formed():
         for variable in content["variables"]:
-            draft.declare(from_json(variable["name"]), _values(variable["states"]))
+            builder.declare(from_json(variable["name"]), _values(variable["states"]))
         for variable in content["variables"]:
-            _define(draft, variable)
+            _define(builder, variable)
         reversible = tuple((parent, child) for parent, child in map(_values, content.get("reversible", [])))
-    return draft.record()._replace(reversible=reversible)
+        labels = {from_json(one["name"]): str(one["label"]) for one in content["variables"] if "label" in one}
+        n_cases = check_n_cases(content)
+    return builder.record()._replace(reversible=reversible, n_cases=n_cases, labels=labels)
 
 
 def _check_version(version: Any) -> None:
@@ -42,33 +45,37 @@ def _values(items: Any) -> list[Any]:
     return [from_json(item) for item in items]
 
 
-def _define(draft: Draft, variable: dict[str, Any]) -> None:
+def _define(builder: Builder, variable: dict[str, Any]) -> None:
     name = from_json(variable["name"])
     with place(f"Variable {name!r}"), well_formed():
         parents = _values(variable["parents"])
-        shape = draft.shape(name, parents)
+        shape = builder.shape(name, parents)
         rows = np.array(variable["table"], float)
         if rows.shape != (np.prod(shape[:-1]), shape[-1]):
             raise InputError("Its table needs a row for each configuration of its parents and a column for each state.")
-        draft.define(name, parents, rows.reshape(shape), _values(variable.get("cuts", [])))
+        cuts, ordered = tuple(_values(variable.get("cuts", []))), variable.get("ordered") is True
+        builder.define(name, parents, rows.reshape(shape), cuts=cuts, ordered=ordered)
 
 
 def write(record: Record) -> str:
     """The text of a .json file, with a line for each variable."""
-    variables = ",\n".join(f"    {_dumps(_variable(node))}" for node in record.nodes)
+    variables = ",\n".join(f"    {_dumps(_variable(node, record.labels))}" for node in record.nodes)
     reversible = _dumps([[to_json(name) for name in edge] for edge in record.reversible])
+    n_cases = "" if record.n_cases is None else f'  "n_cases": {_dumps(to_json(record.n_cases))},\n'
     return (
-        f'{{\n  "format_version": {FORMAT_VERSION},\n'
+        f'{{\n  "format_version": {FORMAT_VERSION},\n{n_cases}'
         f'  "variables": [\n{variables}\n  ],\n'
         f'  "reversible": {reversible}\n}}\n'
     )
 
 
-def _variable(node: Node) -> dict[str, Any]:
+def _variable(node: Node, labels: Mapping[Any, str]) -> dict[str, Any]:
     return {
         "name": to_json(node.name),
+        **({"label": labels[node.name]} if node.name in labels else {}),
         "states": [to_json(state) for state in node.states],
         **({"cuts": [to_json(cut) for cut in node.cuts]} if node.cuts else {}),
+        **({"ordered": True} if node.ordered else {}),
         "parents": [to_json(parent) for parent in node.parents],
         "table": node.table.reshape(-1, len(node.states)).tolist(),
     }

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bnlab.errors import InputError
-from bnlab.formats.draft import Draft, not_discrete
+from bnlab.formats.builder import Builder, not_discrete
 from bnlab.formats.record import Record
 
 
@@ -36,29 +36,29 @@ def from_pgmpy(model: Any) -> Record:
     """The network in a pgmpy model whose nodes all have tables."""
     if not hasattr(model, "cpds"):
         raise InputError(f"Expected a pgmpy DiscreteBayesianNetwork with its tables, not {type(model).__name__}.")
-    cpds, draft = {cpd.variable: cpd for cpd in model.cpds}, Draft()
+    cpds, builder = {cpd.variable: cpd for cpd in model.cpds}, Builder()
     for name in model.nodes:
         if name not in cpds:
             raise InputError(f"Node {name!r} of the pgmpy model has no table. Fit the model, or use add_cpds.")
         if not hasattr(cpds[name], "state_names"):
             raise not_discrete(name, type(cpds[name]).__name__)
         states = cpds[name].state_names[name]
-        draft.declare(
+        builder.declare(
             name, [state.item() if isinstance(state, np.number | np.bool_ | np.str_) else state for state in states]
         )
     for name in model.nodes:
         parents = cpds[name].variables[1:]
         if set(parents) != set(model.predecessors(name)):
             raise InputError(f"In the pgmpy model, the table of {name!r} and the graph give it different parents.")
-        draft.define(name, parents, _table(cpds[name], draft))
-    return draft.record()
+        builder.define(name, parents, _table(cpds[name], builder))
+    return builder.record()
 
 
-def _table(cpd: Any, draft: Draft) -> np.ndarray:
+def _table(cpd: Any, builder: Builder) -> np.ndarray:
     """The table with the child's axis last, and each parent's states in the order that the parent has them."""
     table = np.moveaxis(np.asarray(cpd.values, float), 0, -1)
     for axis, parent in enumerate(cpd.variables[1:]):
-        table = table.take(_order(cpd, parent, draft.states[parent]), axis)
+        table = table.take(_order(cpd, parent, builder.states[parent]), axis)
     return table.copy()
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnlab.errors import InputError, check_choice
+from bnlab.errors import InputError, check_choice, check_number
 
 MAX_NESTING = 100  # of brackets, tuples and XML elements
 
@@ -74,6 +74,13 @@ def check_nesting(depth: int) -> None:
     """Refuse what is nested too deeply."""
     if depth > MAX_NESTING:
         raise InputError(f"It is nested more deeply than the limit of {MAX_NESTING} levels.")
+
+
+def check_n_cases(content: dict[str, Any]) -> float | None:
+    """The number of cases that a file or a note gives, if any."""
+    if (n_cases := content.get("n_cases")) is not None:
+        check_number("n_cases", n_cases)
+    return n_cases
 
 
 def parse_json(text: str | bytes) -> Any:

@@ -1,6 +1,5 @@
-"""XDSL, the format of GeNIe and SMILE. Deterministic and noisy-MAX nodes are read into plain tables."""
+"""XDSL, the format of GeNIe and SMILE. Deterministic and noisy-MAX nodes are read into plain CPTs."""
 
-import math
 import re
 from collections.abc import Iterator
 from html import escape
@@ -10,34 +9,37 @@ import numpy as np
 
 from bnlab.errors import InputError, check_choice
 from bnlab.files import place
-from bnlab.formats.draft import Draft, not_discrete, numbers
-from bnlab.formats.layout import positions
-from bnlab.formats.markup import DECLARATION, only_text, parse_xml, texts
-from bnlab.formats.notes import PROPERTY, Spelled, spell
+from bnlab.formats.builder import Builder, deterministic, not_discrete, numbers
 from bnlab.formats.record import Record
+from bnlab.formats.spelling import PROPERTY, Spelled, positions, spell
+from bnlab.formats.xml_tree import DECLARATION, only_text, parse_xml, texts
 
 IDENTIFIER = re.compile(r"[A-Za-z]\w*", re.ASCII)
 ORDER = f"{PROPERTY}_order"  # a property of the network: SMILE needs parents first, and this keeps our order
+UTILITIES = ("utility", "mau")  # a multi-attribute utility adds up other utilities
 LOOKS = '    <interior color="ffffff" /><outline color="000000" /><font color="000000" name="Arial" size="8" />'
 
 
 def read(data: bytes) -> Record:
     """The network in an XDSL file."""
-    root, draft = parse_xml(data, "smile", "XDSL"), Draft()
+    root, builder = parse_xml(data, ("smile",)), Builder()
     ranks = {name: rank for rank, name in enumerate(_property(root, ORDER).split())}
+    labels = {node.get("id"): node.findtext("name", "") for node in root.findall("extensions/genie//node")}
     nodes = sorted(root.findall("nodes/*"), key=lambda node: ranks.get(node.get("id", ""), len(ranks)))
+    builder.left_out = {node.get("id"): "utility" for node in nodes if node.tag in UTILITIES}
+    nodes = [node for node in nodes if node.tag not in UTILITIES]
     for node in nodes:
         name, states = node.get("id", ""), [state.get("id", "") for state in node.findall("state")]
-        if node.tag not in TABLES or node.get("dynamic"):
+        if node.tag not in CPT_READERS or node.get("dynamic"):
             raise not_discrete(name, "temporal" if node.get("dynamic") else node.tag)
         if not name or not all(states):
             raise InputError(f"Node {name!r} or one of its states has no id. Name them in GeNIe.")
-        draft.declare(name, states, _property(node, PROPERTY))
+        builder.declare(name, states, _property(node, PROPERTY), labels.get(name, ""))
     for node in nodes:
         name, parents = node.attrib["id"], " ".join(texts(node, "parents")).split()
         with place(f"Node {name!r}"):
-            draft.define(name, parents, TABLES[node.tag](node, draft.shape(name, parents)))
-    return draft.record()
+            builder.define(name, parents, CPT_READERS[node.tag](node, builder.shape(name, parents)))
+    return builder.record()
 
 
 def _property(element: Element, name: str) -> str:
@@ -49,16 +51,13 @@ def _plain(node: Element, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _deterministic(node: Element, shape: tuple[int, ...]) -> np.ndarray:
-    """The table that is sure of one state for each configuration of the parents."""
     codes = {state.get("id"): code for code, state in enumerate(node.findall("state"))}
-    results = [codes[check_choice("state", state, codes)] for state in only_text(node, "resultingstates").split()]
-    if len(results) != math.prod(shape[:-1]):
-        raise InputError(f"It needs {math.prod(shape[:-1]):,} resulting states, not {len(results):,}.")
-    return np.equal.outer(results, range(shape[-1])).reshape(shape).astype(float)
+    results = only_text(node, "resultingstates").split()
+    return deterministic([codes[check_choice("state", state, codes)] for state in results], shape)
 
 
 def _noisy_max(node: Element, shape: tuple[int, ...]) -> np.ndarray:
-    """The table of a node that takes the strongest of the effects that its parents and a leak have independently.
+    """The CPT of a node that takes the strongest of the effects that its parents and a leak have independently.
 
     Its states run from the strongest to the weakest. `parameters` has a distribution for each state of each parent, in
     the order of that parent's `strengths`, and then one for the leak.
@@ -80,12 +79,12 @@ def _noisy_max(node: Element, shape: tuple[int, ...]) -> np.ndarray:
     return np.diff(joint, prepend=0)[..., ::-1]
 
 
-TABLES = {"cpt": _plain, "deterministic": _deterministic, "noisymax": _noisy_max}
+CPT_READERS = {"cpt": _plain, "deterministic": _deterministic, "noisymax": _noisy_max}
 
 
 def write(record: Record) -> str:
     """The text of an XDSL file."""
-    spelled = spell(record, IDENTIFIER.fullmatch, IDENTIFIER.fullmatch)
+    spelled = spell(record, IDENTIFIER.fullmatch, IDENTIFIER.fullmatch, str.isprintable)
     by_name, places = {node.name: node for node in spelled}, positions(spelled)
     lines = [DECLARATION, '<smile version="1.0" id="unknown">']
     lines += [f'<properties><property id="{ORDER}">{" ".join(by_name)}</property></properties>', "<nodes>"]

@@ -1,33 +1,49 @@
-"""XMLBIF 0.3 (Cozman), as JavaBayes, Weka, pgmpy and aGrUM write it."""
+"""XMLBIF 0.3 (Cozman), as JavaBayes, Weka, pgmpy and aGrUM write it. Version 0.2 is read too."""
 
 from html import escape
+from xml.etree.ElementTree import Element
 
 from bnlab.errors import InputError
 from bnlab.files import place
-from bnlab.formats.draft import Draft, not_discrete, numbers
-from bnlab.formats.markup import DECLARATION, only_text, parse_xml, texts
-from bnlab.formats.notes import PROPERTY, spell
+from bnlab.formats.builder import Builder, child_first, not_discrete, numbers
 from bnlab.formats.record import Record
+from bnlab.formats.spelling import PROPERTY, spell
+from bnlab.formats.xml_tree import DECLARATION, only_text, parse_xml, texts
 
 NOTE = f"{PROPERTY} = "
+CPT_TAGS = {"definition": numbers, "probability": child_first}  # of versions 0.3 and 0.2, and the order of each
 
 
 def read(data: bytes) -> Record:
-    """The network in an XMLBIF file."""
-    networks, draft = parse_xml(data, "bif", "XMLBIF").findall("network"), Draft()
+    """The network in an XMLBIF file, with or without the outer <BIF>."""
+    networks, builder = list(parse_xml(data, ("bif", "network")).iter("network")), Builder()
     if len(networks) != 1:
         raise InputError(f"It holds {len(networks)} networks. A file must hold one.")
     for variable in networks[0].findall("variable"):
-        name, kind = only_text(variable, "name"), variable.get("type", "nature")
-        if kind.lower() != "nature":
-            raise not_discrete(name, kind)
+        _declare(builder, variable)
+    for element in networks[0]:
+        if element.tag in CPT_TAGS and (child := only_text(element, "for")) not in builder.left_out:
+            with place(f"The table of {child!r}"):
+                _define(builder, child, element)
+    return builder.record()
+
+
+def _declare(builder: Builder, variable: Element) -> None:
+    name, kind = only_text(variable, "name"), variable.get("type", "".join(texts(variable, "type"))).lower()
+    if kind == "utility":
+        builder.left_out[name] = kind
+    elif kind in ("nature", "discrete", ""):
         notes = (text.removeprefix(NOTE) for text in texts(variable, "property") if text.startswith(NOTE))
-        draft.declare(name, texts(variable, "outcome"), next(notes, None))
-    for definition in networks[0].findall("definition"):
-        child, parents = only_text(definition, "for"), texts(definition, "given")
-        with place(f"The table of {child!r}"):
-            draft.define(child, parents, numbers(only_text(definition, "table"), draft.shape(child, parents)))
-    return draft.record()
+        builder.declare(name, texts(variable, "outcome") or texts(variable, "value"), next(notes, ""))
+    else:
+        raise not_discrete(name, kind)
+
+
+def _define(builder: Builder, child: str, element: Element) -> None:
+    if texts(element, "entry") or texts(element, "default"):
+        raise InputError("bnlab does not read <ENTRY> or <DEFAULT>. Give all the probabilities in one <TABLE>.")
+    parents = texts(element, "given")
+    builder.define(child, parents, CPT_TAGS[element.tag](only_text(element, "table"), builder.shape(child, parents)))
 
 
 def write(record: Record) -> str:

@@ -41,7 +41,7 @@ def read_source(data: Any) -> Source:
         with place("It is neither a DataFrame nor a path"):
             return Source(as_network(data), ["# network is the one that was given"], [])
     name, remarks = name_of(data), list[str]()
-    kind = "network" if PurePath(name.lower().removesuffix(".gz")).suffix in formats.SUFFIXES else "table"
+    kind = "network" if PurePath(name.lower().removesuffix(".gz")).suffix in formats.READ_SUFFIXES else "table"
     content = noting(remarks, partial(getattr(bnlab, f"read_{kind}"), data))
     line = call(f"{kind} = bnlab.read_{kind}", literal(name))
     return Source(content, [line + "  # put the file beside the notebook" * isinstance(data, io.IOBase)], remarks)

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from bnlab import InputError, formats
-from bnlab.formats import draft, markup
+from bnlab.formats import builder, xml_tree
 
 
 def variable(name, n_states):
@@ -65,9 +65,9 @@ def test_the_size_limit_holds_also_once_unzipped_and_for_saving(read, awkward, t
 @pytest.mark.parametrize(
     ("module", "limit", "suffix", "content"),
     [
-        (draft, "MAX_TOTAL_CELLS", ".bif", family(1, 2)),
-        (draft, "MAX_VARIABLES", ".bif", family(3, 1)),
-        (markup, "MAX_TAGS", ".xml", "<BIF><a/><a/><a/></BIF>"),
+        (builder, "MAX_TOTAL_CELLS", ".bif", family(1, 2)),
+        (builder, "MAX_VARIABLES", ".bif", family(3, 1)),
+        (xml_tree, "MAX_TAGS", ".xml", "<BIF><a/><a/><a/></BIF>"),
     ],
 )
 def test_many_small_parts_count_together(read, monkeypatch, module, limit, suffix, content):

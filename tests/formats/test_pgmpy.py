@@ -1,5 +1,7 @@
 """pgmpy as the oracle: it reads what we write, we read what it writes, and models cross the bridge."""
 
+import sys
+
 import numpy as np
 import pytest
 from pgmpy import readwrite
@@ -16,7 +18,7 @@ PEERS = {".bif": "BIF", ".xmlbif": "XMLBIF", ".net": "NET", ".xdsl": "XDSL"}
 
 @pytest.fixture(scope="module")
 def survey():
-    return to_record(datasets.network("survey"))  # whose parents differ in their numbers of states
+    return to_record(datasets.network("survey"))._replace(n_cases=10)  # its parents differ in their numbers of states
 
 
 def assert_same(model, record):
@@ -51,6 +53,12 @@ def test_any_names_cross_the_bridge_and_back(awkward):
     assert model.check_model()
     assert_same(model, record)
     assert_same(model, from_pgmpy(model))
+
+
+def test_without_pgmpy_the_bridge_says_how_to_get_it(survey, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pgmpy.models", None)
+    with pytest.raises(ImportError, match="pip install pgmpy"):
+        to_pgmpy(survey)
 
 
 def two_nodes(parent_states):

@@ -1,11 +1,13 @@
 """Files as other tools write them, against tables worked out by hand."""
 
+import io
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import bnlab
-from bnlab import InputError
+from bnlab import InputError, InputWarning, formats
 
 AB = """network n { }
 variable a { type discrete [ 2 ] { on, off }; }
@@ -108,7 +110,7 @@ def test_hugin_intervals_get_labels_and_a_potential_without_data_is_uniform(read
     ("block", "message"),
     [
         ('decision d { states = ("x"); }', "'d' is of the kind 'decision'"),
-        ("utility u { }", "'u' is of the kind 'utility'"),
+        ("utility u { } potential (b | u) { }", "'u' is of the kind 'utility'"),
         ("continuous node c { }", "'c' is of the kind 'continuous'"),
         ("instance i : other (x = a; y = b) { }", "'i' is of the kind 'instance'"),
         ("potential (b | a) { model_nodes = (); model_data = (Binomial (2, 0.5)); }", "'b'.*expressions"),
@@ -167,12 +169,81 @@ def test_noisy_max_gives_the_table_worked_out_by_hand(read):
     assert_allclose(read(".xdsl", xdsl(node))["c"].table, np.array([on, off]), atol=1e-12)
 
 
-@pytest.mark.parametrize("kind", ["decision", "utility", "equation", "noisyadder", "mau"])
+@pytest.mark.parametrize("kind", ["decision", "equation", "noisyadder"])
 def test_an_xdsl_node_of_another_kind_is_refused_by_name(read, kind):
     with pytest.raises(InputError, match=f"'c' is of the kind '{kind}'"):
         read(".xdsl", xdsl(f'<{kind} id="c"><parents>a</parents></{kind}>'))
 
 
-def test_a_file_under_the_wrong_suffix_says_so(read):
-    with pytest.raises(InputError, match="starts with <smile>"):
-        read(".xml", xdsl(""))
+@pytest.mark.parametrize(
+    ("suffix", "content"),
+    [
+        (".xdsl", xdsl('<utility id="u"><parents>a</parents></utility><mau id="all"><parents>u</parents></mau>')),
+        (".net", HUGIN + WEIGHTS + "utility u { } potential (u | a) { data = (-5 10); }"),
+        (
+            ".xml",
+            XMLBIF.format("").replace(
+                "</NETWORK>",
+                '<VARIABLE TYPE="utility"><NAME>u</NAME></VARIABLE>'
+                "<DEFINITION><FOR>u</FOR><GIVEN>b</GIVEN><TABLE>-1 0 1</TABLE></DEFINITION></NETWORK>",
+            ),
+        ),
+    ],
+)
+def test_a_utility_node_is_left_out_with_a_warning_that_names_it(read, suffix, content):
+    with pytest.warns(InputWarning, match=r"left out.*'u' \(utility\)"):
+        assert len(read(suffix, content)) == 2
+
+
+B_ROWS = "probability ( b | a ) { (on) .5 .3 .2; (off) .1 .2 .7; }"
+OLD_XMLBIF = """<?XML VERSION="1.0"?><BIF><NETWORK>
+<VARIABLE><NAME>a</NAME><TYPE>discrete</TYPE><VALUE>on</VALUE><VALUE>off</VALUE></VARIABLE>
+<VARIABLE><NAME>b</NAME><TYPE>discrete</TYPE><VALUE>x</VALUE><VALUE>y</VALUE><VALUE>z</VALUE></VARIABLE>
+<PROBABILITY><FOR>a</FOR><TABLE>.4 .6</TABLE></PROBABILITY>
+<PROBABILITY><FOR>b</FOR><GIVEN>a</GIVEN><TABLE>.5 .1 .3 .2 .2 .7</TABLE></PROBABILITY></NETWORK></BIF>"""
+DIALECTS = {
+    "BIF after comments": ("/* net { */ // class\n" + AB + B_ROWS).encode(),
+    "BIF with doubled quotes": (AB.replace("network n", 'network ""my net""') + B_ROWS).encode(),
+    "BIF inside its network block": (AB.replace("{ }", "{ property x;") + B_ROWS + "}").encode(),
+    "BIF in UTF-16": (AB + B_ROWS).encode("utf-16"),
+    "NET": (HUGIN + WEIGHTS).encode("utf-8-sig"),
+    "NET with aGrUM's intervals": (HUGIN.replace('("" "" "")', "([0;1.5[ [1.5;4[ [4;inf])") + WEIGHTS).encode(),
+    "a Hugin class": f"class wrapped {{ {HUGIN}{WEIGHTS} }}".encode(),
+    "XMLBIF 0.2": OLD_XMLBIF.encode(),
+    "XMLBIF without BIF": XMLBIF[XMLBIF.index("<NETWORK>") :].removesuffix("</BIF>").format("").encode(),
+    "XMLBIF with a comment of one dash": XMLBIF.format("><!- (see fast) x-").encode("latin-1"),
+}
+
+
+@pytest.mark.parametrize("suffix", [".bif", ".xdsl", ".txt"])
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_the_content_tells_the_format_in_each_dialect(read, dialect, suffix):
+    assert_allclose(read(suffix, DIALECTS[dialect])["b"].table, B_GIVEN_A)
+
+
+@pytest.mark.parametrize("suffix", formats.SUFFIXES)
+def test_what_we_save_opens_without_a_name(awkward, suffix):
+    file = io.BytesIO(formats._format_of(f"x{suffix}").write(awkward).encode())
+    assert bnlab.read_network(file).variables == ["blood type", "age", "table"]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content", "message"),
+    [
+        (".neta", b"{\x01\x9f", r"save it as \.dne"),
+        (".csv", "a,b\n1,2", "none of the formats"),
+        (".xml", "<html/>", "starts with <html>"),
+        (".bif", "netwrok n { }", "Line 1 is not valid BIF"),
+        (".xml", OLD_XMLBIF.replace("<GIVEN>", "<ENTRY/><GIVEN>"), "'b'.*<ENTRY>"),
+    ],
+)
+def test_a_file_in_no_known_format_is_explained(read, suffix, content, message):
+    with pytest.raises(InputError, match=message):
+        read(suffix, content)
+
+
+def test_the_labels_of_hugin_and_genie_are_kept_where_they_differ_from_the_name():
+    assert formats.read_record((HUGIN + WEIGHTS).encode()).labels == {"a": 'The "first"'}
+    looks = """<extensions><genie><node id="a"><name>a</name></node>
+    <submodel id="part"><name>Part</name><node id="b"><name>Dose\n(mg)</name></node></submodel></genie></extensions>"""
+    assert formats.read_record(xdsl("").replace("</smile>", looks + "</smile>").encode()).labels == {"b": "Dose (mg)"}

@@ -2,6 +2,8 @@ import datetime
 import gzip
 import io
 import os
+import shutil
+import subprocess
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
@@ -30,13 +32,14 @@ def records(draw):
     for position, name in enumerate(names):
         parents = tuple(parent for parent in draw(st.permutations(names[:position])) if draw(st.booleans()))
         table = rng.dirichlet(np.ones(len(states[name])), [len(states[parent]) for parent in parents])
-        nodes.append(Node(name, states[name], parents, table))
-    return Record(tuple(draw(st.permutations(nodes))))
+        nodes.append(Node(name, states[name], parents, table, ordered=draw(st.booleans())))
+    labels = draw(st.dictionaries(st.sampled_from(names), TEXTS.filter(bool)))
+    return Record(tuple(draw(st.permutations(nodes))), (), draw(st.sampled_from([None, 0, 7, 12.5])), labels)
 
 
 def outline(record):
     """All of a record, with the types of its values."""
-    return repr([node._replace(table=node.table.tolist()) for node in record.nodes]), record.reversible
+    return repr([node._replace(table=node.table.tolist()) for node in record.nodes]), *record[1:]
 
 
 def saved_and_read(record, path):
@@ -109,6 +112,48 @@ def test_a_file_of_version_1_still_opens():
     assert network.query(7, {"age": 30})[True] == pytest.approx(0.25)
 
 
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_file_that_release_0_1_0_saved_opens_whole(suffix):
+    record = formats.read_record(Path(__file__).with_name("release_0_1_0") / f"clinic{suffix}")
+    assert [(node.name, node.states, node.parents, node.cuts) for node in record.nodes] == [
+        ("blood type", ("5%", "(missing)", "été"), ("age", "seen"), ()),
+        ("age", ("<= 14", "(14, 60.5]", "> 60.5"), (), (14, 60.5)),
+        ("seen", ("early", "late"), ("age",), (pd.Timestamp("2020-02-29"),)),
+    ]
+    assert record[1:] == ((("age", "seen"),), None, {})
+    evidence = {"age": 30, "seen": pd.Timestamp("2021-01-01")}
+    assert from_record(record).query("blood type", evidence).tolist() == pytest.approx([0.6, 0.3, 0.1])
+
+
+def test_a_label_changed_in_another_tool_is_kept(awkward):
+    text = formats._format_of("x.net").write(awkward._replace(labels={"age": "Age (years)"}))
+    assert formats.read_record(text.replace('"Age (years)"', '"Years"').encode()).labels == {"age": "Years"}
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with bnlearn")
+def test_r_reads_our_net_files(tmp_path):
+    states = ("5%", "(missing)", "{a", "<= 14", "(14, 60]")
+    table = np.random.default_rng(0).dirichlet(np.ones(5), 5)
+    nodes = Node("a", states, (), table[0]), Node("b (50%)", states, ("a",), table)
+    formats.write_record(Record(nodes, (), 20, {"a": "{ 5% }"}), tmp_path / "ours.net")
+    script = 'if (require(bnlearn)) cat(read.net("ours.net")[[2]]$prob) else quit(status = 9)'
+    r = subprocess.run(["Rscript", "-e", script], cwd=tmp_path, capture_output=True, text=True)
+    if r.returncode == 9:
+        pytest.skip("needs R with bnlearn")
+    assert list(map(float, r.stdout.split())) == pytest.approx(table.ravel(), abs=1e-6)
+
+
+def test_dot_holds_the_graph_with_its_labels_and_keeps_text_as_text(tmp_path):
+    nodes = Node('a"', ("y",), (), np.ones(1)), Node("b\\", ("y",), ('a"',), np.ones((1, 1)))
+    formats.write_record(Record(nodes, (('a"', "b\\"),), labels={'a"': "R&D"}), tmp_path / "graph.dot")
+    assert (tmp_path / "graph.dot").read_text().splitlines()[2:] == [
+        r'  "a\"" [label="R&amp;D"];',
+        r'  "b" [label="b\\"];',
+        r'  "a\"" -> "b" [arrowhead=empty];',
+        "}",
+    ]
+
+
 def test_a_newer_version_is_refused_by_name(read):
     with pytest.raises(InputError, match=r"format_version 2.*Upgrade"):
         read(".json", '{"format_version": 2}')
@@ -148,12 +193,13 @@ def test_a_wrong_path_is_explained(tmp_path, awkward):
     (tmp_path / "cut.bif.gz").write_bytes(gzip.compress(b"network x {}")[:-6])
     for source, message in [
         (tmp_path / "asai.bif", "Did you mean 'asia.bif'"),
-        (tmp_path / "asia.biff", "Did you mean '.bif'"),
         (tmp_path / "cut.bif.gz", "cannot be read"),
         ("https://example.invalid/asia.bif", "fetches nothing"),
-        (None, "suffix"),
+        (None, "Expected a path"),
     ]:
         with pytest.raises(InputError, match=message):
             formats.read_record(source)
+    with pytest.raises(InputError, match=r"Did you mean '\.bif'"):
+        formats.write_record(awkward, tmp_path / "asia.biff")
     with pytest.raises(InputError, match="Cannot save"):
         formats.write_record(awkward, tmp_path / "absent" / "asia.bif")
