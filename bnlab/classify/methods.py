@@ -18,7 +18,8 @@ from bnlab.errors import check_cells
 from bnlab.evolution.search import Search, as_history
 from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
-from bnlab.structure.learner import Task, check_width, parents_in
+from bnlab.structure.dags import parents_in
+from bnlab.structure.learner import Task, check_width
 from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.result import reversible_under
 from bnlab.structure.scores import make_scorer

@@ -16,7 +16,7 @@ from bnlab.errors import MAX_CELLS, check_integer, check_number
 from bnlab.evolution.parallel import OnDone, run_all
 from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
-from bnlab.structure.learner import parents_in
+from bnlab.structure.dags import parents_in
 from bnlab.structure.result import fit_structure, reversible_under
 from bnlab.structure.search import StructureSearch, learn
 

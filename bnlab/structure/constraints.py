@@ -1,19 +1,23 @@
 """Expert knowledge: which edges a search must have, and which it may."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from bnlab.compiling import subkernel
 from bnlab.data.cases import Cases
 from bnlab.errors import InputError, check_integer, listing
 from bnlab.network.graphs import parent_lists
 from bnlab.network.validation import check_edges
+from bnlab.structure.dags import as_matrix
 
-MOST_PARENTS = 16  # that a search gives one variable: 16 of two states already make a table of 131,072 cells
+MOST_PARENTS = 16  # that a search gives one variable: 16 of two states already make a CPT of 131,072 cells
 
 
 class Constraints(NamedTuple):
+    """Two connectivity matrices, of which `allowed` includes `required`. Required parents may pass `max_parents`."""
+
     allowed: np.ndarray  # [child, parent]
     required: np.ndarray  # [child, parent]
     max_parents: int
@@ -57,6 +61,19 @@ class Constraints(NamedTuple):
         return cls(allowed, needed, _max_parents(cases, needed, max_parents))
 
 
+@subkernel
+def eligible_parents(constraints: Constraints, child: int, parents: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Those of the variables that the child could take as one more parent."""
+    found, count = np.empty(len(among), np.int64), 0
+    for k in range(len(among) if len(parents) < constraints.max_parents else 0):
+        is_eligible = constraints.allowed[child, among[k]]
+        for parent in parents:
+            is_eligible &= parent != among[k]
+        found[count] = among[k]
+        count += is_eligible
+    return found[:count]
+
+
 def _max_parents(cases: Cases, required: np.ndarray, given: int | None) -> int:
     counts = required.sum(axis=1)
     child, most = int(counts.argmax()), int(counts.max())
@@ -91,14 +108,6 @@ def _ranks(cases: Cases, tiers: Any, argument: str) -> np.ndarray:
 
 def _backwards(ranks: np.ndarray) -> np.ndarray:
     return ranks[:, None] < ranks[None, :]
-
-
-def as_matrix(n: int, edges: Sequence[tuple[int, int]]) -> np.ndarray:
-    """The connectivity matrix [child, parent] of a list of (parent, child)."""
-    matrix = np.zeros((n, n), bool)
-    for parent, child in edges:
-        matrix[child, parent] = True
-    return matrix
 
 
 def arrows(cases: Cases, edges: Iterable[tuple[int, int]]) -> str:

@@ -10,21 +10,19 @@ import numpy as np
 from bnlab.compiling import kernel
 from bnlab.errors import warn
 from bnlab.evolution.parallel import out_of_time, parallel_map
-from bnlab.structure.constraints import Constraints
-from bnlab.structure.learner import Greedy, Task
-from bnlab.structure.parent_sets import candidates, joined, members
+from bnlab.structure.constraints import Constraints, eligible_parents
+from bnlab.structure.dags import joined, members
+from bnlab.structure.learner import Greedy
 from bnlab.structure.scores import Scorer, family_score, scores_with_each
 
 MAX_VARIABLES = 20  # the table of best scores then takes 170 MB, and each further variable doubles it
-CHUNK = 256  # subsets between two looks at the clock
+CHUNK = 256  # subsets that are scored before the time limit is checked again
 
 
 class Exact(Greedy):
     """One step, from the required edges to the optimum."""
 
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
-        self.solved_in: int | None = None
+    solved_in: int | None = None  # the step that finished. One that the time limit cut short can be taken again.
 
     def improve(self, step: int) -> bool:
         if self.solved_in == step - 1:
@@ -72,7 +70,7 @@ def _score_subsets(scorer: Scorer, constraints: Constraints, child: int, best: n
             if subset >> variable & 1:
                 parents, later = joined(parents, variable), k + 1
                 best[subset] = max(best[subset], best[subset ^ 1 << variable])
-        extras = candidates(constraints, child, parents, allowed[later:])
+        extras = eligible_parents(constraints, child, parents, allowed[later:])
         for k, score in enumerate(scores_with_each(scorer, child, parents, extras, best[subset])):
             best[subset | 1 << extras[k]] = score
 

@@ -16,7 +16,8 @@ from bnlab.evolution.search import Search
 from bnlab.network.inference import distinct_cases
 from bnlab.progress import Bar
 from bnlab.structure.constraints import Constraints
-from bnlab.structure.learner import Task, parents_in
+from bnlab.structure.dags import parents_in
+from bnlab.structure.learner import Task
 from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.scores import make_scorer
 

@@ -7,67 +7,74 @@ import numpy as np
 
 from bnlab.compiling import kernel, subkernel
 from bnlab.evolution.parallel import map_in_time, out_of_time
-from bnlab.structure.constraints import Constraints
-from bnlab.structure.dags import ancestry
+from bnlab.structure.constraints import Constraints, eligible_parents
+from bnlab.structure.dags import ancestors_in, members, without
 from bnlab.structure.learner import Greedy, Task
-from bnlab.structure.parent_sets import candidates, members, without
 from bnlab.structure.scores import Scorer, family_score, scores_with_each
 
 
-class Climber(NamedTuple):
+class Moves(NamedTuple):
+    """A network, and what each change would gain. After a move, only the changed families are scored again."""
+
     matrix: np.ndarray  # [child, parent]
     scores: np.ndarray  # [child]: its family's
     gains: np.ndarray  # [child, parent]: what adding that edge, or dropping it, gains
 
     @classmethod
-    def at(cls, matrix: np.ndarray, scores: np.ndarray, task: Task) -> "Climber":
-        """A climber that stands on this network, and has looked around."""
-        climber = cls(matrix, scores, np.full(matrix.shape, -np.inf))
-        map_in_time(lambda child: look_around(task.scorer, task.constraints, climber, child), range(task.n))
-        return climber
+    def of(cls, task: Task, matrix: np.ndarray, scores: np.ndarray) -> "Moves":
+        """The moves from this network. If time runs out, some families are left without any."""
+        moves = cls(matrix, scores, np.full(matrix.shape, -np.inf))
+        map_in_time(lambda child: _score_moves(task.scorer, task.constraints, moves, child), range(task.n))
+        return moves
 
 
 class HillClimbing(Greedy):
     """Each step is one move."""
 
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
-        self.climber: Climber | None = None
+    moves: Moves | None = None  # kept from one step to the next
 
     def improve(self, step: int) -> bool:
-        climber = self.climber or Climber.at(self.matrix, self.scores, self.task)
-        self.climber = None if out_of_time() else climber  # a late one may not have seen every family
-        return take_best_move(self.task.scorer, self.task.constraints, climber)
+        moves = self.moves or Moves.of(self.task, self.matrix, self.scores)
+        self.moves = None if out_of_time() else moves
+        return _take_best_move(self.task.scorer, self.task.constraints, moves) > 0
 
     def checkpoint(self) -> Callable[[], None]:
         restore = super().checkpoint()
 
         def undo() -> None:
             restore()
-            self.climber = None
+            self.moves = None
 
         return undo
 
 
+def climb_to_the_top(task: Task, matrix: np.ndarray) -> float:
+    """Climb from a connectivity matrix, in place, until no move gains or time is up. Returns the whole gain."""
+    moves, total = Moves.of(task, matrix, np.zeros(task.n)), 0.0
+    while not out_of_time() and (gain := _take_best_move(task.scorer, task.constraints, moves)):
+        total += gain
+    return total
+
+
 @kernel
-def look_around(scorer: Scorer, constraints: Constraints, climber: Climber, child: int) -> None:
-    """Score the child's family, and each change of one parent."""
-    parents, gains = members(climber.matrix[child]), climber.gains[child]
-    score = climber.scores[child] = family_score(scorer, child, parents)
+def _score_moves(scorer: Scorer, constraints: Constraints, moves: Moves, child: int) -> None:
+    """Score the child's family, and each way to add or drop one parent."""
+    parents, gains = members(moves.matrix[child]), moves.gains[child]
+    score = moves.scores[child] = family_score(scorer, child, parents)
     for variable in range(len(gains)):
         gains[variable] = -np.inf
-    extras = candidates(constraints, child, parents, members(constraints.allowed[child]))
-    for k, with_extra in enumerate(scores_with_each(scorer, child, parents, extras, -np.inf)):
-        gains[extras[k]] = with_extra - score
+    options = eligible_parents(constraints, child, parents, members(constraints.allowed[child]))
+    for k, new_score in enumerate(scores_with_each(scorer, child, parents, options, -np.inf)):
+        gains[options[k]] = new_score - score
     for parent in parents:
         if not constraints.required[child, parent]:
             gains[parent] = family_score(scorer, child, without(parents, parent)) - score
 
 
 @kernel
-def take_best_move(scorer: Scorer, constraints: Constraints, climber: Climber) -> bool:
-    """Make the move that gains most and closes no cycle. False at a local optimum."""
-    matrix, gains, ancestors = climber.matrix, climber.gains, ancestry(climber.matrix)
+def _take_best_move(scorer: Scorer, constraints: Constraints, moves: Moves) -> float:
+    """Make the move that gains most and closes no cycle. Returns its gain, which is 0 at a local optimum."""
+    matrix, gains, ancestors = moves.matrix, moves.gains, ancestors_in(moves.matrix)
     best, move = 0.0, (-1, -1, False)
     for child in range(len(matrix)):
         for parent in range(len(matrix)):
@@ -79,11 +86,11 @@ def take_best_move(scorer: Scorer, constraints: Constraints, climber: Climber) -
     child, parent, reverse = move
     if best > 0:
         matrix[child, parent] = not matrix[child, parent]
-        look_around(scorer, constraints, climber, child)
+        _score_moves(scorer, constraints, moves, child)
     if reverse:
         matrix[parent, child] = True
-        look_around(scorer, constraints, climber, parent)
-    return best > 0
+        _score_moves(scorer, constraints, moves, parent)
+    return best
 
 
 @subkernel

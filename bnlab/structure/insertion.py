@@ -1,7 +1,8 @@
 """Local search on an ordering: take one variable out, and put it back where the network scores best.
 
-When a variable moves, the others keep their order. Only those that it crosses gain or lose it as a possible parent,
-each regardless of the rest. So one pass along the ordering prices every place that the variable could move to.
+When a variable moves, the others keep their order. Only those that it passes gain or lose it as a possible parent,
+each regardless of the rest. So one pass along the ordering gives the gain of every place that it could move to
+(Alonso-Barba, de la Ossa and Puerta 2011).
 """
 
 from typing import NamedTuple
@@ -9,28 +10,30 @@ from typing import NamedTuple
 import numpy as np
 
 from bnlab.compiling import kernel, subkernel
-from bnlab.structure.pools import Pools
+from bnlab.structure.candidates import Candidates
 
-MAX_WORK = 10_000_000  # parent sets looked at in one call, which keeps it under a tenth of a second
+MAX_WORK = 10_000_000  # parent sets looked at in one call: under a tenth of a second, so that a time limit holds
 
 
-class Lineup(NamedTuple):
+class Ordering(NamedTuple):
+    """An ordering, with the best network that it allows."""
+
     order: np.ndarray  # [place]: the variable there
     places: np.ndarray  # [variable]
-    chosen: np.ndarray  # [variable]: its first parent set that fits
-    crossing: np.ndarray  # [variable, mover]: what the variable gains if the mover crosses it
-    relies: np.ndarray  # [variable, mover]: whether the mover is in a set behind its figures
+    chosen: np.ndarray  # [variable]: the rank of its best candidate set that lies before it
+    gains: np.ndarray  # [variable, mover]: what its family gains if the mover passes it
+    depends: np.ndarray  # [variable, mover]: whether its `chosen` or `gains` rest on a set that holds the mover
 
 
 @kernel
-def climb(pools: Pools, order: np.ndarray, sets: np.ndarray, moving: bool, seed: int) -> tuple[float, int]:
-    """Improve an ordering in place, sweep after sweep until one gains nothing. Returns its score, and the work.
+def climb(candidates: Candidates, order: np.ndarray, matrix: np.ndarray, moving: bool, seed: int) -> tuple[float, int]:
+    """Improve an ordering in place, until no move of one variable gains. Returns its score, and the work done.
 
-    `sets` receives each variable's parents. If not `moving`, the ordering is only decoded.
+    The network is written into `matrix`, which must be empty. If not `moving`, the ordering is only decoded.
     """
     n = len(order)
     places, chosen = np.empty(n, np.int64), np.empty(n, np.int64)
-    lineup = Lineup(order, places, chosen, np.empty((n, n), np.float64), np.empty((n, n), np.bool_))
+    ordering = Ordering(order, places, chosen, np.empty((n, n), np.float64), np.empty((n, n), np.bool_))
     for place in range(n):
         places[order[place]] = place
     np.random.seed(seed)  # noqa: NPY002
@@ -38,89 +41,108 @@ def climb(pools: Pools, order: np.ndarray, sets: np.ndarray, moving: bool, seed:
     while True:
         moving &= work < MAX_WORK
         for variable in range(n):
-            work += _choose_parents(pools, lineup, variable)
+            work += _choose_parents(candidates, ordering, variable)
         if not moving:
             break
         moving = False
         for mover in range(n):
-            _price_places(pools, lineup, mover, gains)
-            place = _pick_best(gains)
-            moving |= gains[place] > 0
-            work += n // 4 + pools.sizes[mover] + _move(pools, lineup, mover, place)
+            _find_gains(candidates, ordering, mover, gains)
+            start, goal = places[mover], _best_place(gains)
+            moving |= gains[goal] > 0
+            work += n // 4 + candidates.n_sets[mover]  # four places take as long as one set
+            step = 1 if goal > start else -1
+            for place in range(start, goal, step):
+                order[place] = order[place + step]
+                places[order[place]] = place
+            order[goal], places[mover] = mover, goal
+            # The families that depend on the mover's place choose again. The others do so in the next round.
+            for place in range(start, goal + step if goal != start else goal, step):
+                if place == goal or ordering.depends[order[place], mover]:
+                    work += _choose_parents(candidates, ordering, order[place])
     score = 0.0
-    for variable in range(n):
-        score += pools.scores[variable, chosen[variable]]
-        for k in range(sets.shape[1]):
-            sets[variable, k] = pools.parents[variable, chosen[variable], k]
+    for child in range(n):
+        score += candidates.scores[child, chosen[child]]
+        for k in range(candidates.n_parents[child, chosen[child]]):
+            matrix[child, candidates.parents[child, chosen[child], k]] = True
     return score, work
 
 
 @subkernel
-def _choose_parents(pools: Pools, lineup: Lineup, child: int) -> int:
-    """Find the child's best set that fits, and the best if any one variable were on its other side. Counts the work."""
-    sets, scores, places = pools.parents[child], pools.scores[child], lineup.places
-    crossing, relies, place = lineup.crossing[child], lineup.relies[child], places[child]
+def _choose_parents(candidates: Candidates, ordering: Ordering, child: int) -> int:
+    """Find the child's best set that lies before it, and its best if any one variable changed sides. Returns the work.
+
+    One pass down the list finds them all. A better set serves if its only late parent comes before the child. A worse
+    set serves if a chosen parent, which that set lacks, goes after the child.
+    """
+    sets, n_parents, scores = candidates.parents[child], candidates.n_parents[child], candidates.scores[child]
+    places, place, n_sets = ordering.places, ordering.places[child], candidates.n_sets[child]
+    gains, depends = ordering.gains[child], ordering.depends[child]  # `gains` holds scores until the end
     for variable in range(len(places)):
-        crossing[variable], relies[variable] = -np.inf, False
-    chosen, unpriced, index = -1, 1, 0
-    while unpriced and index < pools.sizes[child]:
+        gains[variable], depends[variable] = -np.inf, False
+    chosen, n_unreplaced, n_read = -1, 1, 0
+    for rank in range(n_sets):
         n_late, late = 0, np.uint16(0)
-        for k in range(1, sets[index, 0] + 1):
-            parent = np.uint16(sets[index, k])
-            n_late, late = n_late + (places[parent] > place), parent if places[parent] > place else late
+        for k in range(n_parents[rank]):
+            is_late = places[sets[rank, k]] > place
+            n_late, late = n_late + is_late, sets[rank, k] if is_late else late
         is_used = False
-        if chosen < 0 and n_late == 1 and crossing[late] == -np.inf:  # a better set, if that parent came before
-            crossing[late], is_used = scores[index], True
+        if chosen < 0 and n_late == 1 and gains[late] == -np.inf:
+            gains[late], is_used = scores[rank], True
         elif chosen < 0 and n_late == 0:
-            chosen, unpriced, is_used = index, sets[index, 0], True
-        elif n_late == 0:  # a worse set, for when a chosen parent that it lacks goes after
-            for k in range(1, sets[chosen, 0] + 1):
-                if crossing[sets[chosen, k]] == -np.inf and not _holds(sets, index, sets[chosen, k]):
-                    crossing[sets[chosen, k]], unpriced, is_used = scores[index], unpriced - 1, True
-        for k in range(1, sets[index, 0] + 1 if is_used else 0):
-            relies[sets[index, k]] = True
-        index += 1
-    lineup.chosen[child], score = chosen, scores[chosen]
+            chosen, n_unreplaced, is_used = rank, n_parents[rank], True
+        elif n_late == 0:
+            for k in range(n_parents[chosen]):
+                parent = sets[chosen, k]
+                if gains[parent] == -np.inf and not _holds(sets, n_parents, rank, parent):
+                    gains[parent], is_used = scores[rank], True
+                    n_unreplaced -= 1
+        for k in range(n_parents[rank] if is_used else 0):
+            depends[sets[rank, k]] = True
+        n_read += 1
+        if not n_unreplaced:
+            break
+    ordering.chosen[child], score = chosen, scores[chosen]
     for variable in range(len(places)):
-        crossing[variable] = 0.0 if crossing[variable] == -np.inf else crossing[variable] - score
-    for k in range(1, sets[chosen, 0] + 1 if unpriced else 0):
-        if _holds(sets, pools.sizes[child] - 1, sets[chosen, k]):  # the last set is the required parents
-            crossing[sets[chosen, k]] = -np.inf
-    return index + len(places) // 8
+        gains[variable] = 0.0 if gains[variable] == -np.inf else gains[variable] - score
+    for k in range(n_parents[n_sets - 1]):  # the last set is the required parents, which may not pass the child
+        gains[sets[n_sets - 1, k]] = -np.inf
+    return n_read + len(places) // 8  # eight variables take as long as one set
 
 
 @subkernel
-def _holds(sets: np.ndarray, index: int, parent: int) -> bool:
+def _holds(sets: np.ndarray, n_parents: np.ndarray, rank: int, parent: int) -> bool:
+    """Whether the set of this rank holds the parent."""
     found = False
-    for k in range(1, sets[index, 0] + 1):
-        found |= sets[index, k] == parent
+    for k in range(n_parents[rank]):
+        found |= sets[rank, k] == parent
     return found
 
 
 @subkernel
-def _price_places(pools: Pools, lineup: Lineup, mover: int, gains: np.ndarray) -> None:
-    """Write what the network gains with the mover at each place."""
-    sets, scores, order, places = pools.parents[mover], pools.scores[mover], lineup.order, lineup.places
-    here, priced = places[mover], len(order)
-    for index in range(pools.sizes[mover]):  # its own family: each set serves from the place after its last parent
+def _find_gains(candidates: Candidates, ordering: Ordering, mover: int, gains: np.ndarray) -> None:
+    """Write into `gains` what the network gains with the mover at each place."""
+    sets, n_parents, scores = candidates.parents[mover], candidates.n_parents[mover], candidates.scores[mover]
+    order, places = ordering.order, ordering.places
+    here, earliest = places[mover], len(order)
+    for rank in range(candidates.n_sets[mover]):  # its own family: a set serves from the place after its last parent
         last = -1
-        for k in range(1, sets[index, 0] + 1):
-            last = max(last, places[np.uint16(sets[index, k])])
-        while priced > last + (last < here):
-            priced -= 1
-            gains[priced] = scores[index]
-    own = gains[here]
+        for k in range(n_parents[rank]):
+            last = max(last, places[sets[rank, k]])
+        while earliest > last + (last < here):
+            earliest -= 1
+            gains[earliest] = scores[rank]
+    score = gains[here]
     for place in range(len(order)):
-        gains[place] = gains[place] - own if place >= priced else -np.inf
-    for step, end in ((1, len(order)), (-1, -1)):  # the families that it crosses
-        crossed = 0.0
+        gains[place] = gains[place] - score if place >= earliest else -np.inf
+    for step, end in ((1, len(order)), (-1, -1)):  # the families that it passes, on each side
+        passed = 0.0
         for place in range(here + step, end, step):
-            crossed += lineup.crossing[order[place], mover]
-            gains[place] += crossed
+            passed += ordering.gains[order[place], mover]
+            gains[place] += passed
 
 
 @subkernel
-def _pick_best(gains: np.ndarray) -> int:
+def _best_place(gains: np.ndarray) -> int:
     """One of the best places, at random. Moves among equals cost nothing, and they open up moves that gain."""
     best, count = -np.inf, 0
     for gain in gains:
@@ -132,21 +154,3 @@ def _pick_best(gains: np.ndarray) -> int:
         place += 1
         left -= gains[place] == best
     return place
-
-
-@subkernel
-def _move(pools: Pools, lineup: Lineup, mover: int, goal: int) -> int:
-    """Move a variable, and let the families that relied on its place choose again. Counts the work.
-
-    The others may now have a better choice too, which they see at the next sweep.
-    """
-    order, places, start = lineup.order, lineup.places, lineup.places[mover]
-    step, work = 1 if goal > start else -1, 0
-    for place in range(start, goal, step):
-        order[place] = order[place + step]
-        places[order[place]] = place
-    order[goal], places[mover] = mover, goal
-    for place in range(start, goal + step if goal != start else goal, step):
-        if place == goal or lineup.relies[order[place], mover]:
-            work += _choose_parents(pools, lineup, order[place])
-    return work

@@ -1,17 +1,25 @@
-"""The K2 algorithm of Cooper and Herskovits: greedy parents for each variable, from those before it in an order."""
+"""The K2 algorithm of Cooper and Herskovits, as section 2.2 of Sierra and Larrañaga describes it.
+
+    for each variable, in the given order:
+        start with no parents
+        add the earlier variable that raises the family's score most, until none raises it
+
+Parents come only from earlier in the order, so there can be no cycle. The paper's score is the CH metric of its
+theorem 1, which is `score="k2"`. The algorithm works with any other score too.
+"""
 
 import numpy as np
 
 from bnlab.compiling import kernel
 from bnlab.errors import InputError
-from bnlab.structure.constraints import Constraints
+from bnlab.structure.constraints import Constraints, eligible_parents
+from bnlab.structure.dags import joined, members
 from bnlab.structure.learner import Greedy, Task
-from bnlab.structure.parent_sets import candidates, joined, members
 from bnlab.structure.scores import Scorer, family_score, scores_with_each
 
 
 class K2(Greedy):
-    """Each step gives the next variable of the order its parents."""
+    """Each step gives the next variable of the order its parents. The first variable can have none."""
 
     def __init__(self, task: Task) -> None:
         if task.order is None:
@@ -20,28 +28,25 @@ class K2(Greedy):
         self.order = task.order
 
     def improve(self, step: int) -> bool:
-        place, (scorer, constraints, *_) = step, self.task
-        if place == len(self.order):
+        if step == len(self.order):
             return False
-        child = self.order[place]
-        self.scores[child] = k2_family(scorer, constraints, child, self.order[:place], self.matrix[child])
+        child, earlier = self.order[step], self.order[:step]
+        self.scores[child] = add_parents(self.task.scorer, self.task.constraints, self.matrix, child, earlier)
         return True
 
 
 @kernel
-def k2_family(
-    scorer: Scorer, constraints: Constraints, child: int, earlier: np.ndarray, is_parent: np.ndarray
-) -> float:
-    """Mark the best earlier variable as a parent, again and again while that raises the score. Returns the score."""
-    parents = members(is_parent)
+def add_parents(scorer: Scorer, constraints: Constraints, matrix: np.ndarray, child: int, earlier: np.ndarray) -> float:
+    """K2 for one variable: write its parents into the connectivity matrix, and return the score of its family."""
+    parents = members(matrix[child])  # none, unless the user requires some
     score = family_score(scorer, child, parents)
     while True:
-        extras = candidates(constraints, child, parents, earlier)
+        options = eligible_parents(constraints, child, parents, earlier)
         best = -1
-        for k, with_extra in enumerate(scores_with_each(scorer, child, parents, extras, score)):
-            if with_extra > score:
-                best, score = extras[k], with_extra
+        for k, new_score in enumerate(scores_with_each(scorer, child, parents, options, score)):
+            if new_score > score:
+                best, score = options[k], new_score
         if best < 0:
             return score
-        is_parent[best] = True
+        matrix[child, best] = True
         parents = joined(parents, best)

@@ -1,11 +1,18 @@
-"""The default learner: a GA over orderings, in which every child climbs to a local optimum before it competes.
+"""The default search: a GA over orderings, in which every child climbs to a local optimum before it competes.
 
-An ordering is decoded by the best parent sets in the pools. Children climb on the pools as they stand; then the pools
-grow around the children's sets; and so on in turns, until the pools have nothing new. While children climb nothing
-writes to the pools, and while pools grow each belongs to one thread, so the number of threads changes no result.
+An ordering is decoded by each variable's best candidate parent set (candidates.py), and it climbs by moving one
+variable at a time (insertion.py). The candidates are found as the search needs them, in three ways:
+
+1. The sets that a child uses are expanded, and the child climbs again, until that brings no new candidate.
+2. After a generation without gain, some sets that no child has used are expanded.
+3. All small sets are enumerated, in batches. That finds parents that help only together, such as those of an XOR.
+
+While children climb, nothing writes to the candidates. While sets are expanded, each variable belongs to one thread.
+So the number of threads changes no result.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import chain, combinations, islice
 
 import numpy as np
@@ -14,109 +21,127 @@ from numpy.random import Generator
 from bnlab.evolution.algorithm import Genome, Individual
 from bnlab.evolution.operators import random_index, scatter_mutation
 from bnlab.evolution.parallel import map_in_time, out_of_time, parallel_map
+from bnlab.structure.candidates import Candidates, expand
+from bnlab.structure.dags import as_matrix, edges_of
 from bnlab.structure.insertion import climb
-from bnlab.structure.learner import Orderings, Task
-from bnlab.structure.pools import Pools, grow, survey
+from bnlab.structure.learner import Task
+from bnlab.structure.ordering import OrderingGA
 
-TEAM = 4  # children that climb at once
-EXPLORED = 8  # unused sets that each pool grows around, after a generation without gain
-SURVEYED = 50_000  # families that a generation surveys, or more to cover all pairs of parents in five
-WIDE = 200  # with more variables, a survey is so dear that it waits for a generation without gain
-SHARE = 4_000_000  # families × rows that a thread takes on at a time
-BUDGET = 180e6  # of work, for up to 80 variables: about a second at 5,000 rows
+CLIMBERS = 4  # children that climb at once. More would keep more threads busy, but learn less from each other.
+UNUSED_SETS = 8  # of each variable, that way 2 expands. They cost about as much as a generation of climbing.
+ENUMERATED = 50_000  # families in a batch of way 3, which also cost about as much as a generation
+WIDE = 200  # with more variables, even the pairs of parents are too many to enumerate
+THREAD_WORK = 4_000_000  # families × rows that a thread takes on at a time: a few milliseconds, so a time limit holds
+BUDGET = 180e6  # of work: about a second for 80 variables and 5,000 rows
 
 
-class MemeticGA(Orderings):
+@dataclass
+class _Progress:
+    best: float = -np.inf  # the fitness before the latest generation
+    n_enumerated: int = 0
+    climbing: int = 0  # the work of all climbs
+
+
+class MemeticGA(OrderingGA):
     mutate = staticmethod(scatter_mutation)
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         n, rows = task.n, len(task.scorer.counter.weights)
+        # A child that is not mutated climbs back to its parent. Few variables have few local optima to wait for.
         self.defaults = {"population": 16, "mutation_rate": 1.0, "patience": min(max(n, 15), 40)}
-        self.pools = Pools.empty(n, task.constraints.max_parents)
-        self.bare = self.pools.packed([np.nonzero(row)[0] for row in task.constraints.required])
-        size = min(SHARE // (n * rows) + 1, max(n // 4, 8))
-        self.shares = [np.arange(start, min(start + size, n)) for start in range(0, n, size)]
-        self.best, self.surveyed, self.climbing = -np.inf, 0, 0
+        self.candidates = Candidates.empty(task.constraints)
+        size = min(THREAD_WORK // (n * rows) + 1, max(n // 4, 8))  # at least four groups, unless they would be tiny
+        self.groups = [np.arange(start, min(start + size, n)) for start in range(0, n, size)]
+        self.progress = _Progress()
 
     def evaluate(self, genomes: list[Genome], rng: Generator) -> list[Individual]:
-        self._sow(self.bare[None])
-        return map_in_time(lambda genome: self._climbed(self.repaired(genome), 0, moving=False)[0], genomes)
+        """Generation 0 is only decoded, so that there is a network at once."""
+
+        def decoded(genome: Genome) -> Individual:
+            order, matrix = self.repaired(genome), np.zeros((self.task.n, self.task.n), bool)
+            score, _ = climb(self.candidates, order, matrix, False, 0)
+            return Individual(order, score, edges_of(matrix))
+
+        self._initialise([])
+        return map_in_time(decoded, genomes)
 
     def extend(self, population: list[Individual], children: list[Genome], rng: Generator) -> list[Individual]:
-        is_stuck = population[0].fitness <= self.best
-        if is_stuck or (self.climbing and self.task.n <= WIDE):
-            self._survey()
+        progress, best = self.progress, population[0].fitness
+        is_stuck = best <= progress.best
+        progress.best = best
+        if is_stuck or (progress.climbing and self.task.n <= WIDE):
+            self._enumerate()
         if is_stuck:
-            self._grow(self.pools.untried(EXPLORED, rng))
-        # At first a child climbs alone: the pools grow deep before they grow wide, so a good network comes early.
-        size = TEAM if self.climbing else 1
-        self.best, extended = population[0].fitness, population[:]
+            self._expand(self.candidates.unexpanded(UNUSED_SETS, rng))
+        # The very first child climbs alone, so that the candidates grow deep and a good network comes early.
+        size, extended = CLIMBERS if progress.climbing else 1, population[:]
         while children and not out_of_time():
-            self._weed(extended)
-            extended += self._improved([self.repaired(child) for child in children[:size]], rng)
-            children, size = children[size:], min(size + 1, TEAM)
+            self._prune(extended)
+            extended += self._climbed([self.repaired(child) for child in children[:size]], rng)
+            children, size = children[size:], min(size + 1, CLIMBERS)
         return extended
 
-    def decode(self, individual: Individual) -> np.ndarray:
-        sizes, parents = individual.solution[:, :1], individual.solution[:, 1:]
-        children, k = np.nonzero(np.arange(parents.shape[1]) < sizes)
-        return np.column_stack((parents[children, k], children))
-
     def budget_used(self) -> float:
-        return (self.climbing + 5 * self.pools.work.sum()) / BUDGET / max(self.task.n / 80, 1) ** 1.5
+        return (self.progress.climbing + 5 * self.candidates.work.sum()) / BUDGET / max(self.task.n / 80, 1) ** 1.5
 
     def checkpoint(self) -> Callable[[], None]:
-        pools, progress = self.pools.copy(), (self.best, self.surveyed, self.climbing)
+        candidates, progress = self.candidates.copy(), replace(self.progress)
 
         def undo() -> None:
-            self.pools.restore(pools)
-            self.best, self.surveyed, self.climbing = progress
+            self.candidates.restore(candidates)
+            self.progress = progress
 
         return undo
 
-    def _improved(self, orders: list[Genome], rng: Generator) -> list[Individual]:
-        """The children after climbing and growing the pools in turns."""
+    def _climbed(self, orders: list[Genome], rng: Generator) -> list[Individual]:
+        """Way 1: the orderings climb, and the sets that they use are expanded, in turns."""
         while True:
-            seeds = [random_index(rng, 2**32) for _ in orders]
-            team, work = zip(
-                *parallel_map(lambda job: self._climbed(*job), zip(orders, seeds, strict=True)), strict=True
-            )
-            self.climbing += sum(work)
-            if out_of_time() or not self._grow(np.array([child.solution for child in team])):
-                return list(team)
+            matrices = np.zeros((len(orders), self.task.n, self.task.n), bool)
+            jobs = [(order, matrices[k], True, random_index(rng, 2**32)) for k, order in enumerate(orders)]
+            scores, work = zip(*parallel_map(lambda job: climb(self.candidates, *job), jobs), strict=True)
+            self.progress.climbing += sum(work)
+            if out_of_time() or not self._expand(matrices):
+                return list(map(Individual, orders, scores, map(edges_of, matrices)))
 
-    def _climbed(self, order: Genome, seed: int, moving: bool = True) -> tuple[Individual, int]:
-        sets = np.empty_like(self.bare)
-        score, work = climb(self.pools, order, sets, moving, seed)
-        return Individual(order, score, sets), work
+    def _expand(self, matrices: np.ndarray, starts: list[int] | None = None) -> int:
+        """`expand` for all the variables, on the threads. Returns the number of new candidates."""
+        scorer, constraints = self.task.scorer, self.task.constraints
+        sets = matrices, np.array(starts or [0] * len(matrices))
+        return sum(map_in_time(lambda group: expand(scorer, constraints, self.candidates, group, *sets), self.groups))
 
-    def _grow(self, sets: np.ndarray) -> int:
-        return sum(map_in_time(lambda share: grow(*self.task[:2], self.pools, share, sets), self.shares))
+    def _initialise(self, individuals: list[Individual]) -> None:
+        """Start the empty lists of candidates from the required parents, and from the sets that the individuals use."""
+        scorer, constraints, n = self.task.scorer, self.task.constraints, self.task.n
+        matrices = np.array([constraints.required, *(as_matrix(n, one.solution) for one in individuals)])
+        self._expand(matrices)
+        not_reached = np.flatnonzero(self.candidates.n_sets == 0)
+        if len(not_reached):  # time is up, but every variable needs its required parents
+            expand(scorer, constraints, self.candidates, not_reached, matrices, np.array([n]))
 
-    def _sow(self, sets: np.ndarray) -> None:
-        """Start the empty pools. Those that time does not reach still get their required parents."""
-        self._grow(sets)
-        unsown = np.flatnonzero(self.pools.sizes == 0)
-        if len(unsown):
-            grow(self.task.scorer, self.task.constraints._replace(max_parents=0), self.pools, unsown, sets[:1])
+    def _prune(self, population: list[Individual]) -> None:
+        """Start again the lists that the next climbs could fill. They keep what the fittest individuals use."""
+        is_full = self.candidates.n_sets > 0.75 * self.candidates.scores.shape[1]
+        if is_full.any():
+            self.candidates.n_sets[is_full] = 0
+            self._initialise(sorted(population, key=lambda one: -one.fitness)[:CLIMBERS])
 
-    def _weed(self, population: list[Individual]) -> None:
-        """Start the pools that are nearly full again, from the sets that the fittest use."""
-        full = self.pools.sizes > 0.75 * self.pools.scores.shape[1]
-        if full.any():
-            self.pools.sizes[full] = 0
-            fittest = sorted(population, key=lambda one: -one.fitness)[:4]
-            self._sow(np.array([self.bare] + [individual.solution for individual in fittest]))
+    def _enumerate(self) -> None:
+        """Way 3: try the next batch of pairs of parents, or after them of larger sets, up to five parents.
 
-    def _survey(self) -> None:
-        """Try the next batch of all small parent sets, pairs first."""
-        n, most = self.task.n, self.task.constraints.max_parents
-        count = max(SURVEYED // n**2, min(n // 5 + 1, WIDE**3 // 5 // n**2), 1)
-        if self.surveyed < n - 1:  # the pairs end a batch, so a short search pays for no triples
-            count = min(count, n - 1 - self.surveyed)
-        if self.surveyed < max(n, 10 * SURVEYED // n**2):
-            every = chain.from_iterable(combinations(range(n - 1), size) for size in range(1, min(most, 5)))
-            bases = self.pools.packed(list(islice(every, self.surveyed, self.surveyed + count)))
-            self.surveyed += count
-            map_in_time(lambda share: survey(*self.task[:2], self.pools, share, bases), self.shares)
+        A batch takes some smaller sets, and extends each by every later variable, for every child: n² families each.
+        """
+        n, constraints, done = self.task.n, self.task.constraints, self.progress.n_enumerated
+        if done >= max(n, 10 * ENUMERATED // n**2):  # after the pairs and ten batches, more seldom finds anything
+            return
+        # All pairs take five batches. On a wide table a batch has no more families than it has at WIDE.
+        count = max(ENUMERATED // n**2, min(n // 5 + 1, WIDE**3 // 5 // n**2), 1)
+        if done < n - 1:  # the pairs end a batch, so that a short search pays for no triples
+            count = min(count, n - 1 - done)
+        every = chain.from_iterable(combinations(range(n - 1), k) for k in range(1, min(constraints.max_parents, 5)))
+        if batch := list(islice(every, done, done + count)):
+            masks = np.zeros((len(batch), 1, n), bool)
+            for mask, parents in zip(masks, batch, strict=True):
+                mask[0, parents] = True
+            self._expand(constraints.required | masks, [parents[-1] + 1 for parents in batch])
+        self.progress.n_enumerated += count

@@ -15,7 +15,7 @@ from bnlab.network.equivalence import reversible_edges
 from bnlab.network.fitting import fit_cases
 from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
-from bnlab.structure.learner import parents_in
+from bnlab.structure.dags import parents_in
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

@@ -19,7 +19,7 @@ from bnlab.data.cases import WEIGHT, Cases
 from bnlab.data.counting import Counter, count_cells, count_with_each, grid_offset, make_counter, on_grid
 from bnlab.errors import MAX_CELLS, InputError, check_choice, check_number
 from bnlab.structure.cache import make_cache, random_keys, recall, remember
-from bnlab.structure.parent_sets import joined
+from bnlab.structure.dags import joined
 
 SCORES = ("bic", "aic", "k2", "bdeu")
 FAMILY_CELLS = 10_000  # no search tries a family with more cells than this, or than twice the cases if that is more

@@ -1,6 +1,6 @@
 """Learning a structure from a table, by any method, and scoring one."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from bnlab.data.cases import Bins, Cases, Edge, read_cases
 from bnlab.errors import InputError, check_choice, check_number
+from bnlab.evolution.algorithm import Algorithm
 from bnlab.evolution.parallel import limits
 from bnlab.evolution.search import Search
 from bnlab.evolution.settings import Settings
@@ -19,7 +20,7 @@ from bnlab.structure.constraints import Constraints, read_order
 from bnlab.structure.gaps import completed
 from bnlab.structure.hill_climb import HillClimbing
 from bnlab.structure.k2 import K2
-from bnlab.structure.learner import MAX_VARIABLES, Greedy, StructureProblem, Task, check_width
+from bnlab.structure.learner import MAX_VARIABLES, Task, check_width
 from bnlab.structure.matrix import MatrixGA
 from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.ordering import OrderingGA
@@ -28,7 +29,7 @@ from bnlab.structure.scores import check_score, family_score, make_scorer
 
 Edges = Iterable[Edge]
 
-METHODS: dict[str, type[StructureProblem] | type[Greedy]] = {
+METHODS: dict[str, Callable[[Task], Algorithm]] = {
     "memetic": MemeticGA,
     "matrix": MatrixGA,
     "ordering": OrderingGA,

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bnlab
-from bnlab.structure import pools
+from bnlab.structure import candidates
 
 
 @pytest.mark.parametrize("score", ["bic", "k2"])
@@ -59,8 +59,8 @@ def test_the_default_finds_a_child_that_is_the_xor_of_its_parents(n, arity):
     assert set(parents) <= set(bnlab.learn(table, outcome=0).network.parents(0))
 
 
-def test_full_pools_start_again_and_lose_nothing(monkeypatch, oracle, alarm):
-    monkeypatch.setattr(pools, "CAPACITY", 40)
+def test_full_lists_of_candidates_start_again_and_lose_nothing(monkeypatch, oracle, alarm):
+    monkeypatch.setattr(candidates, "CAPACITY", 40)
     result = bnlab.learn(alarm, required=[("HR", "CO")])
     assert result.score == pytest.approx(oracle.score(alarm, result.edges))
     assert result.score > bnlab.learn(alarm, "hill_climb").score

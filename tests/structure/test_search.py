@@ -40,15 +40,15 @@ def test_steps_add_up_to_a_run(alarm, method):
 
 
 def test_an_interrupt_inside_a_generation_leaves_no_trace(monkeypatch, alarm):
-    search, calls, grow = bnlab.StructureSearch(alarm, n_jobs=1).step(), iter(range(5)), memetic.grow
+    search, calls, expand = bnlab.StructureSearch(alarm, n_jobs=1).step(), iter(range(5)), memetic.expand
 
     def interrupted(*arguments):
         if next(calls, None) is None:
             raise KeyboardInterrupt
-        return grow(*arguments)
+        return expand(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(memetic, "grow", interrupted)
+        patch.setattr(memetic, "expand", interrupted)
         with pytest.warns(UserWarning, match="keeps generation 1"):
             assert search.run().generation == 1
     assert course(search.run(generations=3).result) == course(bnlab.learn(alarm, generations=4))
