@@ -5,12 +5,14 @@ from . import widgets as widgets
 from .classify.comparison import compare_classifiers as compare_classifiers
 from .classify.estimator import BNClassifier as BNClassifier
 from .data.reading import read_table as read_table
+from .data.spreadsheet import write_table as write_table
 from .data.summary import describe as describe
 from .data.survival import survival_table as survival_table
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
 from .network.fitting import fit as fit
 from .network.model import Network as Network
+from .network.model import as_network as as_network
 from .network.model import read_network as read_network
 from .rules.brute_force import all_rules as all_rules
 from .rules.search import RuleSearch as RuleSearch
