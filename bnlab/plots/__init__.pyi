@@ -1,9 +1,17 @@
 from .chains import chain_graph as chain_graph
+from .chains import spotlight as spotlight
 from .charts import classifier_comparison as classifier_comparison
 from .charts import contributions as contributions
 from .charts import convergence as convergence
 from .charts import influence as influence
+from .figure import Figure as Figure
 from .graph import Graph as Graph
+from .graph import viewer_script as viewer_script
 from .networks import difference_graph as difference_graph
 from .networks import network_graph as network_graph
 from .networks import strength_graph as strength_graph
+from .shapes import shorten as shorten
+from .shapes import shorten_all as shorten_all
+from .wording import change as change
+from .wording import percent as percent
+from .wording import percents as percents

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bnlab.plots.figure import Figure, figure, figure_json, literal, rounded
-from bnlab.plots.shapes import BLUE, GREY, ORANGE, PALETTE
+from bnlab.plots.shapes import BLUE, GREY, ORANGE, PALETTE, shorten_all
 from bnlab.plots.wording import Labels, check_labels
 
-MAX_POINTS, MAX_ROWS = 400, 20  # of a line; of a bar chart
+MAX_POINTS, MAX_ROWS = 400, 20  # of a line, and of a bar chart: more cannot be told apart
 SCORES = {
     "accuracy": ("accuracy", [0, 0.3]),
     "log_loss": ("log-loss (lower is better)", [0.35, 0.65]),
@@ -31,10 +31,23 @@ def convergence(
     measure: str = "score",
     reference: Mapping[Any, float] | None = None,
 ) -> Figure:
-    """The best and mean fitness by generation, over the diversity: of one history, or of a dict of them by label.
+    """The best and mean fitness by generation, above the diversity.
 
-    `reference` gives levels to draw as lines.
+    Parameters
+    ----------
+    history : DataFrame, or dict of DataFrames
+        The `.history` of a search, or several by the name to show in the legend.
+    measure : str, default "score"
+        The title of the vertical axis.
+    reference : dict, optional
+        Levels to draw as lines, by name.
 
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
     >>> history = pd.DataFrame({"generation": [0, 1], "best": [-9, -7], "mean": [-12, -8], "diversity": [1, 0.5]})
     >>> convergence(history).data[0].y
     (-9.0, -7.0)
@@ -50,7 +63,7 @@ def convergence_json(
     last = max([1, *(int(run["generation"].max()) for run in runs.values() if len(run))])
     varied = any(run["diversity"].any() for run in runs.values())  # a greedy search has no population
     traces = []
-    for (label, run), colour in zip(runs.items(), cycle(PALETTE)):
+    for label, run, colour in zip(shorten_all(runs, 48), runs.values(), cycle(PALETTE)):
         run, name = _thinned(run), literal(label)
         x = run["generation"]
         tied: Trace = {"legendgroup": name, "showlegend": not name}
@@ -77,23 +90,63 @@ def convergence_json(
 def influence(table: pd.DataFrame, target: Hashable, state: Any, *, labels: Labels = None) -> Figure:
     """Bars for how far seeing, and setting, each state moves P(target = state). The strongest are shown.
 
-    The table has `variable`, `state`, `seeing`, `setting` and `uncertain`.
+    Parameters
+    ----------
+    table : DataFrame
+        As `Network.influence` gives it: `variable`, `state`, `seeing`, `setting`, `uncertain`, and optionally `path`.
+    target, state
+        The variable and the state whose probability moves.
+    labels : dict, optional
+        The text to show in place of a variable's name.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> row = {"variable": "rain", "state": "yes", "seeing": 0.4, "setting": 0.3, "uncertain": False}
+    >>> influence(pd.DataFrame([row]), "road", "wet").data[0].x
+    (0.4,)
     """
     rows = _strongest(table, table[["seeing", "setting"]].abs().max(axis=1))
-    unsure = rows["uncertain"].to_numpy(bool)
+    has_path = np.asarray(rows.get("path", [True] * len(rows)), bool)
+    setting, unsure = rows["setting"].where(has_path), rows["uncertain"].to_numpy(bool) & has_path
     traces = [
         _bars("seeing it", rows["seeing"], BLUE, offsetgroup="seeing"),
-        _bars("setting it", rows["setting"].mask(unsure), ORANGE, offsetgroup="setting"),
+        _bars("setting it", setting.mask(unsure), ORANGE, offsetgroup="setting"),
     ]
     if unsure.any():
         name = "setting it, if a reversible edge points as drawn"
-        traces.append(_bars(name, rows["setting"].where(unsure), ORANGE, offsetgroup="setting", opacity=0.4))
+        traces.append(_bars(name, setting.where(unsure), ORANGE, offsetgroup="setting", opacity=0.4))
+    if not has_path.all():  # words in the place of the bar, on the side that has more room
+        side = "left" if -rows["seeing"].min() > rows["seeing"].max() else "right"
+        traces.append(_words("no path in this network", np.flatnonzero(~has_path) + 0.2, side))
     title = f"change in P({literal(check_labels(labels).get(target, target))} = {literal(state)})" + _cut(rows, table)
     return _bar_chart(traces, rows["variable"], rows["state"], _titled(title, tickformat="+.1~%"), labels)
 
 
 def contributions(table: pd.DataFrame, label: Any, *, labels: Labels = None) -> Figure:
-    """Bars for how far each feature moved the odds of one class. The table has `feature`, `state` and `log_odds`."""
+    """Bars for how far each feature moved the odds of one class, in one prediction.
+
+    Parameters
+    ----------
+    table : DataFrame
+        A row for each feature, with `feature`, `state` and `log_odds`.
+    label
+        The class.
+    labels : dict, optional
+        The text to show in place of a feature's name.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> contributions(pd.DataFrame([{"feature": "rain", "state": "yes", "log_odds": 1.5}]), "wet").data[0].name
+    'for wet'
+    """
     rows = _strongest(table, table["log_odds"].abs())
     moves, name = rows["log_odds"], literal(label)
     traces = [
@@ -105,7 +158,25 @@ def contributions(table: pd.DataFrame, label: Any, *, labels: Labels = None) -> 
 
 
 def classifier_comparison(table: pd.DataFrame, roc: pd.DataFrame, calibration: pd.DataFrame) -> Figure:
-    """Each method's accuracy, log-loss and AUC with their spread, over its ROC and calibration curves."""
+    """Each method's accuracy, log-loss and AUC with their spread, above its ROC and calibration curves.
+
+    Parameters
+    ----------
+    table, roc, calibration : DataFrame
+        The attributes of these names of the result of `compare_classifiers`.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"accuracy": 0.8, "log_loss": 0.4, "auc": 0.9}, ["naive"])
+    >>> roc = pd.DataFrame({"method": "naive", "false_positive_rate": [0, 1], "true_positive_rate": [0.8, 1]})
+    >>> calibration = pd.DataFrame({"method": "naive", "predicted": [0.2, 0.9], "observed": [0.25, 0.8]})
+    >>> classifier_comparison(table.join((table / 10).add_suffix("_std")), roc, calibration).data[0].x
+    (0.8,)
+    """
     colours = dict(zip(table.index.drop("majority", errors="ignore"), cycle(PALETTE))) | {"majority": GREY}
     traces: list[Trace] = []
     layout: dict[str, Any] = {"height": 470 + 24 * len(table)}
@@ -146,6 +217,13 @@ def _line(name: str, x: Any, y: Any, colour: str, dash: str = "solid", digits: i
     return {"type": "scatter", "name": name, "line": line, "marker": marker, **points, **more}
 
 
+def _words(text: str, places: np.ndarray, side: str) -> Trace:
+    """The same words beside the zero line, at each of these places of a bar chart."""
+    points = {"x": [0] * len(places), "y": rounded(places), "text": [text] * len(places)}
+    look = {"textposition": f"middle {side}", "textfont": {"size": 11}, "showlegend": False, "hoverinfo": "skip"}
+    return {"type": "scatter", "mode": "text", **points, **look}
+
+
 def _thinned(points: pd.DataFrame) -> pd.DataFrame:
     """No more points than the eye can tell apart, the first and the last among them."""
     return points.iloc[np.linspace(0, len(points) - 1, min(len(points), MAX_POINTS)).round().astype(int)]
@@ -178,10 +256,8 @@ def _bar_chart(
     traces: list[Trace], names: pd.Series, states: pd.Series, x_axis: dict[str, Any], labels: Labels
 ) -> Figure:
     shown = check_labels(labels)
-    rows = [
-        f"{literal(shown.get(name, name), 28)} = {literal(state, 20)}"
-        for name, state in zip(names, states, strict=True)
-    ]
+    pairs = zip(shorten_all((shown.get(name, name) for name in names), 28), shorten_all(states, 20), strict=True)
+    rows = [f"{literal(name)} = {literal(state)}" for name, state in pairs]
     x_axis |= {"zeroline": True, "zerolinecolor": GREY}
     height = 120 + 28 * max(len(rows), 2)
     return figure(

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from bnlab.plots.shapes import (
     BLUE,
     GREY,
+    INK,
     PAPER,
     YELLOW,
     Path,
@@ -19,24 +21,30 @@ from bnlab.plots.shapes import (
     group,
     path,
     shorten,
+    shorten_all,
     text_width,
 )
-from bnlab.plots.wording import Labels, short_percent
+from bnlab.plots.wording import Labels, percents
 
-TITLE, ROW, MAX_BARS = 26, 17, 6  # the heights of a node's name and of a bar; the most bars in a node
-TIP_ROWS, TIP_COLUMNS = 12, 8
-LINE = 21  # of a note or a legend
+TITLE, ROW, LINE = 26, 17, 21  # the heights in pixels of a node's name, of a bar, and of a line of the legend
+MAX_BARS = 6  # in a node
+TIP_ROWS, TIP_COLUMNS = 12, 8  # what fits into a tooltip within the smallest frame
+TIP_PARENTS, TIP_STATES = 3, 4  # a CPT of more parents is too wide, and shows the extreme rows of so many states
 
 
 class Node(NamedTuple):
+    """A variable as it is drawn."""
+
     name: Hashable = ""
     colour: str = BLUE
     bold: bool = False
     bars: pd.Series | None = None  # a probability for each state
     tip: str = ""
     table: pd.DataFrame | None = None  # shown under the tip
-    least: Point = (0, 0)  # of its size
+    least: Point = (0, 0)  # its smallest width and height
     label: str = ""  # shown in place of its name
+    intervals: pd.DataFrame | None = None  # `low` and `high` for each bar
+    faded: bool = False
 
     def title(self) -> str:
         return self.label or str(self.name)
@@ -46,42 +54,48 @@ class Node(NamedTuple):
         width = 1.05 * text_width(shorten(self.title())) + 14
         if self.bars is None:
             return round(max(width, 44, self.least[0])), max(TITLE + 2, self.least[1])
-        longest = max(text_width(shorten(state, 18), 12) for state in self.bars.index)
-        return round(max(width, longest + 58, 92)), TITLE + ROW * min(len(self.bars), MAX_BARS) + 3
+        texts = shorten_all(self.bars.index, 18) + [f"{len(self.bars)} others"] * (len(self.bars) > MAX_BARS)
+        longest = max(text_width(text, 12) for text in texts)
+        return round(max(width, longest + 60, 92)), TITLE + ROW * min(len(self.bars), MAX_BARS) + 3
 
     def rows(self) -> list[tuple[int | None, str, float]]:
-        """The position of its state, the label and the length of each bar. The least probable states share the last."""
+        """The position of its state, the text and the length of each bar. The least probable states share the last."""
         if self.bars is None:
             return []
-        rows: list[Any] = [(i, shorten(state, 18), round(p, 12)) for i, (state, p) in enumerate(self.bars.items())]
+        rows: list[Any] = list(zip(count(), shorten_all(self.bars.index, 18), self.bars.round(12), strict=False))
         if len(rows) <= MAX_BARS:
             return rows
         rows.sort(key=lambda row: -row[2])
         kept, rest = rows[: MAX_BARS - 1], rows[MAX_BARS - 1 :]
-        return [*sorted(kept), (None, f"+{len(rest)}", sum(row[2] for row in rest))]
+        return [*sorted(kept), (None, f"{len(rest)} others", sum(row[2] for row in rest))]
 
     def shapes(self) -> list[Shape]:
         """Its shapes, around its centre."""
         (width, height), rows = self.size(), self.rows()
-        left, top = -width / 2, -height / 2
-        outline = box(left, top, width, height, 6)
+        left, top, room = -width / 2, -height / 2, width - 8
+        outline, ink, pale = box(left, top, width, height, 6), GREY if self.faded else INK, 0.5 if self.faded else 1
         shapes: list[Shape] = [
             Path(outline, PAPER),
-            Path(outline, self.colour, opacity=0.22 if self.bold else 0.09),
-            Path(outline, stroke=self.colour, width=2.2 if self.bold else 1.1),
-            Text(shorten(self.title()), 0, top + 14 if rows else 0, bold=self.bold or bool(rows)),
+            Path(outline, self.colour, opacity=0.22 if self.bold else 0.09 * pale),
+            Path(outline, stroke=self.colour, width=2.2 if self.bold else 1.1, opacity=pale),
+            Text(shorten(self.title()), 0, top + 14 if rows else 0, bold=self.bold or bool(rows), fill=ink),
         ]
-        for i, (_, label, share) in enumerate(rows):
+        for i, ((state, text, share), figure) in enumerate(zip(rows, percents(row[2] for row in rows), strict=True)):
             y = top + TITLE + ROW * i
             shapes += [
-                Path(box(left + 4, y, (width - 8) * share, ROW - 2), self.colour, opacity=0.45),
-                Text(label, left + 7, y + 7.5, 12, "start"),
-                Text(short_percent(share), -left - 7, y + 7.5, 12, "end"),
+                Path(box(left + 4, y, room * share, ROW - 2), self.colour, opacity=0.45 * pale),
+                Text(text, left + 7, y + 7.5, 12, "start", fill=ink),
+                Text(figure, -left - 7, y + 7.5, 12, "end", fill=ink),
             ]
+            if self.intervals is not None and state is not None:
+                low, high = (left + 4 + room * self.intervals[end].iloc[state] for end in ("low", "high"))
+                shapes.append(Path(box(low, y + ROW - 3, max(high - low, 1), 1.6), ink))
         return shapes
 
 
 class Edge(NamedTuple):
+    """An edge as it is drawn."""
+
     source: Hashable = ""
     target: Hashable = ""
     colour: str = GREY
@@ -156,26 +170,39 @@ def caption(note: str, legend: Mapping[str, Node | Edge], width: float) -> tuple
 
 
 def tip_rows(table: pd.DataFrame | None, labels: Labels = None) -> list[list[str]]:
-    """The corner of a table as rows of text, the heading first; then a row that says how much is left out.
+    """A table as the rows of a tooltip, the heading first. If it is cut short, a last row says so.
 
     >>> tip_rows(pd.DataFrame({"yes": [0.25]}, index=pd.Index(["no"], name="smoke")))
     [['smoke', 'yes'], ['no', '0.250']]
     """
     if table is None:
         return []
-    names = table.index.names
-    levels = [i for i, name in enumerate(names) if name is not None or table.index.dtype.kind != "i"]
-    keys = [key if len(names) > 1 else (key,) for key in table.index[:TIP_ROWS]]
-    heading = ["" if names[i] is None else (labels or {}).get(names[i], names[i]) for i in levels] + list(
-        table.columns[:TIP_COLUMNS]
-    )
-    cells = table.head(TIP_ROWS).to_numpy(object)[:, :TIP_COLUMNS]
-    rows = [[*(key[i] for i in levels), *map(_cell, row)] for key, row in zip(keys, cells, strict=True)]
-    cut = [[f"Part of a table of {len(table):,} × {table.shape[1]:,}"]] * (cells.shape != table.shape)
-    return [[shorten(cell, 24) for cell in row] for row in (heading, *rows)] + cut
+    names = ["" if name is None else (labels or {}).get(name, name) for name in table.index.names]
+    size = f"{len(table):,} × {table.shape[1]:,}"
+    if table.index.nlevels > TIP_PARENTS and len(table) > TIP_ROWS:
+        return [*_extreme_rows(table, names), [f"Where a state is likeliest, in a table of {size}"]]
+    corner = table.iloc[:TIP_ROWS, :TIP_COLUMNS]
+    has_parents = table.index.name is not None or table.index.dtype.kind != "i"
+    levels = range(table.index.nlevels if has_parents else 0)
+    heading = shorten_all(names[: len(levels)], 24) + shorten_all(corner.columns, 24)
+    columns = [shorten_all(corner.index.get_level_values(level), 24) for level in levels]
+    columns += [shorten_all(map(_cell, column), 24) for column in corner.to_numpy(object).T]
+    rows = [heading, *map(list, zip(*columns, strict=True))]
+    return rows if corner.shape == table.shape else [*rows, [f"Part of a table of {size}"]]
 
 
-def _cell(value: object) -> object:
+def _extreme_rows(cpt: pd.DataFrame, parents: list[Any]) -> list[list[str]]:
+    """The rows of a CPT in which each state is likeliest. They stand as columns, so that many parents fit."""
+    chosen = cpt.iloc[cpt.to_numpy().round(12).argmax(axis=0)[:TIP_STATES], :TIP_STATES]
+    states, titles = shorten_all(chosen.columns, 20), shorten_all(parents, 24)
+    rows = [[title, *shorten_all(chosen.index.get_level_values(i), 20)] for i, title in enumerate(titles)]
+    if len(rows) > (room := TIP_ROWS - len(states)):
+        rows[room - 1 :] = [[f"and {len(rows) - room + 1} more parents"]]
+    rows += [[f"P({state})", *map(_cell, column)] for state, column in zip(states, chosen.to_numpy().T, strict=True)]
+    return [["likeliest:", *states], *rows]
+
+
+def _cell(value: object) -> str:
     if not isinstance(value, float):
-        return value
-    return "<0.001" if 0 < value < 0.001 else f"{round(value, 12):.3f}"
+        return str(value)
+    return "<0.001" if 0 < value < 0.001 else ">0.999" if 0.999 < round(value, 12) < 1 else f"{round(value, 12):.3f}"

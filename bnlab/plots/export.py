@@ -12,13 +12,13 @@ PNG_SCALE = 3  # pixels of the file for each pixel of the screen: 288 dpi, which
 MAX_PIXELS = 40_000_000  # of a PNG, which takes 4 bytes for each while it is drawn
 
 
-def save_picture(path: Any, svg: str, html: Callable[[], str]) -> None:
-    """Save a picture in the format that the path's suffix names. `html` makes its interactive page."""
+def save_picture(path: Any, svg: Callable[[], str], html: Callable[[], str]) -> None:
+    """Save a picture in the format that the path's suffix names. The two functions make its image and its page."""
     suffix = check_choice("picture format", check_path(path).suffix.lower(), SUFFIXES)
     if suffix in (".png", ".pdf"):
-        write_file(path, _converted(svg, suffix))
+        write_file(path, _converted(svg(), suffix))
     else:
-        write_file(path, svg if suffix == ".svg" else html())
+        write_file(path, svg() if suffix == ".svg" else html())
 
 
 def _converted(svg: str, suffix: str) -> bytes:

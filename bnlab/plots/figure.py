@@ -8,7 +8,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from bnlab.plots.chart_svg import chart_svg
+from bnlab.errors import InputError
+from bnlab.plots.chart_svg import can_draw, chart_svg
 from bnlab.plots.export import save_picture
 from bnlab.plots.shapes import FONT, GREY, PALETTE, shorten
 
@@ -41,11 +42,32 @@ NO_SHARING = {"remove": ["sendChartToCloud", "select2d", "lasso2d"]}
 
 
 class Figure(go.Figure):
-    """A plotly figure that a notebook saves with a still image, for viewers that have no plotly."""
+    """A plotly figure that can `save` itself. A notebook keeps a static image of it, for viewers without plotly."""
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Save the chart, by the path's suffix: an interactive page (.html), or an image (.svg, .png or .pdf)."""
-        save_picture(path, chart_svg(self.to_plotly_json()), lambda: self.to_html(config=CONFIG, div_id="chart"))
+        """Save the chart as one file.
+
+        Parameters
+        ----------
+        path : str or Path
+            Its suffix names the format: .html for an interactive page, or .svg, .png or .pdf for an image. An image
+            follows changes to the titles, the size and the colours.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> chart = Figure({"data": [{"x": [0, 1], "y": [2, 3], "name": "best"}]}).update_layout(title="A run")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     chart.save(f"{folder}/run.svg")
+        """
+        save_picture(path, self._svg, lambda: self.to_html(config=CONFIG, div_id="chart"))
+
+    def _svg(self) -> str:
+        if not can_draw(figure := self.to_plotly_json()):
+            raise InputError(
+                "bnlab cannot draw what was added to this chart. Save it as .html, or use plotly's write_image."
+            )
+        return chart_svg(figure)
 
     def _ipython_display_(self) -> None:
         from IPython.display import display
@@ -54,11 +76,8 @@ class Figure(go.Figure):
 
     def _repr_mimebundle_(self, *_: Any, **__: Any) -> dict[str, Any]:
         figure = self.to_plotly_json()
-        return {
-            "application/vnd.plotly.v1+json": {**figure, "config": CONFIG},
-            "image/svg+xml": chart_svg(figure),
-            "text/plain": "<Figure>",
-        }
+        image = {"image/svg+xml": chart_svg(figure)} if can_draw(figure) else {}
+        return {"application/vnd.plotly.v1+json": {**figure, "config": CONFIG}, **image, "text/plain": "<Figure>"}
 
 
 def figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
@@ -81,5 +100,5 @@ def literal(value: object, most: int = 48) -> str:
 
 
 def rounded(numbers: Iterable[float], digits: int = 4) -> list[float | None]:
-    """The numbers without the last digits, which differ between processors. What is not finite becomes a gap."""
+    """The numbers without the last digits, which differ between processors. What is not finite becomes None."""
     return [round(round(float(x), digits + 4), digits) + 0.0 if math.isfinite(x) else None for x in numbers]

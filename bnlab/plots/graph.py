@@ -14,7 +14,7 @@ from bnlab.errors import InputError, check_choice, counted
 from bnlab.plots.drawing import LINE, ROW, TITLE, Edge, Node, caption, legend_key, tip_rows
 from bnlab.plots.export import save_picture
 from bnlab.plots.layout import PAGE, Layout, Link, arrange
-from bnlab.plots.shapes import FONT, INK, PAPER, Shape, document, group, image_tag, shorten
+from bnlab.plots.shapes import FONT, INK, PAPER, Shape, document, group, image_tag, shorten, shorten_all
 from bnlab.plots.wording import Labels, check_labels
 
 HERE = Path(__file__).parent
@@ -32,8 +32,23 @@ FRAME_STYLE = (
 
 
 class Graph:
-    """Nodes and edges, laid out in layers, under a note and a legend. A notebook displays it.
+    """Nodes and edges, laid out in layers, under a note and a legend. A notebook displays it, and `save` writes it.
 
+    Parameters
+    ----------
+    nodes : sequence of Node
+    edges : sequence of Edge
+    legend : dict, optional
+        A sample Node or Edge for each text of the legend.
+    note : str, default ""
+        A sentence to put above the graph.
+    sideways : bool, default False
+        Whether the edges run from left to right. A graph that fits a page much better the other way is turned.
+    labels : dict, optional
+        The text to show in place of a variable's name.
+
+    Examples
+    --------
     >>> graph = Graph([Node("rain"), Node("wet")], [Edge("rain", "wet")])
     >>> graph
     <Graph of 2 variables and 1 edge>
@@ -51,8 +66,11 @@ class Graph:
         labels: Labels = None,
     ) -> None:
         self.labels = check_labels(labels)
-        nodes = [node._replace(label=self.labels.get(node.name, node.label)) for node in nodes]
-        self.nodes, self.edges, self.legend, self.note = nodes, edges, legend or {}, note
+        self._titles = [self.labels.get(node.name) or node.title() for node in nodes]
+        self.nodes = [node._replace(label=text) for node, text in zip(nodes, shorten_all(self._titles), strict=True)]
+        self.edges, self.legend, self.note = edges, legend or {}, note
+        texts = shorten_all((edge.label for edge in edges), 24)
+        self._drawn_edges = [edge._replace(label=text) for edge, text in zip(edges, texts, strict=True)]
         self._number = {node.name: i for i, node in enumerate(nodes)}
         self.layout, self._edge_shapes = self._lay_out(sideways)
         self._caption, self._caption_size = caption(note, self.legend, CAPTION_WIDTH)
@@ -62,7 +80,7 @@ class Graph:
 
     @cached_property
     def svg(self) -> str:
-        """The graph as a still image."""
+        """The graph as a static image, in SVG."""
         (width, height), (caption_width, top) = self.layout.size, self._caption_size
         left = max(caption_width - width, 0) / 2
         edges = group((shape for shapes in self._edge_shapes for shape in shapes), left, top)
@@ -85,8 +103,20 @@ class Graph:
         return {"nodes": network.nodes, "edges": network.edges, "frame": self._frame()}
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Save the graph, by the path's suffix: an interactive page (.html), or an image (.svg, .png or .pdf)."""
-        save_picture(path, self.svg, lambda: self.html)
+        """Save the graph as one file.
+
+        Parameters
+        ----------
+        path : str or Path
+            Its suffix names the format: .html for an interactive page, or .svg, .png or .pdf for an image.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Graph([Node("rain"), Node("wet")], [Edge("rain", "wet")]).save(f"{folder}/rain.svg")
+        """
+        save_picture(path, lambda: self.svg, lambda: self.html)
 
     def _repr_html_(self) -> str:
         page = self.html.replace("&", "&amp;").replace("'", "&#39;").replace("<", "&lt;").replace(">", "&gt;")
@@ -100,7 +130,7 @@ class Graph:
     def _lay_out(self, sideways: bool) -> tuple[Layout, list[list[Shape]]]:
         """The layout, and the shapes of each edge. A label is laid out as a node, so nothing can collide with it."""
         sizes, stops, links = [node.size() for node in self.nodes], [], list[Link]()
-        for edge in self.edges:
+        for edge in self._drawn_edges:
             ends = [self._number[check_choice("variable", name, self._number)] for name in edge[:2]]
             if ends[0] == ends[1]:
                 raise InputError(f"An edge leads from {edge.source!r} to itself. Leave it out.")
@@ -110,7 +140,7 @@ class Graph:
             stops.append(ends)
             links += pairwise(ends if edge.directed else ends[::-1])
         layout, shapes = arrange(tuple(sizes), tuple(links), sideways), []
-        for edge, (source, *label, target) in zip(self.edges, stops, strict=True):
+        for edge, (source, *label, target) in zip(self._drawn_edges, stops, strict=True):
             if label:  # the two routes meet under it
                 route = layout.route(source, *label)[:-1] + layout.route(label[0], target)[1:]
                 shapes.append(edge.shapes(route, layout.sideways, layout.centres[label[0]]))
@@ -141,13 +171,13 @@ class Graph:
             x, y = (round(number, 1) for number in self.layout.centres[i])
             looks = {"box": node.size(), "shapes": node.shapes(), "states": [row[0] for row in node.rows()]}
             tip = {
-                "text": f"{shorten(node.title(), 200)}\n{node.tip}".strip(),
+                "text": f"{shorten(self._titles[i], 200)}\n{node.tip}".strip(),
                 "rows": tip_rows(node.table, self.labels),
             }
-            network.add_node(i, shorten(node.title()), "custom", node.colour, x=x, y=y, tip=tip, **looks)
-        for edge, shapes in zip(self.edges, self._edge_shapes, strict=True):
+            network.add_node(i, node.label, "custom", node.colour, x=x, y=y, tip=tip, **looks)
+        for edge, shapes in zip(self._drawn_edges, self._edge_shapes, strict=True):
             ends = self._number[edge.source], self._number[edge.target]
-            link = (" → " if edge.directed else " – ").join(shorten(self.nodes[end].title()) for end in ends)
+            link = (" → " if edge.directed else " – ").join(self.nodes[end].label for end in ends)
             plain = {
                 "color": edge.colour,
                 "width": edge.width,
@@ -155,7 +185,7 @@ class Graph:
                 "arrows": "to" * edge.directed,
             }
             tip = {"text": f"{link}\n{edge.tip}".strip(), "rows": []}
-            network.add_edge(*ends, label=shorten(edge.label, 24), shapes=shapes, tip=tip, **plain)
+            network.add_edge(*ends, label=edge.label, shapes=shapes, tip=tip, **plain)
         return network
 
 

@@ -6,18 +6,21 @@ The work is done with layers running down the page: x is along a layer, and y is
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate, combinations, pairwise
+from itertools import combinations, pairwise
 from math import fsum  # unlike sum, the same in every version of Python
 from typing import Any, NamedTuple
 
 import networkx
+import numpy as np
 from fast_sugiyama import from_edges
+from scipy.optimize import isotonic_regression
 
 from bnlab.plots.shapes import Point
 
 PAGE = (880, 820)  # the pixels that a notebook shows at once
 MARGIN, NODE_GAP, LAYER_GAP, PORT_GAP, PART_GAP = 12, 14, 30, 15, 26
-SWEEPS, FEW_LINKS = 24, 120
+SWEEPS = 24  # down and up the layers, after which the nodes hardly move
+FEW_LINKS = 120  # up to which trying several orders takes too little time to notice
 
 Link = tuple[int, int]
 
@@ -150,27 +153,20 @@ def _spread(layers: list[list[int]], steps: list[Link], room: dict[int, float]) 
     x = dict.fromkeys(room, span / 2)
     for layer in (layers + layers[::-1]) * (SWEEPS if steps else 0):
         weights = [sum(weight for _, weight in pulls[node]) for node in layer]
-        wishes = [fsum(x[other] * weight for other, weight in pulls[node]) for node in layer]
+        sums = [fsum(x[other] * weight for other, weight in pulls[node]) for node in layer]
+        wishes = [total / weight for total, weight in zip(sums, weights, strict=True)]
         x.update(zip(layer, _queue(wishes, weights, [room[node] for node in layer], span), strict=True))
     return x
 
 
 def _queue(wishes: list[float], weights: list[int], rooms: list[float], span: float) -> list[float]:
-    """The centres nearest to the wishes (which come multiplied by their weights), in order and without overlap.
+    """The centres nearest to the wishes within a span, in order and without overlap.
 
-    Neighbours that would overlap move as one block: isotonic regression, by pooling adjacent violators.
+    Each is its place in a tight queue plus a shift, and the shifts must not fall: that is isotonic regression.
     """
-    packed = [end - room / 2 for end, room in zip(accumulate(rooms), rooms, strict=True)]
-    blocks: list[tuple[float, int, int]] = []
-    for wish, weight, start in zip(wishes, weights, packed, strict=True):
-        shift, count = wish - weight * start, 1
-        while blocks and blocks[-1][0] / blocks[-1][1] > shift / weight:
-            last = blocks.pop()
-            shift, weight, count = shift + last[0], weight + last[1], count + last[2]
-        blocks.append((shift, weight, count))
-    slack = span - sum(rooms)
-    shifts = [min(max(shift / weight, 0), slack) for shift, weight, count in blocks for _ in range(count)]
-    return [round(start + shift, 3) for start, shift in zip(packed, shifts, strict=True)]
+    tight = np.cumsum(rooms) - np.divide(rooms, 2)
+    shifts = isotonic_regression(wishes - tight, weights=weights).x
+    return (tight + shifts.clip(0, max(span - sum(rooms), 0))).round(3).tolist()
 
 
 def _straighten(part: Part, x: dict[int, float], room: dict[int, float]) -> None:

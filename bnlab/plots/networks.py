@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -9,13 +10,20 @@ import pandas as pd
 from bnlab.errors import check_choice, listing
 from bnlab.plots.drawing import Edge, Node
 from bnlab.plots.graph import Graph
-from bnlab.plots.shapes import BLUE, GREEN, GREY, ORANGE, PINK, RED, shorten
-from bnlab.plots.wording import Labels, percent
+from bnlab.plots.shapes import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, shorten
+from bnlab.plots.wording import Labels, check_labels, percent
 
-MAX_WHOLE, MAX_NEAR = 80, 30  # the most variables that are drawn whole; the most in a neighbourhood
+MAX_WHOLE, MAX_NEAR = 80, 30  # the most variables that stay readable on a page; the most in a neighbourhood
 MAX_FAN = 10  # edges of the variable that a large graph opens on: more would fill the picture with one fan
 REVERSIBLE = "the data cannot orient it"
-ROLES = {"target": RED, "seen": GREEN, "set": PINK}
+ROLES = {"target": RED, "seen": GREEN, "set": PINK, "cut off by the evidence": GREY}
+LOOKS = {
+    "parent to child": Edge(),
+    f"reversible: {REVERSIBLE}": Edge(reversible=True, tip=f"Reversible: {REVERSIBLE}."),
+    "either direction": Edge(directed=False, tip="Equivalent networks have this edge in either direction."),
+    "cut by setting": Edge(dash="3 5", tip="Cut: what is set no longer depends on its parents."),
+}
+PLAIN, REVERSED, UNDIRECTED, CUT = LOOKS.values()
 
 Pair = tuple[Hashable, Hashable]
 
@@ -26,51 +34,112 @@ def network_graph(
     *,
     cpt: Callable[[Any], pd.DataFrame] | None = None,
     reversible: Iterable[Pair] = (),
+    undirected: Iterable[Pair] = (),
+    path: Sequence[Hashable] = (),
     posteriors: Mapping[Any, pd.Series] | None = None,
+    intervals: Mapping[Any, pd.DataFrame] | None = None,
     evidence: Mapping[Any, Any] | None = None,
     do: Mapping[Any, Any] | None = None,
-    focus: Any = None,
     target: Hashable | None = None,
+    faded: Iterable[Hashable] = (),
+    focus: Any = None,
     note: str = "",
     labels: Labels = None,
 ) -> Graph:
-    """The graph of a network, with its tables in tooltips and any posteriors as bars.
+    """The graph of a network, with its CPTs in tooltips and any posteriors as bars.
 
-    `focus`, a variable or a list of them, narrows it to a neighbourhood.
+    Parameters
+    ----------
+    variables, edges : iterable
+        The names, and the (parent, child) pairs.
+    cpt : callable, optional
+        Gives the CPT of a variable, as `Network.cpt` does.
+    reversible : iterable of pairs, default ()
+        The edges whose direction is open. They get a hollow head.
+    undirected : iterable of pairs, default ()
+        Edges to draw with no head, as in a CPDAG. They need not be in `edges`.
+    path : sequence, default ()
+        Variables in order. The edges between them are highlighted.
+    posteriors : dict, optional
+        A Series of probabilities for each variable that is to show bars.
+    intervals : dict, optional
+        For some of those variables, a DataFrame with `low` and `high` for each state.
+    evidence, do : dict, optional
+        The variables that are seen, and those that are set.
+    target : name, optional
+        A variable to mark.
+    faded : iterable, default ()
+        Variables to draw pale, because the evidence cuts them off from the target.
+    focus : name or list, optional
+        Draw only these variables and those within two edges of them.
+    note : str, default ""
+        A sentence to put above the graph.
+    labels : dict, optional
+        The text to show in place of a variable's name.
 
+    Returns
+    -------
+    Graph
+
+    Examples
+    --------
     >>> network_graph("abcd", ["ab", "bc", "cd"], focus="a")
     <Graph of 3 variables and 2 edges>
     """
-    edges, loose, do = list(edges), set(reversible), do or {}
-    role = {target: "target"} | dict.fromkeys(evidence or (), "seen") | dict.fromkeys(do, "set")
-    shown, narrowed = neighbourhood(variables, edges, focus, [name for name in role if name is not None])
+    marked = dict.fromkeys([] if target is None else [target], "target")
+    marked |= dict.fromkeys(evidence or (), "seen") | dict.fromkeys(do or (), "set")
+    pale = set(faded) - set(marked)
+    roles = marked | dict.fromkeys(pale, "cut off by the evidence")
+    looks, loose = dict.fromkeys(map(tuple, edges), PLAIN), set(reversible)
+    looks |= {pair: REVERSED for pair in looks if pair in loose} | {(a, b): CUT for a, b in looks if b in (do or ())}
+    looks |= {(b, a) if (b, a) in looks else (a, b): UNDIRECTED for a, b in undirected}
+    on_path = set(map(frozenset, pairwise(path)))
+    shown, narrowed = neighbourhood(variables, looks, focus, [*path, *marked], labels)
+    looks = {(a, b): look for (a, b), look in looks.items() if a in shown and b in shown}
 
     def node(name: Hashable) -> Node:
-        colour, bars = ROLES.get(role.get(name, ""), BLUE), (posteriors or {}).get(name)
-        return Node(name, colour, name in role, bars, table=cpt(name) if cpt else None)
+        bars, interval = (posteriors or {}).get(name), (intervals or {}).get(name)
+        plain = Node(name, ROLES.get(roles.get(name, ""), BLUE), name in marked, bars, table=cpt(name) if cpt else None)
+        return plain._replace(intervals=interval, faded=name in pale)
 
-    def edge(a: Hashable, b: Hashable) -> Edge:
-        if b in do:
-            return Edge(a, b, dash="3 5", tip="Cut: what is set no longer depends on its parents.")
-        return Edge(a, b, reversible=(a, b) in loose, tip=f"Reversible: {REVERSIBLE}." * ((a, b) in loose))
+    def edge(a: Hashable, b: Hashable, look: Edge) -> Edge:
+        look = look._replace(highlighted=frozenset((a, b)) in on_path, opacity=0.4 if pale & {a, b} else 1)
+        return (
+            look._replace(source=a, target=b) if look.directed else look._replace(source=b, target=a)
+        )  # a stays above
 
-    drawn = [edge(a, b) for a, b in edges if a in shown and b in shown]
-    legend: dict[str, Node | Edge] = {"parent to child": Edge()}
-    if any(edge.reversible for edge in drawn):
-        legend[f"reversible: {REVERSIBLE}"] = Edge(reversible=True)
-    if any(edge.dash for edge in drawn):
-        legend["cut by setting"] = Edge(dash="3 5")
-    legend |= {name: Node(colour=colour) for name, colour in ROLES.items() if name in map(role.get, shown)}
-    return Graph([node(name) for name in shown], drawn, legend, f"{note} {narrowed}".strip(), labels=labels)
+    nodes = [node(name) for name in shown]
+    legend: dict[str, Node | Edge] = {text: look for text, look in LOOKS.items() if look in looks.values()}
+    legend |= {role: Node(colour=colour) for role, colour in ROLES.items() if role in map(roles.get, shown)}
+    if on_path:
+        legend["open path"] = Edge(directed=False, highlighted=True)
+    if any(node.intervals is not None for node in nodes):
+        legend["interval, under its bar"] = Edge(colour=INK, directed=False)
+    drawn = [edge(a, b, look) for (a, b), look in looks.items()]
+    return Graph(nodes, drawn, legend, f"{note} {narrowed}".strip(), labels=labels)
 
 
 def strength_graph(
     variables: Iterable[Hashable], table: pd.DataFrame, *, focus: Any = None, labels: Labels = None
 ) -> Graph:
-    """Edges as wide as they are strong, each in its more frequent direction.
+    """Edges with their strength in per cent, as wide as they are strong, each in its more frequent direction.
 
-    The table has a row for each pair: `source`, `target`, `strength`, and `direction` (the share of source → target).
+    Parameters
+    ----------
+    variables : iterable
+        The names.
+    table : DataFrame
+        A row for each pair, with `source`, `target`, `strength` (the share of the replicates that join the two) and
+        `direction` (the share of those in which the edge leaves `source`).
+    focus, labels : optional
+        As in `network_graph`.
 
+    Returns
+    -------
+    Graph
+
+    Examples
+    --------
     >>> strength_graph("ab", pd.DataFrame({"source": ["a"], "target": ["b"], "strength": 0.9, "direction": 0.2}))
     <Graph of 2 variables and 1 edge>
     """
@@ -80,7 +149,8 @@ def strength_graph(
             a, b, direction = b, a, 1 - direction
         tip = f"In {percent(strength)} of the replicates, and in this direction in {percent(direction)} of those."
         colour, dash = (BLUE, "") if strength >= 0.5 else (GREY, "4 3")
-        return Edge(a, b, colour, round(0.6 + 3 * strength**2, 1), dash, reversible=direction < 0.6, tip=tip)
+        width = round(0.6 + 3 * strength**2, 1)
+        return Edge(a, b, colour, width, dash, reversible=direction < 0.6, label=percent(strength), tip=tip)
 
     rows = records(table, "source", "target", "strength", "direction")
     edges = [edge(a, b, round(s, 9), round(d, 9)) for a, b, s, d in rows]
@@ -97,8 +167,25 @@ def difference_graph(
     focus: Any = None,
     labels: Labels = None,
 ) -> Graph:
-    """Two networks in one graph. The table has `source`, `target` and `kind`.
+    """Two networks in one graph.
 
+    Parameters
+    ----------
+    variables : iterable
+        The names.
+    table : DataFrame
+        A row for each edge, with `source`, `target` and `kind`: "same", "reversed", "only_first" or "only_second".
+    names : pair of str, default ("first", "second")
+        What the legend calls the two networks.
+    focus, labels : optional
+        As in `network_graph`.
+
+    Returns
+    -------
+    Graph
+
+    Examples
+    --------
     >>> difference_graph("ab", pd.DataFrame({"source": ["a"], "target": ["b"], "kind": "reversed"}))
     <Graph of 2 variables and 1 edge>
     """
@@ -111,15 +198,14 @@ def difference_graph(
     rows = records(table, "source", "target", "kind")
     edges = [kinds[check_choice("kind", kind, kinds)]._replace(source=a, target=b) for a, b, kind in rows]
     count = Counter(kind for _, _, kind in rows)
-    return _edge_graph(
-        variables, edges, {f"{edge.tip}: {count[kind]:,}": edge for kind, edge in kinds.items()}, focus, labels
-    )
+    legend = {f"{edge.tip}: {count[kind]:,}": edge for kind, edge in kinds.items()}
+    return _edge_graph(variables, edges, legend, focus, labels)
 
 
 def _edge_graph(
     variables: Iterable[Hashable], edges: list[Edge], legend: Mapping[str, Edge], focus: Any, labels: Labels
 ) -> Graph:
-    shown, note = neighbourhood(variables, [edge[:2] for edge in edges], focus)
+    shown, note = neighbourhood(variables, [edge[:2] for edge in edges], focus, labels=labels)
     drawn = [edge for edge in edges if edge.source in shown and edge.target in shown]
     return Graph([Node(name) for name in shown], drawn, legend, note, labels=labels)
 
@@ -130,7 +216,11 @@ def records(table: pd.DataFrame, *columns: str) -> list[tuple[Any, ...]]:
 
 
 def neighbourhood(
-    variables: Iterable[Hashable], edges: Iterable[Pair], focus: Any, marked: Sequence[Hashable] = ()
+    variables: Iterable[Hashable],
+    edges: Iterable[Pair],
+    focus: Any,
+    marked: Sequence[Hashable] = (),
+    labels: Labels = None,
 ) -> tuple[Collection[Hashable], str]:
     """The variables to draw, and a sentence if they are not all: the focus, and what is within two edges of it.
 
@@ -145,14 +235,17 @@ def neighbourhood(
     if focus is None and len(known) <= MAX_WHOLE:
         return known, ""
     if focus is None:
-        focus = list(marked[:MAX_NEAR]) or [max(known, key=lambda name: (len(near[name]) <= MAX_FAN, len(near[name])))]
+        focus = list(dict.fromkeys(marked))[:MAX_NEAR] or [
+            max(known, key=lambda name: (len(near[name]) <= MAX_FAN, len(near[name])))
+        ]
     centres = [check_choice("variable", name, known) for name in (focus if isinstance(focus, list) else [focus])]
     reached = dict.fromkeys(centres)
     for _ in range(2):
         reached |= dict.fromkeys([other for name in reached for other in near[name]])
     kept = set(list(reached)[: max(MAX_NEAR, len(centres))])
+    titles = (shorten(check_labels(labels).get(name, name)) for name in centres)
     note = (
-        f"Showing {len(kept):,} of {len(known):,} variables: those nearest to {listing(map(shorten, centres), 3)}. "
-        "Choose others with focus=."
+        f"Showing {len(kept):,} of {len(known):,} variables: those nearest to {listing(titles, 3)}. "
+        "Choose another focus to see others."
     )
     return dict.fromkeys(name for name in known if name in kept), note * (len(kept) < len(known))

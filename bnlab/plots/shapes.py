@@ -1,22 +1,17 @@
-"""What a picture is made of: shapes and texts. They are written as SVG here, and painted on a canvas by viewer.js."""
+"""What a picture is made of: paths and texts. They are written as SVG here, and viewer.js paints them on a canvas."""
 
 import base64
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from html import escape
+from itertools import zip_longest
 from typing import NamedTuple
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. They show on white and on black.
-BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW = (
-    "#1f83c4",
-    "#e69f00",
-    "#009e73",
-    "#cc79a7",
-    "#56b4e9",
-    "#d55e00",
-    "#f0e442",
-)
+BLUE, ORANGE, GREEN, PINK = "#1f83c4", "#e69f00", "#009e73", "#cc79a7"
+SKY, RED, YELLOW = "#56b4e9", "#d55e00", "#f0e442"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
 GREY = "#7d838d"
 INK, PAPER = "#1c2027", "#ffffff"  # in a dark theme, viewer.js puts the theme's own in their place
@@ -34,11 +29,14 @@ class Path(NamedTuple):
     opacity: float = 1
 
     def svg(self) -> str:
-        line = f' stroke="{self.stroke}" stroke-width="{self.width:g}"' * (self.stroke != "none")
-        line += f' stroke-dasharray="{self.dash}"' * bool(self.dash) + f' opacity="{self.opacity:g}"' * (
-            self.opacity < 1
-        )
-        return f'<path d="{self.path}" fill="{self.fill}"{line}/>'
+        style = f'fill="{escape(self.fill)}"'
+        if self.stroke != "none":
+            style += f' stroke="{escape(self.stroke)}" stroke-width="{self.width:g}"'
+        if self.dash:
+            style += f' stroke-dasharray="{self.dash}"'
+        if self.opacity < 1:
+            style += f' opacity="{self.opacity:g}"'
+        return f'<path d="{self.path}" {style}/>' if self.path else ""
 
 
 class Text(NamedTuple):
@@ -108,6 +106,29 @@ def shorten(value: object, most: int = 32) -> str:
     """
     text, tail = UNPRINTABLE.sub(" ", str(value)), most // 3
     return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
+
+
+def shorten_all(values: Iterable[object], most: int = 32) -> list[str]:
+    """`shorten` for texts that are shown together. Those that would look alike start where they differ.
+
+    >>> shorten_all(["pain in the left knee at night", "pain in the right knee at night", "none"], 16)
+    ['…left knee…night', '…right kne…night', 'none']
+    """
+    texts = list(map(str, values))
+    alike = defaultdict(list)
+    for text in dict.fromkeys(texts):
+        alike[shorten(text, most)].append(text)
+    short: dict[str, str] = {}
+    used: Counter[str] = Counter()
+    for group_of_alike in alike.values():
+        letters = enumerate(zip_longest(*group_of_alike))
+        differ = next((position for position, column in letters if len(set(column)) > 1), 0)
+        start = max(group_of_alike[0].rfind(" ", 0, differ) + 1, differ - most // 4)  # of that word, if it is near
+        for text in group_of_alike:
+            label = shorten("…" * bool(start) + text[start:], most)
+            used[label] += 1
+            short[text] = label if used[label] == 1 else f"{shorten(label, most - 6)} ({used[label]})"
+    return [short[text] for text in texts]
 
 
 def text_width(text: str, size: int = 13) -> int:

@@ -1,7 +1,7 @@
-"""Probabilities in words."""
+"""The words that a picture shows: labels for variables, and probabilities in per cent."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from bnlab.errors import InputError
@@ -36,14 +36,26 @@ def percent(share: float, decimals: int = 0) -> str:
     return f"{share:.{decimals}%}"
 
 
-def short_percent(share: float) -> str:
-    """`percent` for where there is little room.
+def percents(shares: Iterable[float]) -> list[str]:
+    """The probabilities of one variable's states in per cent. All have the same precision, and none is long.
 
-    >>> [short_percent(share) for share in (0, 0.0004, 0.436, 0.9996, 1)]
-    ['0%', '<0.1%', '44%', '>99.9%', '100%']
+    >>> percents([0.436, 0.564]), percents([0.055, 0.945]), percents([0, 0.0004, 0.9996])
+    (['44%', '56%'], ['5.5%', '94.5%'], ['0%', '<0.1%', '>99.9%'])
     """
-    share = round(float(share), 12)
-    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else percent(share)
+    shares = [round(float(share), 12) for share in shares]
+    decimals = int(any(0 < share < 0.0995 or 0.99 < share < 1 for share in shares))
+
+    def text(share: float) -> str:
+        if share in (0, 1):
+            return f"{share:.0%}"
+        return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.{decimals}%}"
+
+    return list(map(text, shares))
+
+
+def short_percent(share: float) -> str:
+    """`percents` for one probability."""
+    return percents([share])[0]
 
 
 def change(probability: float, baseline: float) -> str:

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bnlab import plots
+from bnlab import InputError, plots
 
 
 def history(best, diversity=0.5):
@@ -69,6 +69,27 @@ def test_influence_shows_the_strongest_and_sets_uncertain_effects_apart():
     assert seeing.x[:2] == (0.29, 0.28)
     assert (sure.x[:2], unsure.x[:2]) == ((None, -0.001), (-0.001, None))
     assert "20 largest of 30" in figure.layout.xaxis.title.text
+
+
+def test_a_variable_without_a_path_gets_words_and_no_bar_for_setting():
+    table = pd.DataFrame({"variable": ["a", "b"], "state": 1, "seeing": [0.2, 0.1], "setting": [0.1, 0]})
+    figure = plots.influence(table.assign(uncertain=[False, True], path=[True, False]), "t", 1, labels={"b": "Bee"})
+    assert [trace.x for trace in figure.data if trace.type == "bar"] == [(0.2, 0.1), (0.1, None)]
+    assert {"no path in this network", "Bee = 1"} <= set(svg_texts(figure))
+
+
+def test_a_chart_saves_in_each_format_with_the_title_that_it_was_given(tmp_path):
+    figure = contributions().update_layout(title="Why yes?")
+    for suffix, sign in {"html": b"Why yes?", "svg": b">Why yes?<", "png": b"PNG", "pdf": b"%PDF"}.items():
+        figure.save(path := tmp_path / f"chart.{suffix}")
+        assert sign in path.read_bytes()
+
+
+def test_what_a_user_adds_to_a_chart_is_never_left_out_of_its_image(tmp_path):
+    for figure in (contributions().add_histogram(x=[1, 2]), contributions().add_vline(0.5)):
+        assert "image/svg+xml" not in figure._repr_mimebundle_()
+        with pytest.raises(InputError, match=r"Save it as \.html"):
+            figure.save(tmp_path / "chart.png")
 
 
 def test_contributions_are_sorted_by_size_and_split_by_sign():

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -6,6 +7,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import bnlab
 from bnlab import InputError, plots
@@ -85,12 +88,74 @@ def test_a_huge_table_is_cut_short_in_its_tooltip():
     assert rows[13:] == [["Part of a table of 5,000 × 30"]]
 
 
+def test_the_tooltip_of_a_cpt_with_eight_parents_shows_its_extreme_rows():
+    index = pd.MultiIndex.from_product([range(5)] * 5 + [range(3)] * 3, names=list("abcdefgh"))
+    risk = np.full(len(index), 0.5)
+    risk[[1, -1]] = 0.02, 0.9
+    rows = tip_rows(pd.DataFrame({"no": 1 - risk, "yes": risk}, index), {"h": "Height"})
+    assert rows[:2] == [["likeliest:", "no", "yes"], ["a", "0", "4"]]
+    assert rows[8:11] == [["Height", "1", "2"], ["P(no)", "0.980", "0.100"], ["P(yes)", "0.020", "0.900"]]
+    assert "84,375 × 2" in rows[11][0]
+
+
+def test_the_bars_of_a_node_have_one_precision_and_count_the_states_left_out():
+    posteriors = {"a": pd.Series({"y": 0.055, "n": 0.945}), "b": pd.Series(np.arange(20) / 190)}
+    assert {"5.5%", "94.5%", "19", "15 others"} <= set(texts(plots.network_graph("ab", [], posteriors=posteriors)))
+
+
+@given(st.lists(st.text("ab \n", max_size=6).map(lambda middle: f"{'x' * 30}{middle}{'y' * 30}"), unique=True))
+def test_long_texts_never_shorten_to_one_label(names):
+    short = plots.shorten_all(names, 18)
+    assert len(set(short)) == len(names)
+    assert all(len(text) <= 18 for text in short)
+
+
+def test_long_names_and_states_stay_apart_in_a_graph():
+    names = [f"pain in the morning in the {side} knee after a walk" for side in ("left", "right")]
+    graph = plots.network_graph(names, [], posteriors={names[0]: pd.Series(0.5, names)})
+    assert [sum(side in text for text in texts(graph)) for side in ("left", "right")] == [2, 2]
+
+
+def test_labels_replace_names_in_nodes_notes_and_tooltips():
+    asia = bnlab.datasets.network("asia")
+    graph = plots.network_graph(asia.variables, asia.edges, cpt=asia.cpt, focus="smoke", labels={"smoke": "Smoker"})
+    assert "smoke" not in graph.svg + json.dumps(graph.scene())
+    assert "Smoker" in texts(graph)
+    with pytest.raises(InputError, match="labels must be a dict"):
+        plots.network_graph("ab", [], labels=["A", "B"])
+
+
+def test_an_undirected_edge_has_no_head_and_a_path_is_highlighted():
+    graph = plots.network_graph("abcd", ["ab", "cb"], undirected=["ba", "cd"], path="abc", faded="d")
+    looks = {"".join(sorted(edge[:2])): (edge.directed, edge.highlighted) for edge in graph.edges}
+    assert looks == {"ab": (False, True), "bc": (True, True), "cd": (False, False)}
+    assert {"either direction", "open path", "cut off by the evidence"} <= set(texts(graph))
+
+
+def test_an_interval_spans_its_ends_under_the_bar():
+    node = Node("a", bars=pd.Series({"yes": 1.0}), intervals=pd.DataFrame({"low": [0.25], "high": [0.75]}))
+    corners = node.shapes()[-1].path[1:-1].split()
+    room = node.size()[0] - 8
+    assert (float(corners[-2]), float(corners[0])) == pytest.approx((-room / 4, room / 4), abs=0.1)
+
+
+def test_a_png_and_a_pdf_have_the_size_of_the_picture(tmp_path):
+    graph = path_graph(3)
+    width = int(ElementTree.fromstring(graph.svg).get("width"))
+    graph.save(tmp_path / "a.png")
+    graph.save(tmp_path / "a.PDF")
+    png = (tmp_path / "a.png").read_bytes()
+    assert (png[1:4], int.from_bytes(png[16:20])) == (b"PNG", 3 * width)
+    assert f"/MediaBox [0 0 {width} ".encode() in (tmp_path / "a.PDF").read_bytes()
+
+
 def test_a_strength_graph_draws_each_edge_its_commoner_way_and_may_have_a_cycle():
     table = pd.DataFrame(
         {"source": [*"aba"], "target": [*"bcc"], "strength": [1, 0.6, 0.3], "direction": [1, 0.5, 0.1]}
     )
     edges = plots.strength_graph("abc", table).edges
     assert [(*edge[:2], edge.reversible) for edge in edges] == [("a", "b", False), ("b", "c", True), ("c", "a", False)]
+    assert {"100%", "60%", "30%"} <= set(texts(plots.strength_graph("abc", table)))
     assert edges[0].width > edges[1].width > edges[2].width
 
 

@@ -65,7 +65,10 @@ def test_graphs_of_several_parts_are_laid_out_whole():
 def test_alarm_fits_a_page_at_full_size_with_parents_on_top_and_few_crossings():
     alarm = bnlab.datasets.network("alarm")
     layout = alarm.plot().layout
-    assert all(layout.centres[alarm.index(a)][1] < layout.centres[alarm.index(b)][1] for a, b in alarm.edges)
+    assert all(
+        layout.centres[alarm.variables.index(a)][1] < layout.centres[alarm.variables.index(b)][1]
+        for a, b in alarm.edges
+    )
     assert layout.size[0] <= PAGE[0]
     assert layout.size[1] <= PAGE[1]
     assert not layout.sideways
