@@ -87,8 +87,15 @@ def decode(data: bytes, encoding: str | None = None) -> str:
     """The text of a file, in the encoding that it seems to have unless one is given."""
     import chardet
 
+    # In a short file, a code page of DOS or of a regional Mac can fit by chance better than the usual one of Windows.
+    era = chardet.EncodingEra
+    candidates: dict[str, Any] = {
+        "encoding_era": era.MODERN_WEB | era.LEGACY_ISO | era.LEGACY_MAC,
+        "exclude_encodings": ["mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish"],
+        "prefer_superset": True,
+    }
     try:
-        encoding = encoding or chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
+        encoding = encoding or chardet.detect(data, max_bytes=len(data) + 1, **candidates)["encoding"]
         return data.decode(encoding or "utf-8").removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise InputError(f"It cannot be read as text: {error}. Save it as UTF-8.") from None

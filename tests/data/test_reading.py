@@ -1,6 +1,7 @@
 import datetime
 import gzip
 import io
+import time
 import warnings
 import zipfile
 from contextlib import suppress
@@ -16,8 +17,8 @@ from pandas.testing import assert_frame_equal
 from bnlab import InputError, read_table
 from bnlab.data import reading
 from bnlab.data.cases import read_cases
-from bnlab.data.reading import delimited, grid, pieces, workbook
-from bnlab.errors import InputWarning
+from bnlab.data.reading import workbook
+from bnlab.errors import InputWarning, recording
 
 pytestmark = pytest.mark.filterwarnings("error")  # so each test also shows that nothing else is warned of
 
@@ -71,7 +72,10 @@ FILES = {
     "a comment": lines("# made by hand, in May", NAMES, *LINES),
     "empty columns": lines(*(f",{line},," for line in [NAMES, *LINES])),
     "rows that end in a separator": lines(NAMES, *(f"{line}," for line in LINES)),
-    "typed by hand": CSV.replace(",", " , ").replace("yes", "YES", 1).replace("no ", "No. ", 1).encode(),
+    "typed by hand": CSV.replace(",", " , ").encode(),
+    "aligned by spaces": TABLE.replace("Very bad", '"Very bad"').to_string(index=False).encode(),
+    "R's row names": TABLE.set_axis(range(1, 6)).to_csv(sep=" ", index_label=False, quoting=2).encode(),
+    "R's row names and tabs": TABLE.set_axis(range(1, 6)).to_csv(sep="\t", index_label=False).encode(),
     "pasted": CSV.replace("Very bad", "Very\u00a0 bad\u200b").replace("ö", "o\u0308", 1).encode(),
     "gzipped": gzip.compress(CSV.encode()),
     "a workbook": saved(book(notes=[["Made in May"]], data=[["Export"], [], *([None, *row] for row in ROWS)])),
@@ -96,10 +100,13 @@ def test_a_path_a_file_object_and_an_upload_are_read_alike(tmp_path):
         (lines(NAMES, *LINES, "Total,,,1206.5,19"), "totals or notes: 'Total'"),
         (lines(NAMES, *LINES, ",,,,", "Source: the clinic,,,,"), "totals or notes: 'Source"),
         (lines(NAMES, ",,,mg,a year", *LINES), "Line 2 is left out"),
+        (lines(NAMES, *LINES, "Mean,,,241.3,3.8"), "totals or notes: 'Mean'"),
+        (lines(NAMES, "Town,Smoker,Any pain?,Which dose?,visits", '"{""ImportId"":1}",a,b,c,d', *LINES), "Line 2, 3"),
+        (lines(NAMES, *LINES[:2], NAMES, *LINES[2:]), "Line 4 is left out, as it repeats"),
         (lines("Who,who,,What,", NAMES, *LINES), "Line 2 is taken to name"),
         (saved(book(old=ROWS[:3], new=ROWS)), "Sheet 'new' is read.*'old'"),
     ],
-    ids=["total", "footnote", "units", "groups", "sheets"],
+    ids=["total", "footnote", "units", "mean", "a survey", "joined files", "groups", "sheets"],
 )
 def test_what_is_left_out_is_named(content, message):
     with pytest.warns(UserWarning, match=message):
@@ -123,7 +130,14 @@ def test_gaps_have_many_spellings_and_none_is_not_one():
 
 def test_a_word_has_its_commonest_spelling_whatever_the_order():
     cells = ["No", "no", "NO", "NO", "Mild", "mild"]
-    assert column(*cells) == column(*cells[::-1])[::-1] == ["NO"] * 4 + ["mild"] * 2
+    with pytest.warns(InputWarning, match="NO / No / no as 'NO'"):
+        assert column(*cells) == column(*cells[::-1])[::-1] == ["NO"] * 4 + ["mild"] * 2
+
+
+def test_spellings_that_are_merged_are_named_and_can_be_kept_apart():
+    with pytest.warns(InputWarning, match=r"'x'.*SOX / Sox.*yes / yes\. as 'yes'.*text=\['x'\]"):
+        assert column("SOX", "Sox", "SOX", "yes", "yes.") == ["SOX"] * 3 + ["yes"] * 2
+    assert column("SOX", "Sox", text=["x"]) == ["SOX", "Sox"]
 
 
 @pytest.mark.parametrize("codes", [["AA", "Aa", "aa"], ["M", "m"], ["AaBb", "aabb"], ["AAA", "Aaa"]])
@@ -147,6 +161,8 @@ def test_short_codes_that_differ_in_case_stay_apart(codes):
         (["01234", "90210", "10001"], ["01234", "90210", "10001"]),
         (["12345678901234567", "12345678901234568"], ["12345678901234567", "12345678901234568"]),
         (["1", "2", "3+", "3+"], ["1", "2", "3+", "3+"]),
+        (["97000000000000000.00", "5.50"], [9.7e16, 5.5]),
+        (["5", "970", "97000000000000000"], [5, 970, 9.7e16]),
         (["(1)", "(2)"], ["(1)", "(2)"]),
         (["$5", "€5"], ["$5", "€5"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
@@ -198,24 +214,148 @@ def test_a_year_of_two_digits_is_warned_of():
 
 
 def test_late_rows_count_as_much_as_the_first():
-    first = list(range(10_000, 10_000 + 2 * grid.HEAD))
+    first = list(range(10_000, 10_000 + 2000))
     assert column(*first, "00501")[-2:] == [str(first[-1]), "00501"]
     assert column(*first, "1,234.5")[-2:] == [first[-1], 1234.5]
+    assert column(*first, "1.234", sep=";", decimal=",")[-1] == 1234
+    assert column("1.234", *first, "2,5")[0] == 1234
     assert column(*["plain"] * 50_000, "Zoë")[-1] == "Zoë"
 
 
-@pytest.mark.parametrize("note", ["one line", 'two\n"lines", here'])
-def test_a_file_read_in_pieces_gives_the_same_table(monkeypatch, note):
-    table = pd.concat([TABLE] * 4, ignore_index=True).assign(note=note)
-    monkeypatch.setattr(delimited, "MANY_ROWS", 0)
-    monkeypatch.setattr(pieces, "PIECE", 50)
-    monkeypatch.setattr(pieces, "PIECE_PER_COLUMN", 1)
-    assert_frame_equal(read_table(table.to_csv(index=False).encode()), table.assign(note=note.replace("\n", " ")))
+def test_a_cell_may_hold_lines_quotation_marks_and_the_separator():
+    table = TABLE.assign(note='two\n"lines", here')
+    assert_frame_equal(read_table(table.to_csv(index=False).encode()), table.assign(note='two "lines", here'))
+
+
+def test_a_star_and_na_are_missing_unless_their_column_gives_them_a_meaning():
+    assert column("yes", "*", "na", "no") == ["yes", None, None, "no"]
+    assert column("na", "na") == [None, None]
+    assert column("*", "**") + column("eu", "na") == ["*", "**", "eu", "na"]
+
+
+def test_a_case_file_of_netica_is_read():
+    with pytest.warns(InputWarning, match="'NumCases'.*'sample_weight'"):
+        table = read_table(lines("// ~->[CASE-1]->~", "// by me", "NumCases\tflu", "3   \tyes", "12  *"))
+    assert table.fillna("?").to_dict("list") == {"NumCases": [3, 12], "flu": ["yes", "?"]}
+
+
+@pytest.mark.parametrize(("cells", "code"), [([310, 4200, -99], -99), ([1, 5, 2, 99], 99), ([-3.5, 20, -999], -999)])
+def test_a_number_that_may_stand_for_a_missing_value_is_warned_of(cells, code):
+    with pytest.warns(InputWarning, match=rf"'x'.*gaps=\[{code}\]"):
+        assert column(*cells) == cells
+    assert column(*map(float, cells), gaps=[code]) == [*cells[:-1], None]
+    assert column(60, 85, 99) + column(-120, -99, 40) == [60, 85, 99, -120, -99, 40]
+
+
+def test_a_few_texts_never_turn_many_numbers_into_states():
+    with pytest.warns(InputWarning, match="'x', <3, > 400 is read as the number"):
+        assert column("<3", *range(3, 400), "> 400") == [3, *range(3, 401)]
+    with pytest.warns(InputWarning, match="'x' is read as numbers.*'lost', '1O'.*2 in all"):
+        assert column(*range(400), "lost", "1O") == [*range(400), None, None]
+    assert column("<18", "18-65", ">65") == ["<18", "18-65", ">65"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["mass,size", "declined,unknown", "1,2", "3,4"],
+        ["mass,size", "heavy,tall", "1,2", "3,4"],
+        ["week,mood", "1,bad", "3,fine", "2,average"],
+        ["mood,week", "bad,1", "fine,2", "average,3"],
+        ["surgery,days,sex", "partial,3,f", "none,4,m", "total,7,f"],
+        ["town,days", "Oslo,3", "Bern,4", "New York,"],
+        ["days,town", "3,Oslo", "4,Bern", "5"],
+    ],
+    ids=lambda rows: rows[-1],
+)
+def test_a_row_that_can_be_a_case_is_kept(rows):
+    with recording():
+        assert read_table(lines(*rows)).shape == (3, rows[0].count(",") + 1)
+
+
+def test_a_second_row_of_names_tells_the_columns_of_a_group_apart():
+    with pytest.warns(InputWarning, match="Line 2"):
+        table = read_table(lines("id,pets,,sex", ",cat,dog,Response", "1,cat,,f", "2,cat,dog,m", "3,,dog,f"))
+    assert (list(table), len(table)) == (["id", "pets cat", "pets dog", "sex"], 3)
+    with pytest.warns(InputWarning, match="Line 2"):
+        table = read_table(lines("before,,after,", "low,high,low,high", "1,2,3,4", "5,6,7,8"))
+    assert list(table) == ["before low", "before high", "after low", "after high"]
+
+
+@pytest.mark.parametrize(("content", "sep"), [(b"a:b\nx:u\ny:v", ":"), (b"Export\na b\nx u\ny v", " ")])
+def test_one_column_whose_lines_split_evenly_is_warned_of(content, sep):
+    with pytest.warns(InputWarning, match=f"one column.*sep='{sep}'"):
+        assert read_table(content).shape[1] == 1
+    assert read_table(content, sep=sep).to_dict("list") == {"a": ["x", "y"], "b": ["u", "v"]}
+
+
+def test_a_short_file_from_windows_keeps_its_letters():
+    assert read_table("süße;n\nweiß;1\nöl;2".encode("cp1252"))["süße"].tolist() == ["weiß", "öl"]
+
+
+@pytest.mark.parametrize(
+    ("content", "argument", "choices"),
+    [
+        (b"a;b\n1,234;x", "decimal", (".", ",")),
+        (b"a,b\n01/02/2024,x", "dayfirst", (True, False)),
+        (b"a,b\n1,x\n2,y\n-99,x", "gaps", (-99,)),
+        (saved(book(old=ROWS[:3], new=ROWS)), "sheet", ("new", "old")),
+    ],
+    ids=["decimal", "dayfirst", "gaps", "sheet"],
+)
+def test_an_open_question_names_its_argument_and_each_choice_settles_it(content, argument, choices):
+    with pytest.raises((InputError, InputWarning)) as caught:
+        read_table(content)
+    question = caught.value.question
+    assert (question.argument, question.choices, "=" in question.problem) == (argument, choices, False)
+    for choice in choices:
+        assert len(read_table(content, **{argument: [choice] if argument == "gaps" else choice}))
+
+
+@pytest.mark.parametrize("n_rows", [5, 5000])
+@settings(max_examples=30)
+@given(
+    seed=st.integers(0, 10**6),
+    kinds=st.lists(st.sampled_from(["count", "dose", "state", "day"]), min_size=1, max_size=4),
+    sep=st.sampled_from(",;\t| "),
+    decimal=st.sampled_from(".,"),
+    titles=st.lists(st.sampled_from(["Export", "Ward: north", "", "Patients of the clinic, by the day seen"])),
+    has_units=st.booleans(),
+    notes=st.lists(st.sampled_from(["Source: our own files", "", "* Provisional, and so they may change"])),
+    has_total=st.booleans(),
+    is_padded=st.booleans(),
+)
+def test_a_table_in_any_dress_reads_as_its_clean_twin(
+    n_rows, seed, kinds, sep, decimal, titles, has_units, notes, has_total, is_padded
+):
+    rng = np.random.default_rng(seed)
+    columns = {
+        "count": lambda: rng.integers(0, 90, n_rows),
+        "dose": lambda: (rng.integers(-9000, 9000, n_rows) * 2 + 1) / 100,
+        "state": lambda: rng.choice(["good", "average", "total", "very bad"], n_rows),
+        "day": lambda: np.datetime64("2020-01-01", "us") + rng.integers(0, 999, n_rows).astype("timedelta64[D]"),
+    }
+    table = pd.DataFrame({"ward": rng.choice(["east", "west"], n_rows)})
+    table = table.assign(**{f"{kind}_{i}": columns[kind]() for i, kind in enumerate(["dose", *kinds])})
+    names, *rows = table.to_csv(index=False, sep=sep, decimal=decimal).splitlines()
+    empty = '""' if sep == " " else ""
+    units = sep.join([empty, "mg", *({"count": "years", "dose": "(g/l)"}.get(kind, empty) for kind in kinds)])
+    sums = table.select_dtypes("number").sum().reindex(table.columns[1:])
+    total = sep.join(["Total", *(empty if np.isnan(x) else f'"{x:.2f}"'.replace(".", decimal) for x in sums)])
+
+    def dressed(texts):  # a spreadsheet quotes and pads a line, and a person does not
+        return [f'"{text}"' + sep * (table.shape[1] - 1) if is_padded else text for text in texts]
+
+    content = lines(*dressed(titles), names, *[units] * has_units, *rows, *[total] * has_total, *dressed(notes))
+    with recording():
+        assert_frame_equal(read_table(content), table)
 
 
 def test_the_separator_is_not_taken_from_within_cells():
     assert read_table(b"dose\n1,5\n2,25\n").to_dict("list") == {"dose": [1.5, 2.25]}
     assert read_table(b"mass, kg;size, m\n1,5;2,5").to_dict("list") == {"mass, kg": [1.5], "size, m": [2.5]}
+    assert read_table(b"id,tags\n1,a;b;c\n2,d;e;f")["tags"].tolist() == ["a;b;c", "d;e;f"]
+    assert read_table(b"full name;n\nLi, Jo;1\nNg, Al;2")["full name"].tolist() == ["Li, Jo", "Ng, Al"]
     assert read_table(b"tags\na;b;c\nd;e\nf")["tags"].tolist() == ["a;b;c", "d;e", "f"]
     assert read_table(b"tall,n\n5'11\",1\n6'1\",2")["tall"].tolist() == ["5'11\"", "6'1\""]
 
@@ -244,6 +384,7 @@ def test_a_doubtful_shape_is_warned_of(content, message):
     [
         (b"a,b\nx,y\nx,y,z\nx,y", {}, "3 cells in line 3"),
         (b'a,b\n"x\nx",y\n' + b"x,y\n" * 500 + b"x,y,z", {}, "line 504"),
+        (b"who,age\nAl,1\nBo,2\nSmith, Jo,3", {}, "3 cells in line 4"),
         (b"age,sex,age \n1,f,2", {}, "Two columns are named 'age'"),
         (b'a,b\nx,y\n"x,y\nx,y', {}, "line 3 is never closed"),
         (b",,\n", {}, "empty"),
@@ -294,9 +435,8 @@ def test_the_limits_refuse_before_the_table_is_built(monkeypatch):
     far["data"]["XFD1048576"] = 1
     with pytest.raises(InputError, match="limit"):
         read_table(saved(far))
-    monkeypatch.setattr(delimited, "MAX_LINE", 10)
-    with pytest.raises(InputError, match="Line 1 is longer"):
-        read_table(CSV.encode())
+    with pytest.raises(InputError, match="Line 2 cannot be read"):
+        read_table(b"a,b\n1," + b"x" * 200_000)
     monkeypatch.setattr(reading, "MAX_TABLE_BYTES", 10_000)
     monkeypatch.setattr(workbook, "MAX_TABLE_BYTES", 10_000)
     with zipfile.ZipFile(zipped := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
@@ -316,3 +456,27 @@ def test_a_damaged_file_gives_a_table_or_an_input_error(way, seed, length):
     )
     with suppress(InputError), warnings.catch_warnings(action="ignore", category=InputWarning):
         assert read_table(content[:start] + patch + content[start + length :]).columns.is_unique
+
+
+MALFORMED = {
+    "quotes": lambda n: b"a,b\n" + b'"x""' * n,
+    "digits": lambda n: b"a;b\n" + (b"1" * n + b",x;" + b"1.111" * (n // 5) + b"x\n") * 3,
+    "ragged": lambda n: b"a,b\n" + b"x\nx,y\n" * n,
+    "notes": lambda n: b"a,b\n1,2\n" + b"Total,1\n* note\n" * n,
+    "wide": lambda n: b"\n".join([b",".join(b"%dx%d" % (i, row) for i in range(n // 20)) for row in range(3)]),
+    "comments": lambda n: b"% % \n" * n + b"x",
+    "states": lambda n: b"@relation r\n@attribute a {" + b"x," * n + b"y z '" + b"\\'" * n + b"\n@data\n?",
+    "values": lambda n: b"@relation r\n@attribute a string\n@data\n" + b"'x\\', " * n,
+}
+
+
+@pytest.mark.parametrize("kind", MALFORMED)
+def test_ten_times_a_malformed_file_takes_about_ten_times_as_long(kind):
+    def seconds(content):
+        start = time.process_time()
+        with suppress(InputError), recording():
+            read_table(content)
+        return time.process_time() - start
+
+    short, long = (min(seconds(MALFORMED[kind](n)) for _ in range(2)) for n in (2000, 20_000))
+    assert long < 30 * short + 0.05

@@ -1,18 +1,27 @@
-"""A table file becomes a DataFrame."""
+"""A table file becomes a DataFrame, in three steps.
+
+1. The file becomes a grid of text: `delimited` finds the separator, and `workbook` the sheet.
+2. `block` finds the names and the cases, among titles, units, totals and notes.
+3. `cells` gives each column its type, by all of its cells.
+
+A file that declares its columns needs none of these steps. `declared` reads it.
+"""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import pandas as pd
 
-from bnlab.data.reading.cells import Conventions, read_cells
+from bnlab.data.reading.block import find_block
+from bnlab.data.reading.cells import Conventions, read_cells, warn_of_missing_codes
+from bnlab.data.reading.declared import is_arff, read_arff, read_binary, with_conventions
 from bnlab.data.reading.delimited import read_delimited
-from bnlab.data.reading.footer import without_footer
+from bnlab.data.reading.grid import Grid
 from bnlab.data.reading.numerals import decimal_mark
-from bnlab.data.reading.spelling import GAPS
 from bnlab.data.reading.workbook import is_workbook, read_workbook
-from bnlab.errors import InputError, check_choice, check_integer, warn
-from bnlab.files import MAX_TABLE_BYTES, decode, name_of, place, read_bytes
+from bnlab.errors import InputError, check_choice, check_integer
+from bnlab.files import MAX_TABLE_BYTES, decode, name_of, read_bytes
 
 
 def read_table(
@@ -27,59 +36,80 @@ def read_table(
     gaps: Iterable[object] = (),
     text: Iterable[str] = (),
 ) -> pd.DataFrame:
-    """The table in a CSV, TSV or Excel file, given as a path, a file object or bytes. It may be gzipped.
+    """Read a table from a CSV, Excel, ARFF, Stata, SPSS or Parquet file.
 
-    The file tells most things itself. The arguments overrule it, and settle what it leaves open:
+    The file tells most things itself. The arguments overrule it, and settle what it leaves open.
 
-    - `sheet`: the name of a workbook's sheet. By default the largest is read.
-    - `header_line`: the line that names the columns, counted from 1; or 0 if there is none.
-    - `sep`, `encoding`: the separator and the encoding of a text file.
-    - `decimal`: "." or ",", for numbers such as 1,234.
-    - `dayfirst`: True or False, for dates such as 01/02/2024.
-    - `gaps`: more spellings of an unknown value, such as [-99, "refused"].
-    - `text`: columns to keep as they are written, in which only an empty cell is a gap.
+    Parameters
+    ----------
+    source : path, file object or bytes
+        The file, which may be gzipped. Its content tells the format.
+    sheet : str, optional
+        The name of a workbook's sheet. By default the largest is read.
+    header_line : int, optional
+        The line that names the columns, counted from 1; or 0 if there is none.
+    sep : str, optional
+        The character between the cells of a text file. " " stands for any run of spaces and tabs.
+    encoding : str, optional
+        The encoding of a text file, such as "cp1252".
+    decimal : {".", ","}, optional
+        The decimal mark, for numbers such as 1,234.
+    dayfirst : bool, optional
+        Whether the day comes first in dates such as 01/02/2024.
+    gaps : list, default ()
+        More spellings of a missing value, such as [-99, "refused"].
+    text : list of str, default ()
+        Columns to keep as they are written. Only an empty cell is missing there.
 
-    >>> read_table(b"smoker;dose\\nno;1,5\\nYES;NA\\nyes;2\\n")
+    Returns
+    -------
+    DataFrame
+        A row for each case. A warning names whatever was left out or merged.
+
+    Examples
+    --------
+    >>> read_table(b"smoker;dose\\nno;1,5\\nyes;NA\\nyes;2\\n")
       smoker  dose
     0     no   1.5
     1    yes   NaN
     2    yes   2.0
     """
     _check_arguments(header_line, sep, encoding, decimal, dayfirst)
-    spellings, as_text = GAPS | _texts("gaps", gaps), _texts("text", text)
-    with place(name_of(source)):
+    conventions = Conventions(_texts("gaps", gaps), _texts("text", text), decimal, dayfirst)
+    try:
         data = read_bytes(source, MAX_TABLE_BYTES)
         if is_workbook(data):
-            grid = read_workbook(data, sheet, header_line, spellings, as_text)
+            table = _read_grid(read_workbook(data, sheet), header_line, conventions)
+        elif (declared := read_binary(data)) is not None:
+            table = with_conventions(declared, conventions)
+        elif is_arff(content := decode(data, encoding)):
+            table = with_conventions(read_arff(content), conventions)
         else:
-            grid = read_delimited(decode(data, encoding), sep, header_line, spellings, as_text)
-        for name in as_text:
-            check_choice("column", name, grid.names)
-        conventions = Conventions(spellings, decimal or decimal_mark(grid.sample), grid.usual_mark, dayfirst)
-        cells = without_footer(grid.columns)
-        columns = [read_cells(cells[i], name, conventions, name in as_text) for i, name in enumerate(grid.names)]
-    return _table(grid.names, columns)
+            table = _read_grid(read_delimited(content, sep, header_line), header_line, conventions)
+        for name in conventions.text:
+            check_choice("column", name, table.columns)
+    except InputError as error:
+        error.args = (f"{name_of(source)}: {error}",)  # the same error goes on, so that it keeps its question
+        raise error from None
+    warn_of_missing_codes(table)
+    return table
 
 
-def _table(names: list[str], columns: list[Any]) -> pd.DataFrame:
-    """The columns under their names. One without a name is dropped if it is empty, and else named by its position."""
+def _read_grid(grid: Grid, header_line: int | None, conventions: Conventions) -> pd.DataFrame:
+    names, cases = find_block(grid, header_line)
+    shown_mark = cache(lambda: decimal_mark(pd.unique(cases.ravel())))
     table = {}
-    for position, (name, column) in enumerate(zip(names, columns, strict=True), 1):
-        if not name and pd.notna(column).any():
-            name = f"column {position}"
-            while name in names:
-                name += "'"
-            if any(names):
-                warn(f"Column {position} has no name, so it is called {name!r}.")
-        if name:
-            table[name] = column
+    for position, name in names.items():
+        given = "." if position in grid.stored_numbers else conventions.decimal
+        own = conventions._replace(decimal=given, shown_mark=shown_mark, usual_mark=None if grid.sep == ";" else ".")
+        table[name] = read_cells(name, cases[:, position], own)
     return pd.DataFrame(table, copy=False)
 
 
 def _check_arguments(header_line: Any, sep: Any, encoding: Any, decimal: Any, dayfirst: Any) -> None:
     if header_line is not None:
         check_integer("header_line", header_line)
-    if sep is not None and not (isinstance(sep, str) and len(sep) == 1 and sep.isascii() and sep not in '"\r\n\0'):
+    if sep is not None and not (isinstance(sep, str) and len(sep) == 1 and sep not in '"\r\n\0'):
         raise InputError(f"sep must be one character such as ';', not {sep!r}.")
     if not isinstance(encoding, str | None):
         raise InputError(f"encoding must be a name such as 'cp1252', not {encoding!r}.")

@@ -1,12 +1,12 @@
 """Dates as people write them: 2024-01-31, 31.01.2024, 1/31/24 9:30 PM and 31 Jan 2024."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from bnlab.errors import InputError, warn
+from bnlab.data.questions import Question
+from bnlab.errors import warn
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
@@ -25,7 +25,7 @@ NUMERIC = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.]")
 ISO = re.compile(r"\d{4}-\d\d-\d\d([T ][-+:.\d]+Z?)?", re.ASCII)
 
 
-def read_dates(name: str, texts: Sequence[str], dayfirst: bool | None) -> np.ndarray:
+def read_dates(name: str, texts: np.ndarray, dayfirst: bool | None) -> np.ndarray:
     """The moment that each text is, or NaT. One with a time zone is given in UTC."""
     if all(map(ISO.fullmatch, texts)):
         return _moments(texts, format="ISO8601")
@@ -63,13 +63,13 @@ def _is_day_first(name: str, dates: list[re.Match[str]]) -> bool:
     month_first = any(int(date[3]) > 12 for date in dates)
     unclear = [date.string for date in dates if int(date[1]) != int(date[3])]
     if day_first == month_first and unclear:
-        raise InputError(
-            f"The dates in column {name!r}, such as {unclear[0]}, do not agree on or show whether the day comes first. "
+        problem = f"The dates in column {name!r}, such as {unclear[0]}, do not show whether the day comes first."
+        raise Question(problem, "dayfirst", (True, False)).error(
             f"Pass dayfirst=True or dayfirst=False; or text=[{name!r}] if they are no dates."
         )
     return day_first
 
 
-def _moments(texts: Sequence[str], format: str) -> np.ndarray:
+def _moments(texts: list[str] | np.ndarray, format: str) -> np.ndarray:
     moments = pd.to_datetime(pd.Index(texts, dtype=object), format=format, errors="coerce", utc=True)
     return moments.tz_localize(None).to_numpy("datetime64[us]")

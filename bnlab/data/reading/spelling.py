@@ -1,16 +1,20 @@
-"""Which spellings are a gap, and which are one state."""
+"""Which spellings are a missing value, and which are one state."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 
+import numpy as np
+
+from bnlab.data.questions import Question
 from bnlab.errors import listing, warn
 
 EXCEL_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 NOT_VALUES = ("NaN", "nan", "NAN", "NaT", "NULL", "Null", "null", "<NA>", "\\N")
-GAPS = frozenset({"", "?", "NA", "N/A", "n/a", "N/a", "n.a.", *NOT_VALUES, *EXCEL_ERRORS})
-GAPS_AMONG_NUMBERS = frozenset({"-", "--", "–", "—", ".", "..", "na", "missing"})  # among words, these may be states
+MISSING = frozenset({"", "?", "*", "NA", "na", "N/A", "n/a", "N/a", "n.a.", *NOT_VALUES, *EXCEL_ERRORS})
+DASHES = frozenset({"-", "--", "---", "–", "—"})
+MISSING_AMONG_NUMBERS = DASHES | {".", "..", "na", "missing"}  # among words, these may be states
 UNSEEN = re.compile("[\u00ad\u200b\u2060\ufeff]")  # take no room, and come along with text that is pasted
 SHORT_WORDS = frozenset({"no", "ok", "on", "up", "in", "ja", "si", "sí", "sì", "да"})
 ALLELES = re.compile(r"((.)\2++)+")  # aa, aabb and aaa, once in lower case
@@ -25,31 +29,31 @@ def tidy(text: str) -> str:
     return " ".join((text if text.isascii() else unicodedata.normalize("NFC", UNSEEN.sub("", text))).split())
 
 
-def all_tidy(texts: list[str]) -> list[str]:
-    """Each text, tidied. One look at them all spares a million identifiers a call each."""
-    together = "|".join(texts)
-    return (
-        texts
-        if together.isascii() and len(together.split(maxsplit=1)) == 1 and together == together.strip()
-        else list(map(tidy, texts))
-    )
+def missing_texts(texts: np.ndarray) -> frozenset[str]:
+    """The spellings of a missing value in a column with these distinct texts."""
+    if "**" in texts:  # the stars of a rating
+        return MISSING - {"*"}
+    are_codes = all(len(text) == 2 and text.isalpha() for text in texts if text not in MISSING)  # such as eu, as, na
+    return MISSING - {"na"} if are_codes and SHORT_WORDS.isdisjoint(texts) else MISSING
 
 
-def usual_spellings(name: str, texts: Sequence[str], counts: Sequence[int]) -> list[str]:
-    """For each of a column's distinct texts, the commonest spelling of its word. Codes stay apart, with a warning.
+def usual_spellings(name: str, texts: Iterable[str], counts: Iterable[int]) -> list[str]:
+    """For each of a column's distinct texts, the commonest spelling of its word. Short codes stay apart.
 
-    >>> usual_spellings("pain", ["Mild", "mild", "MILD.", "bad"], [5, 2, 1, 4])
-    ['Mild', 'Mild', 'Mild', 'bad']
+    A warning names what is merged, and another the codes that differ only in case.
     """
     groups = defaultdict(list)
     for text, count in zip(texts, counts, strict=True):
         groups[_word(text)].append((count, not text.endswith("."), text.isascii(), text))  # on a tie, lower case
     usual = {word: max(group)[-1] for word, group in groups.items() if not _is_code(word)}
-    apart = [sorted(text for *_, text in group) for word, group in groups.items() if word not in usual and group[1:]]
-    if apart:
+    spelled = {word: " / ".join(sorted(text for *_, text in group)) for word, group in groups.items() if group[1:]}
+    if merged := [f"{spellings} as {usual[word]!r}" for word, spellings in spelled.items() if word in usual]:
+        problem = f"In column {name!r} these spellings are read as one state: {listing(merged)}."
+        Question(problem, "text", (name,)).warn(f"To keep them apart, pass text=[{name!r}].")
+    if apart := [spellings for word, spellings in spelled.items() if word not in usual]:
         warn(
-            f"In column {name!r} these codes differ only in case, and stay apart: "
-            f"{listing(' / '.join(codes) for codes in apart)}. If they mean the same, spell them alike."
+            f"In column {name!r} these codes differ only in case, and stay apart: {listing(apart)}. "
+            "If they mean the same, spell them alike."
         )
     return [usual.get(_word(text), text) for text in texts]
 

@@ -2,17 +2,16 @@
 
 import io
 import zipfile
-from collections.abc import Callable, Set
+from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from bnlab.data.reading.grid import HEAD, Grid, RawColumn, Row, Texts, check_extent, find_header
-from bnlab.data.variable import as_text as text_of
-from bnlab.errors import InputError, check_choice, listing, warn
+from bnlab.data.questions import Question
+from bnlab.data.reading.grid import Grid, check_extent
+from bnlab.data.reading.spelling import tidy
+from bnlab.errors import InputError, check_choice, listing
 from bnlab.files import MAX_TABLE_BYTES, check_size
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how the files start
@@ -23,19 +22,8 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((ZIP, OLD_EXCEL))
 
 
-def read_workbook(data: bytes, sheet: str | None, header_line: int | None, gaps: Set[str], as_text: Set[str]) -> Grid:
-    """The table in one sheet."""
-    rows = [(line, cells) for line, cells in _load(data, sheet) if line >= (header_line or 0)]
-    head = [Row(line, [text_of(cell) for cell in cells]) for line, cells in rows[:HEAD]]
-    header = find_header(head, header_line)
-    body = np.array([cells for line, cells in rows if line > header.line], object).reshape(-1, len(header.cells))
-    columns = [_column(body[:, i], gaps, name in as_text) for i, name in enumerate(header.cells)]
-    sample = {cell for line, cells in head if line > header.line for cell in cells}
-    return Grid(header.cells, columns, sample, ".")
-
-
-def _load(data: bytes, name: str | None) -> list[tuple[int, list[Any]]]:
-    """The rows of the sheet that are not empty, each with its number."""
+def read_workbook(data: bytes, name: str | None) -> Grid:
+    """The cells of one sheet, as a CSV file would have them."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -49,19 +37,18 @@ def _load(data: bytes, name: str | None) -> list[tuple[int, list[Any]]]:
         rows = sheet.to_python()
     except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
         raise InputError(f"It cannot be read as a workbook: {error}. Save just the table as .xlsx or CSV.") from None
-    if has_merges:
-        _fill_merged(rows, sheet)
-    top, _ = sheet.start or (0, 0)
-    return [(line, cells) for line, cells in enumerate(rows, top + 1) if any(str(cell).strip() for cell in cells)]
-
-
-def _fill_merged(rows: list[list[Any]], sheet: Any) -> None:
-    """Let a cell that is merged down a column count in each of its rows."""
+    cells = np.array([list(map(_as_text, row)) for row in rows], object).reshape(len(rows), sheet.width)
     top, left = sheet.start or (0, 0)
-    for (first, column), (last, last_column) in sheet.merged_cell_ranges:
-        if column == last_column and first >= top and 0 <= column - left < sheet.width:
-            for above, row in pairwise(rows[first - top : last - top + 1]):
-                row[column - left] = above[column - left]
+    for (first, column), (last, last_column) in sheet.merged_cell_ranges if has_merges else ():
+        if column == last_column and 0 <= first - top < len(cells) and 0 <= column - left < sheet.width:
+            cells[first - top : last - top + 1, column - left] = cells[first - top, column - left]  # merged downwards
+    fractions = frozenset(i for row in rows for i, cell in enumerate(row) if isinstance(cell, float) and cell % 1)
+    grid = Grid(cells, np.arange(len(cells)) + top + 1, np.full(len(cells), sheet.width), stored_numbers=fractions)
+    return grid.rows((cells != "").any(axis=1))
+
+
+def _as_text(cell: Any) -> str:
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else tidy(str(cell))
 
 
 def _largest(book: Any, load: Callable[[str], Any]) -> Any:
@@ -75,15 +62,8 @@ def _largest(book: Any, load: Callable[[str], Any]) -> Any:
         if min(sheet.height, sheet.width) > 1:
             tables.append(name)
     if largest is None:
-        raise InputError(f"It has no visible sheet. Pass one of {listing(book.sheet_names)} as sheet=.")
-    if others := [repr(name) for name in tables if name != largest.name]:
-        warn(f"Sheet {largest.name!r} is read, as it is the largest. For {listing(others)}, pass sheet=.")
+        raise Question("It has no visible sheet.", "sheet", tuple(book.sheet_names)).error()
+    if others := [name for name in tables if name != largest.name]:
+        problem = f"Sheet {largest.name!r} is read, as it is the largest. There is also {listing(map(repr, others))}."
+        Question(problem, "sheet", (largest.name, *others)).warn(f"To read that, pass sheet={others[0]!r}.")
     return largest
-
-
-def _column(cells: np.ndarray, gaps: Set[str], is_text: bool) -> RawColumn:
-    """Numbers, if the column holds nothing else but gaps. Otherwise its text, as a CSV file would have it."""
-    if not is_text and all(cell in gaps for cell in cells if type(cell) not in (float, int)):
-        numbers = pd.to_numeric(pd.Series(cells), errors="coerce")
-        return numbers.mask(numbers.isin(pd.to_numeric(pd.Series(list(gaps)), errors="coerce"))).to_numpy()
-    return Texts.of(np.array([cell if isinstance(cell, str) else text_of(cell) for cell in cells], object))
