@@ -56,7 +56,7 @@ class Node(NamedTuple):
             return round(max(width, 44, self.least[0])), max(TITLE + 2, self.least[1])
         texts = shorten_all(self.bars.index, 18) + [f"{len(self.bars)} others"] * (len(self.bars) > MAX_BARS)
         longest = max(text_width(text, 12) for text in texts)
-        return round(max(width, longest + 60, 92)), TITLE + ROW * min(len(self.bars), MAX_BARS) + 3
+        return round(max(width, longest + 60, 92, self.least[0])), TITLE + ROW * min(len(self.bars), MAX_BARS) + 3
 
     def rows(self) -> list[tuple[int | None, str, float]]:
         """The position of its state, the text and the length of each bar. The least probable states share the last."""
@@ -180,7 +180,7 @@ def tip_rows(table: pd.DataFrame | None, labels: Labels = None) -> list[list[str
     names = ["" if name is None else (labels or {}).get(name, name) for name in table.index.names]
     size = f"{len(table):,} × {table.shape[1]:,}"
     if table.index.nlevels > TIP_PARENTS and len(table) > TIP_ROWS:
-        return [*_extreme_rows(table, names), [f"Where a state is likeliest, in a table of {size}"]]
+        return [*_extreme_rows(table, names), [f"The extreme rows of a CPT of {size}"]]
     corner = table.iloc[:TIP_ROWS, :TIP_COLUMNS]
     has_parents = table.index.name is not None or table.index.dtype.kind != "i"
     levels = range(table.index.nlevels if has_parents else 0)
@@ -194,12 +194,12 @@ def tip_rows(table: pd.DataFrame | None, labels: Labels = None) -> list[list[str
 def _extreme_rows(cpt: pd.DataFrame, parents: list[Any]) -> list[list[str]]:
     """The rows of a CPT in which each state is likeliest. They stand as columns, so that many parents fit."""
     chosen = cpt.iloc[cpt.to_numpy().round(12).argmax(axis=0)[:TIP_STATES], :TIP_STATES]
-    states, titles = shorten_all(chosen.columns, 20), shorten_all(parents, 24)
+    states, titles = shorten_all(chosen.columns, 16), shorten_all(parents, 24)
     rows = [[title, *shorten_all(chosen.index.get_level_values(i), 20)] for i, title in enumerate(titles)]
     if len(rows) > (room := TIP_ROWS - len(states)):
         rows[room - 1 :] = [[f"and {len(rows) - room + 1} more parents"]]
     rows += [[f"P({state})", *map(_cell, column)] for state, column in zip(states, chosen.to_numpy().T, strict=True)]
-    return [["likeliest:", *states], *rows]
+    return [["", *(f"highest P({state})" for state in states)], *rows]
 
 
 def _cell(value: object) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 from bnlab.errors import check_choice, listing
 from bnlab.plots.drawing import Edge, Node
 from bnlab.plots.graph import Graph
+from bnlab.plots.layout import PORT_GAP
 from bnlab.plots.shapes import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, shorten
 from bnlab.plots.wording import Labels, check_labels, percent
 
@@ -90,17 +91,18 @@ def network_graph(
     marked |= dict.fromkeys(evidence or (), "seen") | dict.fromkeys(do or (), "set")
     pale = set(faded) - set(marked)
     roles = marked | dict.fromkeys(pale, "cut off by the evidence")
-    looks, loose = dict.fromkeys(map(tuple, edges), PLAIN), set(reversible)
+    loose, looks = set(reversible), dict.fromkeys(((a, b) for a, b in edges), PLAIN)
     looks |= {pair: REVERSED for pair in looks if pair in loose} | {(a, b): CUT for a, b in looks if b in (do or ())}
     looks |= {(b, a) if (b, a) in looks else (a, b): UNDIRECTED for a, b in undirected}
     on_path = set(map(frozenset, pairwise(path)))
     shown, narrowed = neighbourhood(variables, looks, focus, [*path, *marked], labels)
     looks = {(a, b): look for (a, b), look in looks.items() if a in shown and b in shown}
+    n_parents = Counter(child for _, child in looks)  # a node is wide enough for the heads of its edges
 
     def node(name: Hashable) -> Node:
         bars, interval = (posteriors or {}).get(name), (intervals or {}).get(name)
         plain = Node(name, ROLES.get(roles.get(name, ""), BLUE), name in marked, bars, table=cpt(name) if cpt else None)
-        return plain._replace(intervals=interval, faded=name in pale)
+        return plain._replace(intervals=interval, faded=name in pale, least=(PORT_GAP * n_parents[name], 0))
 
     def edge(a: Hashable, b: Hashable, look: Edge) -> Edge:
         look = look._replace(highlighted=frozenset((a, b)) in on_path, opacity=0.4 if pale & {a, b} else 1)

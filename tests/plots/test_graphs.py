@@ -93,7 +93,7 @@ def test_the_tooltip_of_a_cpt_with_eight_parents_shows_its_extreme_rows():
     risk = np.full(len(index), 0.5)
     risk[[1, -1]] = 0.02, 0.9
     rows = tip_rows(pd.DataFrame({"no": 1 - risk, "yes": risk}, index), {"h": "Height"})
-    assert rows[:2] == [["likeliest:", "no", "yes"], ["a", "0", "4"]]
+    assert rows[:2] == [["", "highest P(no)", "highest P(yes)"], ["a", "0", "4"]]
     assert rows[8:11] == [["Height", "1", "2"], ["P(no)", "0.980", "0.100"], ["P(yes)", "0.020", "0.900"]]
     assert "84,375 × 2" in rows[11][0]
 
