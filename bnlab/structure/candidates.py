@@ -49,12 +49,14 @@ class Candidates(NamedTuple):
         matrix[children, self.parents[children, ranks[children], k]] = True
         return matrix
 
-    def unexpanded(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Connectivity matrices that give each variable so many of its sets, as far as possible unexpanded ones."""
+    def unexpanded(self, count: int) -> np.ndarray:
+        """So many connectivity matrices, which give each variable its smallest sets that are not yet expanded.
+
+        Small sets are the cheapest to expand, and fit the most orderings. Of equal sizes the better set comes first.
+        """
         ranks = np.arange(self.n_sets.max())
-        key = rng.random((len(self.n_sets), len(ranks))) + self.expanded[:, ranks] + 2 * (ranks >= self.n_sets[:, None])
-        chosen = np.minimum(key.argsort(kind="stable")[:, :count], self.n_sets[:, None] - 1)
-        return np.array([self.matrix(column) for column in chosen.T])
+        by_priority = np.lexsort((self.n_parents[:, ranks], self.expanded[:, ranks], ranks >= self.n_sets[:, None]))
+        return np.array([self.matrix(np.minimum(column, self.n_sets - 1)) for column in by_priority.T[:count]])
 
     def copy(self) -> "Candidates":
         """A copy of the part in use."""

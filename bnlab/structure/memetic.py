@@ -4,7 +4,7 @@ An ordering is decoded by each variable's best candidate parent set (candidates.
 variable at a time (insertion.py). The candidates are found as the search needs them, in three ways:
 
 1. The sets that a child uses are expanded, and the child climbs again, until that brings no new candidate.
-2. After a generation without gain, some sets that no child has used are expanded.
+2. After a generation of little gain, some sets that no child has used are expanded.
 3. All small sets are enumerated, in batches. That finds parents that help only together, such as those of an XOR.
 
 While children climb, nothing writes to the candidates. While sets are expanded, each variable belongs to one thread.
@@ -28,18 +28,27 @@ from bnlab.structure.learner import Task
 from bnlab.structure.ordering import OrderingGA
 
 CLIMBERS = 4  # children that climb at once. More would keep more threads busy, but learn less from each other.
-UNUSED_SETS = 8  # of each variable, that way 2 expands. They cost about as much as a generation of climbing.
-ENUMERATED = 50_000  # families in a batch of way 3, which also cost about as much as a generation
+SMALL_GAIN = 1e-4  # a share of the score. When a generation gains less, new candidates help more than new orderings.
+UNUSED_SETS = 8  # of each variable, that way 2 expands. They cost as much as a few generations of climbing.
+ENUMERATED = 50_000  # families in a batch of way 3, which cost about as much as one generation
 WIDE = 200  # with more variables, even the pairs of parents are too many to enumerate
 THREAD_WORK = 4_000_000  # families × rows that a thread takes on at a time: a few milliseconds, so a time limit holds
-BUDGET = 180e6  # of work: about a second for 80 variables and 5,000 rows
+
+# Work is counted, not timed. Its unit is one candidate set that a climb reads.
+SECOND = 180e6  # about a second of work
+COUNTING = 5  # the work of one pass over the bitset of a state, on a table of USUAL_ROWS
+USUAL_ROWS, USUAL_VARIABLES = 5_000, 80  # up to this size, a second of work leaves little to gain
+FREE_SECONDS = 3  # that a user hardly minds waiting for nothing
+GAIN_A_SECOND = 4e-4  # a share of the score that is worth a further second
 
 
 @dataclass
 class _Progress:
-    best: float = -np.inf  # the fitness before the latest generation
+    best: float = -np.inf
+    is_stuck: bool = False  # whether the latest generation gained little
     n_enumerated: int = 0
     climbing: int = 0  # the work of all climbs
+    refining_from: tuple[float, float] | None = None  # the best fitness, and the seconds of work, when refining began
 
 
 class MemeticGA(OrderingGA):
@@ -67,23 +76,38 @@ class MemeticGA(OrderingGA):
         return map_in_time(decoded, genomes)
 
     def extend(self, population: list[Individual], children: list[Genome], rng: Generator) -> list[Individual]:
-        progress, best = self.progress, population[0].fitness
-        is_stuck = best <= progress.best
-        progress.best = best
-        if is_stuck or (progress.climbing and self.task.n <= WIDE):
+        progress, n = self.progress, self.task.n
+        is_first = not progress.climbing
+        if progress.is_stuck or (n <= WIDE and not is_first):
             self._enumerate()
-        if is_stuck:
-            self._expand(self.candidates.unexpanded(UNUSED_SETS, rng))
+        if progress.is_stuck:
+            self._expand(self.candidates.unexpanded(UNUSED_SETS))
         # The very first child climbs alone, so that the candidates grow deep and a good network comes early.
-        size, extended = CLIMBERS if progress.climbing else 1, population[:]
+        size, extended = 1 if is_first else CLIMBERS, population[:]
         while children and not out_of_time():
             self._prune(extended)
             extended += self._climbed([self.repaired(child) for child in children[:size]], rng)
             children, size = children[size:], min(size + 1, CLIMBERS)
+
+        progress.best = max(individual.fitness for individual in extended)
+        progress.is_stuck = progress.best - population[0].fitness <= SMALL_GAIN * abs(progress.best)
+        if progress.refining_from is None and (n > WIDE or progress.n_enumerated >= n - 1):
+            progress.refining_from = progress.best, self._seconds(len(self.task.scorer.counter.weights))
         return extended
 
     def budget_used(self) -> float:
-        return (self.progress.climbing + 5 * self.candidates.work.sum()) / BUDGET / max(self.task.n / 80, 1) ** 1.5
+        """There are two budgets, and the first to run out ends the search.
+
+        The whole search gets a second, or more for many variables, whatever the number of rows. And once the first
+        children have climbed and all pairs of parents are tried, the rest is refining, which must pay for its real
+        cost by what it gains. That ends the search on a very long or very wide table.
+        """
+        whole = self._seconds(USUAL_ROWS) / max(self.task.n / USUAL_VARIABLES, 1) ** 1.5
+        if self.progress.refining_from is None:
+            return whole
+        fitness, seconds = self.progress.refining_from
+        earned = (self.progress.best - fitness) / max(abs(fitness), 1) / GAIN_A_SECOND
+        return max(whole, (self._seconds(len(self.task.scorer.counter.weights)) - seconds) / (FREE_SECONDS + earned))
 
     def checkpoint(self) -> Callable[[], None]:
         candidates, progress = self.candidates.copy(), replace(self.progress)
@@ -93,6 +117,11 @@ class MemeticGA(OrderingGA):
             self.progress = progress
 
         return undo
+
+    def _seconds(self, rows: int) -> float:
+        """The work so far, in seconds of a usual computer, if the table has so many rows."""
+        counting = COUNTING * max(rows / USUAL_ROWS, 1) * self.candidates.work.sum()
+        return (self.progress.climbing + counting) / SECOND
 
     def _climbed(self, orders: list[Genome], rng: Generator) -> list[Individual]:
         """Way 1: the orderings climb, and the sets that they use are expanded, in turns."""

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bnlab
@@ -101,14 +102,24 @@ def test_an_interrupt_ends_a_job_of_many_searches_as_a_whole(asia):
 
 
 def test_the_budget_ends_a_run_unless_the_user_bounds_it(monkeypatch, alarm):
-    monkeypatch.setattr(memetic, "BUDGET", 1e6)
+    monkeypatch.setattr(memetic, "SECOND", 1e6)
     search = bnlab.StructureSearch(alarm).run()
     first = search.generation
     assert first < search.run().generation < 15 < len(bnlab.learn(alarm, patience=15).history)
 
 
+def test_on_a_long_table_the_search_ends_when_it_gains_nothing_but_not_before_it_has_tried_all_pairs(monkeypatch):
+    table = pd.DataFrame(np.random.default_rng(0).integers(2, size=(1000, 60)))
+    table[0] = table[58] ^ table[59]
+    usual = bnlab.learn(table, score="bic")
+    monkeypatch.setattr(memetic, "USUAL_ROWS", 1)  # so that these rows are as dear as five million
+    long = bnlab.learn(table, score="bic")
+    assert len(long.history) < len(usual.history) / 2
+    assert long.score > bnlab.score(table, []) + 600
+
+
 def test_a_time_limit_takes_the_place_of_the_budget(monkeypatch):
-    monkeypatch.setattr(memetic, "BUDGET", 1)
+    monkeypatch.setattr(memetic, "SECOND", 1)
     table = bnlab.datasets.network("asia").sample(200)
     assert len(bnlab.learn(table).history) < 3
     assert len(bnlab.learn(table, time_limit=60).history) > 15  # its patience
