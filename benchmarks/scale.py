@@ -2,8 +2,8 @@
 
     python benchmarks/scale.py [--tables FOLDER] [--peer-seconds 600] [--minutes 60] [PART ...]
 
-The parts are rows, networks, wide and endurance; all of them by default. "wide" takes the CSV files in FOLDER that have
-over 200 columns. Memory is the peak of a fresh process, which needs Linux or macOS.
+The parts are rows, networks, wide and endurance. Only rows runs by default. "wide" takes the CSV files in FOLDER that
+have over 200 columns. Memory is the peak of a fresh process, which needs Linux or macOS.
 """
 
 import argparse
@@ -69,10 +69,10 @@ def networks(arguments):
     found = []
     for name in ("pigs", "link"):
         table = shuffled_sample(name, 5_000, arguments.seed)
-        seconds, result = timed(partial(bnlab.learn, table, time_limit=30, progress=False))
+        seconds, result = timed(partial(bnlab.learn, table, score="bic", time_limit=30, progress=False))
         lead = bic(table, result.edges) - bic(table, example_network(name).edges)
         found.append({"network": name, "columns": table.shape[1], "s": seconds, "BIC lead": round(lead, 1) + 0})
-    show(found, "learn(time_limit=30) on 5,000 rows, against the generating network")
+    show(found, "learn(score='bic', time_limit=30) on 5,000 rows, against the generating network")
 
 
 def pyagrum_for(table, tabu, seconds):
@@ -94,7 +94,7 @@ def wide(arguments):
     tables = {name: table for name, table in tables.items() if table.shape[1] > 200}
     runs = {}
     for name, table in tables.items():
-        seconds, result = timed(partial(bnlab.learn, table, time_limit=60, progress=False))
+        seconds, result = timed(partial(bnlab.learn, table, score="bic", time_limit=60, progress=False))
         runs[name, "bnlab"] = seconds, result.edges
     if has_r():  # R uses one core, so two tables go at once
         with ThreadPoolExecutor(2) as pool:
@@ -135,7 +135,7 @@ def endurance(arguments):
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (rows, networks, wide, endurance)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("parts", nargs="*", default=["rows"])
     parser.add_argument("--tables", type=Path)
     parser.add_argument("--peer-seconds", type=float, default=600)
     parser.add_argument("--minutes", type=float, default=60, help="of endurance")
