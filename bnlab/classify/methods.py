@@ -21,7 +21,7 @@ from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import parents_in
 from bnlab.structure.learner import Task, check_width
 from bnlab.structure.memetic import MemeticGA
-from bnlab.structure.result import reversible_under
+from bnlab.structure.problem import reversible_under
 from bnlab.structure.scores import make_scorer
 
 METHODS = ("selective", "ch-ga", "mb-ga", "rmb-ga", "naive", "tan")

@@ -33,6 +33,7 @@ class Cases:
     variables: tuple[Variable, ...]
     codes: np.ndarray  # int16, a row for each variable and a column for each case; MISSING where unknown
     weights: np.ndarray  # how many cases each column counts for
+    interventions: np.ndarray | None = None  # for each case the variable that was set from outside, or MISSING
 
     @cached_property
     def names(self) -> list[Hashable]:
@@ -58,6 +59,16 @@ class Cases:
     def named(self, edges: Iterable[Sequence[int]]) -> list[Edge]:
         """Edges by position as a user knows them."""
         return [(self.names[parent], self.names[child]) for parent, child in edges]
+
+    def take(self, rows: np.ndarray, weights: np.ndarray | None = None) -> "Cases":
+        """The cases at these positions, with their own weights or with the given ones."""
+        interventions = None if self.interventions is None else self.interventions[rows]
+        weights = self.weights[rows] if weights is None else weights
+        return Cases(self.variables, self.codes.take(rows, axis=1), weights, interventions)
+
+    def observed(self, variable: int) -> np.ndarray:
+        """The weights for this variable's family. A case in which it was set says nothing about its causes."""
+        return self.weights if self.interventions is None else self.weights * (self.interventions != variable)
 
     def cells(self, variables: Sequence[int]) -> np.ndarray:
         """Each case's position in the flattened `count` of these variables, or MISSING if it lacks one of them."""

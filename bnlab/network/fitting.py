@@ -1,117 +1,140 @@
-"""The tables of a given structure: by counting, and by EM where cells are empty."""
+"""The CPTs of a given structure: by counting, and by expectation-maximization (EM) where values are missing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from bnlab.compiling import kernel
-from bnlab.data.cases import Bins, Cases, Edge, read_cases
-from bnlab.data.variable import MISSING
-from bnlab.errors import check_number, warn
-from bnlab.network.arrays import Arrays, as_cpts, flatten, row_sums
-from bnlab.network.graphs import parent_lists
+from bnlab.data.cases import Cases, Edge
+from bnlab.data.variable import MISSING, plain
+from bnlab.errors import warn
+from bnlab.network.arrays import as_cpts, flatten
 from bnlab.network.inference import MAX_PLAN_CELLS, distinct_cases, expected_counts
 from bnlab.network.model import Network
-from bnlab.network.validation import check_edges, shape_of
+from bnlab.network.priors import Prior, check_prior, imagined_cases, leaning_on
+from bnlab.network.validation import check_edges
 
 MAX_ROUNDS = 200
 TOLERANCE = 1e-6  # EM has converged when no expected count moves by this share of the cases
-ROUND_CELLS = 300_000_000  # the work of one round of EM, which the rows with gaps share evenly
+ROUND_CELLS = 300_000_000  # the work of one round of EM, which the incomplete rows share evenly
+STARTS = 10  # random starts for hidden variables, since EM finds only a local optimum
+TRIAL_ROUNDS = 30  # after which the best start goes on alone
 
-
-def fit(table: pd.DataFrame, edges: Any, prior: float = 1, *, bins: Bins = None, missing: str = "unknown") -> Network:
-    """The network with these (parent, child) edges, and its probabilities estimated from the table.
-
-    `prior` imagined cases are spread evenly over each table, so that nothing gets probability 0.
-
-    >>> table = pd.DataFrame({"rain": ["no", "no", "no", "yes"], "wet": ["no", "no", "yes", "yes"]})
-    >>> fit(table, [("rain", "wet")]).cpt("wet").round(2)
-    wet     no   yes
-    rain
-    no    0.64  0.36
-    yes   0.17  0.83
-    """
-    cases = read_cases(table, bins, missing)
-    return fit_cases(cases, parent_lists(len(cases.variables), cases.edge_indices(edges)), prior)
+Tables = list[np.ndarray]  # for each node, with an axis for each parent and then one for the node
 
 
 def fit_cases(
     cases: Cases,
     parents: Sequence[Sequence[int]],
-    prior: float = 1.0,
+    prior: Prior = 1.0,
     reversible: Iterable[Edge] = (),
+    *,
+    models: Mapping[int, np.ndarray] | None = None,
+    seed: int = 0,
+    labels: Mapping[Any, str] | None = None,
 ) -> Network:
-    """`fit` on coded cases, given the indices of each variable's parents."""
-    prior, nodes = check_number("prior", prior), cases.variables
-    order = check_edges(nodes, parents)
-    shapes = [shape_of(nodes, node, its_parents) for node, its_parents in zip(nodes, parents, strict=True)]
-    net = flatten(parents, [np.ones(shape) for shape in shapes], order)
-    codes, weights = np.require(cases.codes, np.int16, ["C", "W"]), np.require(cases.weights, float, ["C", "W"])
-    values = (
-        _em(net, codes, weights, prior) if cases.has_missing else _estimate(net, _count(net, codes, weights), prior)
-    )
-    tables = as_cpts(net, values, shapes)
-    return Network(nodes, parents, tables, reversible)
+    """The network with these parents, by position. `models` has the CPT that a regression gives an outcome."""
+    prior, nodes, order = check_prior(prior), cases.variables, check_edges(cases.variables, parents)
+    families = [[*own, node] for node, own in enumerate(parents)]
+    counts = [cases.count(family, cases.observed(family[-1])) for family in families]
+    fixed = {node: _normalised(counts[node] + leaning_on(cpt, counts[node])) for node, cpt in (models or {}).items()}
+
+    def estimator(counts: Tables, prior: Prior) -> Callable[[Tables], Tables]:
+        """The M step, with the imagined cases that suit these counts."""
+        imagined = {
+            node: imagined_cases(prior, counts[node], [nodes[member] for member in family])
+            for node, family in enumerate(families)
+            if node not in fixed
+        }
+        return lambda counts: [
+            fixed[node] if node in fixed else _normalised(own + imagined[node]) for node, own in enumerate(counts)
+        ]
+
+    if cases.has_missing:
+        em = _EM(cases, parents, order)
+        start = estimator(counts, prior if prior == "auto" else max(prior, 1))  # EM never leaves a zero
+        counts = em.run(em.best_start(counts, start, seed), start if prior == "auto" else estimator(counts, prior))[0]
+    cpts = estimator(counts, prior)(counts)
+    n_cases = plain(round(float(cases.weights.sum()), 6))
+    return Network(nodes, parents, cpts, reversible, n_cases=n_cases, labels=labels)
 
 
-def _estimate(net: Arrays, counts: np.ndarray, prior: float) -> np.ndarray:
-    """Counts and prior as probabilities. A row without either is uniform."""
-    cells = np.diff(net.offsets)
-    counts = counts + np.repeat(prior / cells, cells)
-    sums, widths = row_sums(net, counts)
-    totals = np.repeat(sums, widths)
-    return np.divide(counts, totals, out=np.repeat(1 / widths, widths), where=totals > 0)
+def _normalised(counts: np.ndarray) -> np.ndarray:
+    """Each row as probabilities. A row of zeros, which takes a prior of 0, is uniform."""
+    totals = counts.sum(axis=-1, keepdims=True)
+    return np.divide(counts, totals, out=np.full(counts.shape, 1 / counts.shape[-1]), where=totals > 0)
 
 
-def _em(net: Arrays, codes: np.ndarray, weights: np.ndarray, prior: float) -> np.ndarray:
-    """Expectation-maximization, from the tables that each family's complete cases give."""
-    is_partial = codes.min(axis=0) == MISSING
-    certain = _count(net, codes, np.where(is_partial, 0, weights))
-    partial, positions = distinct_cases(codes[:, is_partial])
-    partial_weights = np.bincount(positions, weights[is_partial])
-    limit = min(max(ROUND_CELLS // len(partial_weights), 4 * len(net.values)), MAX_PLAN_CELLS)
-    counts = certain + _count(net, partial, partial_weights)
-    values = _estimate(net, counts, max(prior, 1))  # EM never leaves a zero, so it starts with none
-    for rounds in range(MAX_ROUNDS):
-        expected, log_evidence = expected_counts(
-            net._replace(values=values), partial, partial_weights, skip_above=limit
+class _EM:
+    """EM on one structure. The complete cases are counted once, and each distinct other case is inferred each round."""
+
+    def __init__(self, cases: Cases, parents: Sequence[Sequence[int]], order: Sequence[int]) -> None:
+        self.cases, self.parents, self.order = cases, parents, order
+        is_partial = cases.codes.min(axis=0) == MISSING
+        self.certain = self._count(cases.take(np.flatnonzero(~is_partial)))
+        was_set = np.full(len(is_partial), MISSING) if cases.interventions is None else cases.interventions
+        self.groups: dict[int, Cases] = {}  # by the variable that was set in them
+        for variable in np.unique(was_set[is_partial]).tolist():
+            rows = is_partial & (was_set == variable)
+            codes, positions = distinct_cases(cases.codes[:, rows])
+            weights = np.bincount(positions, cases.weights[rows])
+            self.groups[variable] = Cases(cases.variables, codes, weights, np.full(len(weights), variable))
+        share = ROUND_CELLS // sum(len(group.weights) for group in self.groups.values())
+        self.limit = min(max(share, 4 * sum(table.size for table in self.certain)), MAX_PLAN_CELLS)
+
+    def best_start(self, counts: Tables, maximize: Callable[[Tables], Tables], seed: int) -> Tables:
+        """The CPTs from these counts; or, with a variable that is never seen, the best of some random starts.
+
+        Counts alone would make the states of such a variable alike, and EM would keep them so.
+        """
+        hidden = set(np.flatnonzero(self.cases.codes.max(axis=1) == MISSING).tolist())
+        unseen = [node for node, own in enumerate(self.parents) if hidden.intersection(own)]
+        if not unseen:
+            return maximize(counts)
+        rng, trials = np.random.default_rng(seed), []
+        for _ in range(STARTS):
+            cpts = maximize(counts)
+            for node in unseen:
+                cpts[node] = _normalised(rng.exponential(size=cpts[node].shape))
+            trials.append(self.run(cpts, maximize, TRIAL_ROUNDS))
+        return maximize(max(trials, key=lambda trial: trial[1])[0])
+
+    def run(self, cpts: Tables, maximize: Callable[[Tables], Tables], rounds: int = MAX_ROUNDS) -> tuple[Tables, float]:
+        """The expected counts at convergence, and the log-likelihood of the incomplete cases."""
+        counts, log_likelihood = self._expect(cpts)
+        for _ in range(rounds):
+            before, (counts, log_likelihood) = counts, self._expect(maximize(counts))
+            change = max(abs(new - old).max() for new, old in zip(counts, before, strict=True))
+            if change <= TOLERANCE * self.cases.weights.sum():
+                break
+        return counts, log_likelihood
+
+    def _expect(self, cpts: Tables) -> tuple[Tables, float]:
+        """The E step."""
+        parts, log_likelihood = [], 0.0
+        for was_set, group in self.groups.items():
+            cut = [_normalised(0 * cpt) if node == was_set else cpt for node, cpt in enumerate(cpts)]
+            arrays = flatten(self.parents, cut, self.order)
+            expected, log_evidence = expected_counts(arrays, group.codes, group.weights, skip_above=self.limit)
+            tables = as_cpts(arrays, expected, [cpt.shape for cpt in cpts])
+            parts.append([table * (node != was_set) for node, table in enumerate(tables)])
+            is_counted = np.isfinite(log_evidence)
+            log_likelihood += float(group.weights[is_counted] @ log_evidence[is_counted])
+            if np.isnan(log_evidence).any():
+                self._skip(was_set, np.isnan(log_evidence))
+        return [sum(tables) for tables in zip(self.certain, *parts, strict=True)], log_likelihood
+
+    def _skip(self, was_set: int, is_skipped: np.ndarray) -> None:
+        """Count what can be counted of the cases whose missing values are too many to sum out."""
+        warn(
+            f"In {np.count_nonzero(is_skipped):,} of the distinct rows, too many missing values depend on each other "
+            "to be summed out. Such a row counts only in the CPTs for which it is complete. "
+            "To use it in full, allow fewer parents."
         )
-        if (is_skipped := np.isnan(log_evidence)).any():
-            certain += _count_skipped(net, partial, np.where(is_skipped, partial_weights, 0))
-            partial, partial_weights = partial.compress(~is_skipped, axis=1), partial_weights[~is_skipped]
-        before, counts = counts, certain + expected
-        values = _estimate(net, counts, prior)
-        if rounds and abs(counts - before).max() <= TOLERANCE * weights.sum():
-            break
-    return values
+        group = self.groups[was_set]
+        skipped = self._count(group.take(np.flatnonzero(is_skipped)))
+        self.certain = [old + new for old, new in zip(self.certain, skipped, strict=True)]
+        self.groups[was_set] = group.take(np.flatnonzero(~is_skipped))
 
-
-def _count_skipped(net: Arrays, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """What is left to count of the cases whose gaps are too many to sum out."""
-    warn(
-        f"In {np.count_nonzero(weights):,} of the distinct rows, too many empty cells depend on each other "
-        "to be summed out. Such a row counts only in the tables for which it has no gap. "
-        "To use it in full, allow fewer parents."
-    )
-    return _count(net, codes, weights)
-
-
-@kernel
-def _count(net: Arrays, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weight of the cases in each cell of each table. A case counts in the families in which it has no gap."""
-    counts = np.empty(len(net.values), np.float64)
-    for cell in range(len(counts)):
-        counts[cell] = 0.0
-    for node in range(len(net.sizes)):
-        for case in range(len(weights)):
-            cell, stride, is_whole = net.offsets[node], 1, True
-            for member in range(net.first[node], net.last[node]):
-                code = codes[net.members[member], case]
-                is_whole &= code != MISSING
-                cell += stride * code
-                stride *= net.sizes[net.members[member]]
-            if is_whole:
-                counts[cell] += weights[case]
-    return counts
+    def _count(self, cases: Cases) -> Tables:
+        return [cases.count([*own, node], cases.observed(node)) for node, own in enumerate(self.parents)]

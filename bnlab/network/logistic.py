@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+MAX_CLASSES = 50  # for callers: time and memory grow with the square of the classes
+MAX_COEFFICIENTS = 600  # and with the square of the coefficients
 INTERCEPT_PRECISION = 0.04  # a standard deviation of 5 in log odds, which lets the data decide
 CURVED = 0.3  # the prior scale of a curved contrast between ordered classes, beside 1 for the straight one
 MAX_STEPS = 50

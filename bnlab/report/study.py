@@ -13,11 +13,11 @@ from bnlab import datasets
 from bnlab.data.cases import RESERVED, WEIGHT, Bins, Cases, read_cases
 from bnlab.data.information import information
 from bnlab.data.reading import read_table
-from bnlab.data.summary import describe, with_cuts
 from bnlab.data.survival import MAYBE_ALIVE, STATUS, SURVIVED, survival_table
 from bnlab.data.variable import MISSING
 from bnlab.errors import InputError, check_choice, listing
 from bnlab.report.blocks import quoted
+from bnlab.structure.summary import describe, with_cuts
 
 FOLDS, REPLICATES = 10, 100
 MAX_CLASSES, MAX_IN_NETWORK = 100, 100

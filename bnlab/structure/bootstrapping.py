@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 
 from bnlab import plots
-from bnlab.data.cases import Bins, Cases, read_cases
+from bnlab.data.cases import Bins, Cases
 from bnlab.errors import MAX_CELLS, check_integer, check_number
 from bnlab.evolution.parallel import OnDone, run_all
 from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import parents_in
-from bnlab.structure.result import fit_structure, reversible_under
-from bnlab.structure.search import StructureSearch, learn
+from bnlab.structure.problem import LearningProblem, reversible_under
+from bnlab.structure.result import problem_of
+from bnlab.structure.search import learn
 
 MAX_REPLICATES = 100_000
 GENERATIONS = 2  # of the default search in a replicate: resampling moves the score far more than polishing would
@@ -50,21 +51,23 @@ def bootstrap(
     1  class  survived       1.0        1.0
     """
     replicates = check_integer("replicates", replicates, 1, MAX_REPLICATES)
-    cases = read_cases(table, bins, missing)
     options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
     # Bad arguments are refused here, once, and not by every worker.
-    checked = StructureSearch(cases, method, seed=seed, n_jobs=n_jobs, **{**options, "time_limit": 0})
+    problem, _ = problem_of(
+        learn(table, method, bins=bins, missing=missing, seed=seed, n_jobs=n_jobs, **{**options, "time_limit": 0})
+    )
+    cases = problem.cases
     if method == "memetic" and options.get("patience") is None and options.get("generations") is None:
         options["generations"] = GENERATIONS
     runs = [partial(_replicate, cases, method, options, seed, number) for number in range(replicates)]
     structures = run_all(runs, "Replicate", n_jobs, progress, on_replicate)
-    return BootstrapResult(cases, checked.constraints, options.get("prior", 1.0), structures)
+    return BootstrapResult(cases, problem.constraints, problem, structures)
 
 
 def _replicate(cases: Cases, method: str, options: dict[str, Any], seed: int, number: int) -> np.ndarray:
     rng = np.random.default_rng((seed, number))
     resampled = _resampled(cases, rng)
-    return learn(resampled, method, seed=int(rng.integers(2**32)), n_jobs=1, progress=False, **options).structure
+    return problem_of(learn(resampled, method, seed=int(rng.integers(2**32)), n_jobs=1, progress=False, **options))[1]
 
 
 def _resampled(cases: Cases, rng: np.random.Generator) -> Cases:
@@ -72,15 +75,15 @@ def _resampled(cases: Cases, rng: np.random.Generator) -> Cases:
     total = cases.weights.sum()
     counts = rng.multinomial(round(total), cases.weights / total)
     if total > 4 * len(counts):  # a table of counts stays one
-        return Cases(cases.variables, cases.codes, counts.astype(float))
-    return Cases(cases.variables, np.repeat(cases.codes, counts, axis=1), np.ones(counts.sum()))
+        return cases.take(np.arange(len(counts)), counts.astype(float))
+    return cases.take(np.repeat(np.arange(len(counts)), counts), np.ones(counts.sum()))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BootstrapResult:
     cases: Cases
     constraints: Constraints
-    prior: float
+    problem: LearningProblem
     structures: list[np.ndarray]  # of each replicate, as rows of (parent, child)
 
     @property
@@ -109,7 +112,7 @@ class BootstrapResult:
             if strength >= threshold and not graph.has_edge(source, target):
                 ways = [(source, target), (target, source)][: 1 if direction == 1 else 2]
                 graph.add_edges_from([edge for edge in ways if fits(*edge)][:1])
-        return fit_structure(self.cases, self.constraints, np.array(graph.edges), self.prior)
+        return self.problem.network(np.array(graph.edges))
 
     def plot(self, threshold: float = 0.2) -> "plots.Graph":
         """The edges at least so strong, drawn as wide as they are strong."""

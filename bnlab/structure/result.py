@@ -1,6 +1,7 @@
 """What a structure search returns."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -8,87 +9,130 @@ import numpy as np
 import pandas as pd
 
 from bnlab import plots
-from bnlab.data.cases import Cases, Edge
-from bnlab.errors import check_integer
+from bnlab.data.cases import Edge
+from bnlab.errors import InputError, check_integer, counted
 from bnlab.evolution.search import Generation, as_history
-from bnlab.network.equivalence import reversible_edges
-from bnlab.network.fitting import fit_cases
 from bnlab.network.model import Network
-from bnlab.structure.constraints import Constraints
+from bnlab.network.validation import check_edges
+from bnlab.structure.constraints import arrows
 from bnlab.structure.dags import parents_in
+from bnlab.structure.problem import LearningProblem
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-SCORE_LABELS = {"bic": "BIC", "aic": "AIC", "k2": "K2 score", "bdeu": "BDeu score"}
+SCORE_LABELS = {"auto": "Score with a sparse prior", "bic": "BIC", "aic": "AIC", "k2": "K2 score", "bdeu": "BDeu score"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StructureResult:
-    """The best network of a search, and how the search got there. The tables are fitted on first use."""
+    """The best network of a search, and how the search got there. It draws itself as that network."""
 
-    cases: Cases
-    constraints: Constraints
     method: str
-    score_name: str
-    prior: float
-    generations: list[Generation]
-
-    @property
-    def score(self) -> float:
-        return self.generations[-1].best
-
-    @property
-    def history(self) -> pd.DataFrame:
-        return as_history(self.generations)
-
-    @property
-    def edges(self) -> list[Edge]:
-        return self.edges_at(-1)
-
-    @property
-    def structure(self) -> np.ndarray:
-        """The best network as rows of (parent, child), by position."""
-        return self._structure(-1)
+    _problem: LearningProblem
+    _generations: list[Generation]
+    _edited: np.ndarray | None = None  # the structure that takes the place of the search's best
 
     @cached_property
     def network(self) -> Network:
-        return self.network_at(-1)
+        """The best network. Its CPTs are fitted on first use."""
+        return self._problem.network(self._structure)
+
+    @property
+    def edges(self) -> list[Edge]:
+        """Each (parent, child) of the best network."""
+        return self._problem.cases.named(sorted(self._structure.tolist(), key=lambda edge: edge[::-1]))
+
+    @property
+    def variables(self) -> list[Hashable]:
+        """The names of the variables."""
+        return self._problem.cases.names[:]
+
+    @cached_property
+    def score(self) -> float:
+        """The score that the search was asked for, or under "auto" the BIC. Higher is better.
+
+        An outcome's regression is charged for its coefficients, and not for the cells of its CPT.
+        """
+        return self._problem.score_of(self._structure, self._score_name)
+
+    @property
+    def fitness(self) -> float:
+        """What the search maximised, as in `history`."""
+        if self._edited is None:
+            return self._generations[-1].best
+        return self._problem.score_of(self._edited, self._problem.score)
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """A row for each generation: its best and mean fitness, its diversity, and the work so far."""
+        return as_history(self._generations)
+
+    def at(self, generation: int) -> "StructureResult":
+        """The result as it stood after that generation. -1 is the last."""
+        count = len(self._generations)
+        last = check_integer("generation", generation, -count, count - 1) % count
+        return replace(self, _generations=self._generations[: last + 1], _edited=None)
 
     def edges_at(self, generation: int) -> list[Edge]:
-        """The edges of that generation's best network, which cost no fitting."""
-        return self.cases.named(sorted(self._structure(generation).tolist(), key=lambda edge: edge[::-1]))
+        """The edges of that generation's best network."""
+        return self.at(generation).edges
 
     def network_at(self, generation: int) -> Network:
         """The best network of that generation."""
-        return fit_structure(self.cases, self.constraints, self._structure(generation), self.prior)
+        return self.at(generation).network
+
+    def edit(
+        self, add: Iterable[Edge] = (), drop: Iterable[Edge] = (), reverse: Iterable[Edge] = ()
+    ) -> "StructureResult":
+        """A new result with some edges changed, refitted to the same table with the same cut points.
+
+        Parameters
+        ----------
+        add, drop, reverse : list of (parent, child)
+            Edges to add; and edges of this result to drop, or to turn round.
+
+        Examples
+        --------
+        >>> import bnlab
+        >>> result = bnlab.learn(bnlab.datasets.titanic(), outcome="survived")
+        >>> edited = result.edit(drop=[("sex", "survived")])
+        >>> edited.network.parents("survived"), edited.score < result.score
+        (['age', 'class'], True)
+        """
+        cases, edges = self._problem.cases, set(map(tuple, self._structure.tolist()))
+        added, dropped = cases.edge_indices(add, "add"), cases.edge_indices(drop, "drop")
+        turned = cases.edge_indices(reverse, "reverse")
+        if absent := [edge for edge in dropped + turned if edge not in edges]:
+            raise InputError(f"The network has no edge {arrows(cases, absent)}, so it cannot be dropped or reversed.")
+        edges = edges.difference(dropped, turned).union(added, [(child, parent) for parent, child in turned])
+        structure = np.array(sorted(edges), np.int32).reshape(-1, 2)
+        check_edges(cases.variables, parents_in(len(cases.names), structure))
+        return replace(self, _edited=structure)
 
     def plot(self) -> "Figure":
-        """The search's convergence."""
-        return plots.convergence(self.history, measure=SCORE_LABELS[self.score_name])
+        """The search's convergence: its best and mean fitness in each generation."""
+        return plots.convergence(self.history, measure=SCORE_LABELS[self._problem.score])
 
     def __repr__(self) -> str:
         return (
-            f"<Search by {self.method!r}: {SCORE_LABELS[self.score_name]} {self.score:,.1f}, "
-            f"{len(self.structure)} edges among {len(self.cases.variables)} variables>"
+            f"<Search by {self.method!r}{'' if self._edited is None else ', edited'}: "
+            f"{SCORE_LABELS[self._score_name]} {self.score:,.1f}, "
+            f"{counted(len(self._structure), 'edge')} among {counted(len(self.variables), 'variable')}>"
         )
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return {**self.network._repr_mimebundle_(**options), "text/plain": repr(self)}
 
-    def _structure(self, generation: int) -> np.ndarray:
-        count = len(self.generations)
-        return self.generations[check_integer("generation", generation, -count, count - 1)].solution
+    @property
+    def _structure(self) -> np.ndarray:
+        return self._problem.with_outcome(self._generations[-1].solution) if self._edited is None else self._edited
+
+    @property
+    def _score_name(self) -> str:
+        return "bic" if self._problem.score == "auto" else self._problem.score
 
 
-def fit_structure(cases: Cases, constraints: Constraints, structure: np.ndarray, prior: float) -> Network:
-    """The network of rows of (parent, child), with its reversible edges marked."""
-    parents = parents_in(len(cases.variables), structure)
-    return fit_cases(cases, parents, prior, cases.named(reversible_under(constraints, structure)))
-
-
-def reversible_under(constraints: Constraints, structure: np.ndarray) -> list[tuple[int, int]]:
-    """The edges that neither the data nor the constraints orient."""
-    edges = sorted(map(tuple, structure.tolist()))
-    known = [(a, b) for a, b in edges if constraints.required[b, a] or not constraints.allowed[a, b]]
-    return reversible_edges(edges, known)
+def problem_of(result: StructureResult) -> tuple[LearningProblem, np.ndarray]:
+    """For the rest of the package: what a result was learned from, and its structure."""
+    return result._problem, result._structure

@@ -1,31 +1,32 @@
-"""Learning a structure from a table, by any method, and scoring one."""
+"""Learning a structure from a table, by any method."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from bnlab.data.cases import Bins, Cases, Edge, read_cases
-from bnlab.errors import InputError, check_choice, check_number
+from bnlab.data.cases import Bins, Cases, Edge
+from bnlab.errors import InputError, check_choice
 from bnlab.evolution.algorithm import Algorithm
 from bnlab.evolution.parallel import limits
 from bnlab.evolution.search import Search
 from bnlab.evolution.settings import Settings
 from bnlab.keywords import passes_keywords_to
-from bnlab.network.graphs import parent_lists
-from bnlab.network.validation import check_edges
+from bnlab.network.priors import Prior, check_prior
+from bnlab.network.regression import can_regress
 from bnlab.structure import exact
 from bnlab.structure.constraints import Constraints, read_order
-from bnlab.structure.gaps import completed
 from bnlab.structure.hill_climb import HillClimbing
 from bnlab.structure.k2 import K2
 from bnlab.structure.learner import MAX_VARIABLES, Task, check_width
 from bnlab.structure.matrix import MatrixGA
 from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.ordering import OrderingGA
+from bnlab.structure.outcome import choose_family
+from bnlab.structure.problem import LearningProblem, read_experiment
 from bnlab.structure.result import StructureResult
-from bnlab.structure.scores import check_score, family_score, make_scorer
+from bnlab.structure.scores import check_score
 
 Edges = Iterable[Edge]
 
@@ -41,8 +42,43 @@ METHODS: dict[str, Callable[[Task], Algorithm]] = {
 
 @passes_keywords_to(Settings)
 class StructureSearch(Search):
-    """A structure search in hand, to step through or to run in parts. It takes the arguments of `learn`.
+    """A structure search in hand, to step through or to run in parts.
 
+    Parameters
+    ----------
+    table : DataFrame
+        A column for each variable. `describe` shows how it is read.
+    method : str, default "memetic"
+        As in `learn`.
+    outcome : column name, optional
+        The variable to explain, which causes no other. Under the score "auto", its parents, their cut points and its
+        CPT come from a regression.
+    score : {"auto", "bic", "aic", "k2", "bdeu"}, default "auto"
+        What the search maximises. "auto" has a sparse prior on structures. The others are the textbook's.
+    prior : "auto" or float, optional
+        The prior of the CPTs, as in `fit`. By default "auto" under the score "auto", and 1 under any other.
+    ess : float, default 1
+        The equivalent sample size of "bdeu".
+    max_parents : int, optional
+        The most parents of one variable.
+    required, forbidden : list of (parent, child), optional
+        Edges that the network must have, and must not have.
+    tiers : list of lists of variables, optional
+        Earliest first. No edge goes from a later tier to an earlier one.
+    order : list of all the variables, optional
+        Parents before children. The method "k2" needs it.
+    bins : int or dict, optional
+        The number of intervals for numbers and dates, or for some columns their own number or their cut points.
+    missing : {"unknown", "state"}, default "unknown"
+        Whether an empty cell is an unknown value, or a state of its own.
+    interventions : column name, optional
+        A column that names the variable that was set from outside in each row, or is empty.
+    local_search : bool, default False
+        With the method "matrix", the hybrid GA, in which every child climbs.
+    **settings
+
+    Examples
+    --------
     >>> import bnlab
     >>> search = bnlab.StructureSearch(bnlab.datasets.network("asia").sample(500), "matrix", population=20)
     >>> search.step().run(generations=4).history["generation"].tolist()
@@ -54,96 +90,72 @@ class StructureSearch(Search):
         table: pd.DataFrame | Cases,
         method: str = "memetic",
         *,
-        score: str = "bic",
+        outcome: Hashable = None,
+        score: str = "auto",
+        prior: Prior | None = None,
+        ess: float = 1.0,
         max_parents: int | None = None,
-        order: Sequence[Hashable] | None = None,
         required: Edges = (),
         forbidden: Edges = (),
         tiers: Sequence[Sequence[Hashable]] | None = None,
-        outcome: Hashable = None,
+        order: Sequence[Hashable] | None = None,
         bins: Bins = None,
         missing: str = "unknown",
-        ess: float = 1.0,
-        prior: float = 1.0,
+        interventions: Hashable = None,
         local_search: bool = False,
         **settings: Any,
     ) -> None:
-        learner = METHODS[check_choice("method", method, METHODS)]
-        given = Settings.of({}, settings)
+        learner, given = METHODS[check_choice("method", method, METHODS)], Settings.of({}, settings)
         check_score(score, ess)
+        prior = check_prior(("auto" if score == "auto" else 1) if prior is None else prior)
         if local_search and method != "matrix":
             raise InputError(f"local_search=True is for the method 'matrix', not {method!r}.")
-        cases = table if isinstance(table, Cases) else read_cases(table, bins, missing)
+
+        cases = table if isinstance(table, Cases) else read_experiment(table, bins, missing, interventions)
         check_width(cases, method, exact.MAX_VARIABLES if method == "exact" else MAX_VARIABLES)
         positions = None if order is None else read_order(cases, order)
-        constraints = Constraints.of(
-            cases,
-            required=required,
-            forbidden=forbidden,
-            tiers=tiers,
-            outcome=outcome,
-            order=positions,
-            max_parents=max_parents,
-        )
-        self.constraints = constraints
-        self._about = cases, constraints, method, score, check_number("prior", prior)
-        seconds = None if given.time_limit is None else given.time_limit / 2
-        whole = completed(cases, seconds, given.n_jobs, given.progress)
-        scorer = make_scorer(whole, score, ess, 2 ** (len(cases.variables) + 1) if method == "exact" else None)
-        task = Task(scorer, constraints, positions, bool(local_search))
-        super().__init__(learner(task), **settings)
+        knowledge = {"required": required, "forbidden": forbidden, "tiers": tiers, "outcome": outcome}
+        constraints = Constraints.of(cases, **knowledge, order=positions, max_parents=max_parents)
+        problem = LearningProblem(cases, constraints, score, prior, ess, n_jobs=given.n_jobs, progress=given.progress)
+        if score == "auto" and outcome is not None and can_regress(cases, cases.index(outcome)):
+            raw = None if isinstance(table, Cases) else table
+            cases, parents = choose_family(raw, cases, cases.index(outcome), constraints, bins, missing)
+            problem = replace(problem, cases=cases, outcome=cases.index(outcome), outcome_parents=parents)
+
+        with limits(given.time_limit and given.time_limit / 2):  # filling in missing values leaves half of the time
+            scorer, searched = problem.for_search(2 ** (len(cases.variables) + 1) if method == "exact" else None)
+        self._method, self._problem = method, problem
+        super().__init__(learner(Task(scorer, searched, positions, bool(local_search))), **settings)
 
     @property
     def result(self) -> StructureResult:
         """The search so far. Further steps leave it as it is."""
-        return StructureResult(*self._about, self.generations)
+        return StructureResult(self._method, self._problem, self.generations)
 
 
 @passes_keywords_to(StructureSearch)
 def learn(table: pd.DataFrame | Cases, method: str = "memetic", **options: Any) -> StructureResult:
-    """The best network that a search finds for the table, with the history of the search.
+    """Learn a Bayesian network from a table.
 
-    Args:
-        table: A DataFrame. `describe` shows how it is read, and `bins` and `missing` change that.
-        method: "memetic", "matrix", "ordering", "k2", "hill_climb" or "exact".
-        score: "bic", "aic", "k2", or "bdeu" with its `ess`.
-        required, forbidden: Lists of (parent, child).
-        tiers: Lists of variables, earliest first. No edge goes from a later tier to an earlier one.
-        order: All the variables, parents before children. "k2" needs it.
-        outcome: A variable that causes no other.
-        max_parents: The most parents of one variable.
-        prior: Cases spread evenly over each table of the fitted network.
-        local_search: With "matrix", the hybrid GA.
-        population, offspring, generations, crossover_rate, mutation_rate, tournament, patience, time_limit, seed,
-        n_jobs, progress, select, cross, mutate: The settings of every GA.
+    Parameters
+    ----------
+    table : DataFrame
+        A column for each variable. `describe` shows how it is read.
+    method : {"memetic", "matrix", "ordering", "k2", "hill_climb", "exact"}, default "memetic"
+        The search. The first three are GAs, of which "matrix" is that of Sierra and Larrañaga.
+    **options
 
+    Returns
+    -------
+    StructureResult
+        It has `.network`, `.edges`, `.score`, `.history`, `.plot()` and `.edit()`.
+
+    Examples
+    --------
     >>> import bnlab
-    >>> result = bnlab.learn(bnlab.datasets.titanic(), outcome="survived", bins={"age": [14]})
+    >>> result = bnlab.learn(bnlab.datasets.titanic(), outcome="survived")
     >>> result.network.parents("survived")
     ['sex', 'age', 'class']
     """
     with limits(Settings.of({}, {"time_limit": options.get("time_limit")}).time_limit):  # reading the table counts too
         return StructureSearch(table, method, **options).run().result
-
-
-def score(
-    table: pd.DataFrame,
-    edges: Edges,
-    score: str = "bic",
-    *,
-    ess: float = 1.0,
-    bins: Bins = None,
-    missing: str = "unknown",
-) -> float:
-    """How well a structure suits the table, in natural logarithms. Higher is better.
-
-    >>> table = pd.DataFrame({"rain": [0, 0, 1, 1], "wet": [0, 0, 1, 1]})
-    >>> round(score(table, [("rain", "wet")]), 3), round(score(table, []), 3)
-    (-4.852, -6.931)
-    """
-    check_score(score, ess)
-    cases = read_cases(table, bins, missing)
-    parents = parent_lists(len(cases.variables), cases.edge_indices(edges))
-    check_edges(cases.variables, parents)
-    scorer = make_scorer(completed(cases), score, ess, entries=len(cases.variables))
-    return sum(family_score(scorer, child, np.array(own, np.int64)) for child, own in enumerate(parents))

@@ -10,11 +10,11 @@ import ipywidgets as ui
 
 import bnlab
 from bnlab import datasets
-from bnlab.data.summary import with_cuts
 from bnlab.data.survival import SURVIVED
 from bnlab.errors import check_choice
 from bnlab.network.model import Network
 from bnlab.plots.shapes import shorten
+from bnlab.structure.summary import with_cuts
 from bnlab.widgets.code import call
 from bnlab.widgets.downloads import network_files, table_file
 from bnlab.widgets.fields import (

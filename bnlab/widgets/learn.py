@@ -229,7 +229,7 @@ class LearnPanel(SearchPanel):
         if self.view.value == DIFFERENCES:
             self.graph.show(bnlab.compare(self.truth, edges).plot(("the truth", "the learned")))
         else:
-            self.graph.show(plots.network_graph(result.cases.names, edges))
+            self.graph.show(plots.network_graph(result.variables, edges))
 
     def _resample(self, run: Run, job: Job) -> Show:
         arguments = {name: value for name, value in run.arguments.items() if name != "time_limit"}

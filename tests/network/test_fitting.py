@@ -9,7 +9,7 @@ from bnlab.errors import InputWarning
 from bnlab.network.model import parts_of
 
 
-def with_gaps(table, share, seed=0):
+def emptied(table, share, seed=0):
     return table.mask(np.random.default_rng(seed).random(table.shape) < share)
 
 
@@ -35,13 +35,13 @@ def test_counts_equal_a_crosstab():
     alarm = datasets.network("alarm")
     table = alarm.sample(2000)
     counts = pd.crosstab([table["INTUBATION"], table["VENTLUNG"]], table["VENTALV"], dropna=False) + 1 / 48
-    cpt = fit(table, alarm.edges).cpt("VENTALV")
+    cpt = fit(table, alarm.edges, prior=1).cpt("VENTALV")
     np.testing.assert_allclose(cpt, counts.div(counts.sum(axis=1), axis=0).loc[cpt.index, cpt.columns])
 
 
 @pytest.mark.parametrize("share", [0, 0.3])
 def test_a_weight_counts_like_repeated_rows(lawn, share):
-    table, weights = with_gaps(lawn.sample(60), share), np.arange(60) % 4
+    table, weights = emptied(lawn.sample(60), share), np.arange(60) % 4
     repeated = table.loc[table.index.repeat(weights)]
     assert_same_tables(fit(table.assign(sample_weight=weights), lawn.edges), fit(repeated, lawn.edges))
 
@@ -57,8 +57,8 @@ def test_em_reaches_the_closed_form_when_the_cause_is_sometimes_unknown():
 @pytest.mark.parametrize("seed", range(5))
 def test_em_ends_at_a_fixed_point_of_em_by_brute_force(random_network, joint, seed):
     truth = random_network(seed, n_nodes=6)
-    table = with_gaps(truth.sample(150), 0.3)
-    network = fit(table, truth.edges)
+    table = emptied(truth.sample(150), 0.3)
+    network = fit(table, truth.edges, prior=1)
     completed = [joint(network, row.dropna().to_dict()) for _, row in table.iterrows()]
     expected = sum(array / array.sum() for array in completed)
     for node, parents in enumerate(parts_of(network).parents):
@@ -68,17 +68,17 @@ def test_em_ends_at_a_fixed_point_of_em_by_brute_force(random_network, joint, se
 
 def test_em_on_alarm_beats_the_generating_tables_on_their_own_sample():
     alarm = datasets.network("alarm")
-    table = with_gaps(alarm.sample(3000), 0.2)
+    table = emptied(alarm.sample(3000), 0.2)
     assert fit(table, alarm.edges).log_likelihood(table) > alarm.log_likelihood(table)
 
 
 def test_row_order_changes_nothing(lawn):
-    table = with_gaps(lawn.sample(200), 0.3)
+    table = emptied(lawn.sample(200), 0.3)
     assert fit(table, lawn.edges) == fit(table[::-1], lawn.edges)
 
 
 def test_em_is_exact_on_a_network_too_dense_to_propagate_whole(dense, recwarn):
-    table = with_gaps(dense.sample(40), 0.2)
+    table = emptied(dense.sample(40), 0.2)
     network = fit(table, dense.edges)
     assert not recwarn
     assert network.log_likelihood(table) > dense.log_likelihood(table)
@@ -87,14 +87,14 @@ def test_em_is_exact_on_a_network_too_dense_to_propagate_whole(dense, recwarn):
 def test_a_row_too_hard_for_em_still_counts_where_it_is_whole(dense):
     table = dense.sample(20).assign(extra=["x"] + ["y"] * 19)
     table.iloc[0, :40] = np.nan
-    with pytest.warns(InputWarning, match="too many empty cells"):
+    with pytest.warns(InputWarning, match="too many missing values"):
         network = fit(table, dense.edges, prior=0)
     assert network.query("extra")["x"] == pytest.approx(1 / 20)
 
 
 def test_odd_columns_fit_and_answer():
     table = pd.DataFrame({0: [1, 2, None, 2], "a b": [1, "u", True, "u"], "same": "x", 3: [True, False, True, False]})
-    network = fit(table, [(0, "a b"), ("a b", 3)])
+    network = fit(table, [(0, "a b"), ("a b", 3)], prior=1)
     assert network.states[0] == [1, 2]
     assert network.query("same").to_dict() == {"x": 1.0}
     assert network.query(3, {"a b": "u", 0: 2.0})[False] > 0.8

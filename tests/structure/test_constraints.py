@@ -19,6 +19,7 @@ def test_every_method_obeys_all_kinds_of_knowledge_at_once(learn, oracle, asia):
         forbidden=[("dysp", "bronc")],
         tiers=[["xray"], ["lung", "tub"]],
         outcome="lung",
+        score="bic",
         max_parents=2,
     )
     edges = set(result.edges)

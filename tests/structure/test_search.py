@@ -63,7 +63,7 @@ def test_with_no_time_at_all_a_network_still_comes_back(learn, oracle, asia):
 
 
 def test_each_generations_network_has_that_generations_score(asia):
-    result = bnlab.learn(asia, "matrix", generations=12)
+    result = bnlab.learn(asia, "matrix", score="bic", generations=12)
     scores = [bnlab.score(asia, result.network_at(generation).edges) for generation in range(13)]
     assert scores == pytest.approx(result.history["best"].tolist())
     assert scores[0] < scores[-1]
@@ -127,7 +127,7 @@ def test_a_time_limit_takes_the_place_of_the_budget(monkeypatch):
 
 def test_the_history_keeps_edges_and_not_genomes():
     table = bnlab.datasets.network("andes").sample(200)
-    generations = bnlab.learn(table, "matrix", population=10, generations=30).generations
+    generations = bnlab.learn(table, "matrix", population=10, generations=30)._generations
     assert len({row.best for row in generations}) > 3
     assert len(pickle.dumps(generations)) < 2 * table.shape[1] ** 2  # the bits of two genomes
 

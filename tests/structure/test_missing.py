@@ -17,17 +17,17 @@ def test_every_method_learns_from_a_table_in_which_no_row_is_complete(learn, asi
     assert result.score == bnlab.score(table, result.edges)
 
 
-def test_gaps_cost_little_of_the_score_on_the_complete_table(alarm):
+def test_missing_values_cost_little_of_the_score_on_the_complete_table(alarm):
     learned, by_hill_climbing = bnlab.learn(emptied(alarm, 0.2)), bnlab.learn(alarm, "hill_climb")
     assert bnlab.score(alarm, learned.edges) > by_hill_climbing.score
 
 
-def test_gaps_invent_no_edges_in_noise():
+def test_missing_values_invent_no_edges_in_noise():
     noise = pd.DataFrame(np.random.default_rng(0).integers(3, size=(600, 8)))
     assert bnlab.learn(emptied(noise, 0.4)).edges == []
 
 
-def test_neither_row_order_nor_counting_changes_the_score_with_gaps(asia):
+def test_neither_row_order_nor_counting_changes_the_score_with_missing_values(asia):
     table = emptied(asia, 0.1).astype(object)
     counted = table.value_counts(dropna=False).rename("sample_weight").reset_index()
     scores = [bnlab.score(form, [("smoke", "lung")]) for form in (table, table[::-1], counted)]

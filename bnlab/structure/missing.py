@@ -1,7 +1,7 @@
-"""Structural EM (Friedman 1998): the table that the searches score when cells are empty.
+"""Structural EM (Friedman 1998): the table that the searches score when values are missing.
 
-Each row with gaps is replaced by several completed copies that share its weight. Then, in turns, a network is learned
-from the completed table (M), and the gaps are drawn again from that network given the rest of their row (E).
+Each incomplete row is replaced by several completed copies that share its weight. Then, in turns, a network is learned
+from the completed table (M), and the missing values are drawn again from that network, given the rest of their row (E).
 """
 
 import math
@@ -21,31 +21,31 @@ from bnlab.structure.learner import Task
 from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.scores import make_scorer
 
-COPIES = 30_000  # of all the rows with gaps together, unless there are more such rows
+COPIES = 30_000  # of all the incomplete rows together, unless there are more such rows
 MOST_COPIES = 64  # of one case
-BATCH = 2**18  # gaps × states that are weighed at a time
-ROUNDS = 8
+BATCH = 2**18  # missing values × states that are weighed at a time
+ROUNDS = 8  # the network has settled by then
 SWEEPS = 3  # of Gibbs sampling in a round
 
 
-def completed(cases: Cases, seconds: float | None = None, n_jobs: int = -1, progress: bool = False) -> Cases:
-    """The cases with no gaps. They depend on the table alone, so the scores of all methods and seeds compare."""
+def completed(cases: Cases, n_jobs: int = -1, progress: bool = False) -> Cases:
+    """The cases with no missing values. They depend on the table alone, so all methods and seeds compare."""
     if not cases.has_missing:
         return cases
     rng = np.random.default_rng(0)
     table = _with_copies(cases)
-    gaps = [np.flatnonzero(codes == MISSING) for codes in table.codes]
-    _draw_from_margins(table, gaps, rng)
-    with limits(seconds, larger_job=True), Bar("Filling gaps, round", ROUNDS) as bar:
+    unknown = [np.flatnonzero(codes == MISSING) for codes in table.codes]
+    _draw_from_margins(table, unknown, rng)
+    with limits(larger_job=True), Bar("Filling in missing values, round", ROUNDS) as bar:
         for done in range(ROUNDS):
             if out_of_time():
                 break
-            problem = MemeticGA(Task(make_scorer(table), Constraints.of(table)))
+            problem = MemeticGA(Task(make_scorer(table, "auto"), Constraints.of(table)))
             search = Search(problem, population=2, offspring=2, n_jobs=n_jobs, progress=False)
-            parents = parents_in(len(gaps), search.step().generations[-1].solution)
+            parents = parents_in(len(unknown), search.step().generations[-1].solution)
             for _ in range(SWEEPS):
                 if not out_of_time():
-                    _draw_from_blankets(table, gaps, parents, rng)
+                    _draw_from_blankets(table, unknown, parents, rng)
             if progress:
                 bar.show(done + 1)
     return table
@@ -55,34 +55,38 @@ def _with_copies(cases: Cases) -> Cases:
     """The complete rows, then copies of the others. Those are merged and sorted first, so their order is no matter."""
     is_whole = (cases.codes != MISSING).all(axis=0)
     is_partial = ~is_whole & (cases.weights > 0)
-    rows, positions = distinct_cases(cases.codes[:, is_partial])
+    marked = cases.codes if cases.interventions is None else np.vstack((cases.codes, cases.interventions))
+    _, positions = distinct_cases(marked[:, is_partial])
+    rows = np.flatnonzero(is_partial)[np.unique(positions, return_index=True)[1]]
     weights = np.bincount(positions, cases.weights[is_partial])
     rate = min(2.0 ** math.floor(math.log2(max(COPIES, len(weights)) / (weights.sum() or 1))), MOST_COPIES)
     copies = np.ceil(weights * rate).astype(int)
-    codes = np.concatenate((cases.codes[:, is_whole], np.repeat(rows, copies, axis=1)), axis=1)
     all_weights = np.concatenate((cases.weights[is_whole], np.repeat(weights / copies, copies)))
-    return Cases(cases.variables, np.ascontiguousarray(codes), all_weights)
+    return cases.take(np.concatenate((np.flatnonzero(is_whole), np.repeat(rows, copies))), all_weights)
 
 
-def _draw_from_margins(table: Cases, gaps: list[np.ndarray], rng: Generator) -> None:
-    for codes, size, rows in zip(table.codes, table.sizes, gaps, strict=True):
+def _draw_from_margins(table: Cases, unknown: list[np.ndarray], rng: Generator) -> None:
+    for codes, size, rows in zip(table.codes, table.sizes, unknown, strict=True):
         counts = np.bincount(codes + 1, table.weights, size + 1)[1:] + 1e-9
         codes[rows] = rng.choice(size, len(rows), p=counts / counts.sum())
 
 
-def _draw_from_blankets(table: Cases, gaps: list[np.ndarray], parents: list[list[int]], rng: Generator) -> None:
-    """A sweep of Gibbs sampling: draw each gap from the product of the tables that its variable is in."""
+def _draw_from_blankets(table: Cases, unknown: list[np.ndarray], parents: list[list[int]], rng: Generator) -> None:
+    """A sweep of Gibbs sampling: draw each missing value from the product of the CPTs that its variable is in."""
     codes, sizes = table.codes, table.sizes
-    factors: list[list[tuple[np.ndarray, np.ndarray, int]]] = [[] for _ in gaps]
+    factors: list[list[tuple[np.ndarray, np.ndarray, int]]] = [[] for _ in unknown]
     for child, own in enumerate(parents):
         family = [*own, child]
-        if any(len(gaps[member]) for member in family):
-            counts, cells = table.count(family), table.cells(family)
+        if any(len(unknown[member]) for member in family):
+            counts, cells = table.count(family, table.observed(child)), table.cells(family)
             smoothed = counts + 1 / counts.size
             logs = np.log(smoothed / smoothed.sum(axis=-1, keepdims=True)).ravel()
+            if table.interventions is not None:  # where the child was set, its CPT says nothing
+                cells[table.interventions == child] += len(logs)
+                logs = np.append(logs, np.zeros(len(logs)))
             for k, member in enumerate(family):
                 factors[member].append((cells, logs, int(sizes[family[k + 1 :]].prod())))
-    for variable, all_rows in enumerate(gaps):
+    for variable, all_rows in enumerate(unknown):
         step = BATCH // sizes[variable]
         for rows in (all_rows[start : start + step] for start in range(0, len(all_rows), step)):
             shifts = np.arange(sizes[variable])[:, None] - codes[variable, rows]  # [state, row]

@@ -1,0 +1,153 @@
+"""A structure that the user gives: its CPTs, and its score."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlab.data.cases import Bins, Cases, Edge, check_table, read_edges
+from bnlab.errors import InputError, check_choice, check_integer
+from bnlab.network.fitting import fit_cases
+from bnlab.network.graphs import parent_lists
+from bnlab.network.model import Network, as_network, parts_of
+from bnlab.network.priors import Prior
+from bnlab.network.regression import can_regress, regress
+from bnlab.network.validation import check_edges
+from bnlab.structure.constraints import Constraints
+from bnlab.structure.problem import LearningProblem, read_experiment
+from bnlab.structure.result import StructureResult, problem_of
+from bnlab.structure.scores import check_score
+
+
+def fit(
+    table: pd.DataFrame,
+    edges: Any,
+    prior: Prior = "auto",
+    *,
+    bins: Bins = None,
+    missing: str = "unknown",
+    interventions: Hashable = None,
+    seed: int = 0,
+) -> Network:
+    """The network with a given structure, and with its probabilities estimated from a table.
+
+    Parameters
+    ----------
+    table : DataFrame
+        A column for each variable. Missing values are summed out by EM. A Categorical with no values at all is a
+        hidden variable.
+    edges : list of (parent, child), DataFrame of two columns, DiGraph, Network or result of `learn`
+        The structure. A network or a result also passes on its cut points and its reversible edges, and a result
+        the regression of its outcome.
+    prior : "auto" or float, default "auto"
+        Under "auto", a row of a CPT that has few cases leans on what the other rows predict for it. A number is so
+        many imagined cases, spread evenly over each CPT. 0 gives the relative frequencies.
+    bins : int or dict, optional
+        The number of intervals for numbers and dates, or for some columns their own number or their cut points.
+    missing : {"unknown", "state"}, default "unknown"
+        Whether an empty cell is an unknown value, or a state of its own.
+    interventions : column name, optional
+        A column that names the variable that was set from outside in each row, or is empty.
+    seed : int, default 0
+        For the random starts of hidden variables.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"rain": ["no", "no", "no", "yes"], "wet": ["no", "no", "yes", "yes"]})
+    >>> fit(table, [("rain", "wet")], prior=1).cpt("wet").round(2)
+    wet     no   yes
+    rain
+    no    0.64  0.36
+    yes   0.17  0.83
+    """
+    cases, parents, network = read_structure(table, edges, bins, missing, interventions)
+    models = {}
+    if isinstance(edges, StructureResult) and (outcome := problem_of(edges)[0].outcome) is not None:
+        outcome = cases.index(edges.variables[outcome])
+        if can_regress(cases, outcome):
+            models[outcome] = regress(cases, outcome, parents[outcome]).cpt(parents[outcome])
+    reversible, labels = (network.reversible, network.labels) if network else ((), None)
+    return fit_cases(cases, parents, prior, reversible, models=models, seed=check_integer("seed", seed), labels=labels)
+
+
+def score(
+    table: pd.DataFrame,
+    edges: Any,
+    score: str = "bic",
+    *,
+    ess: float = 1.0,
+    bins: Bins = None,
+    missing: str = "unknown",
+    interventions: Hashable = None,
+) -> float:
+    """How well a structure suits a table, in natural logarithms. Higher is better.
+
+    Parameters
+    ----------
+    table : DataFrame
+        A column for each variable.
+    edges : list of (parent, child), DataFrame of two columns, DiGraph, Network or result of `learn`
+        The structure. Every variable is charged for a full CPT.
+    score : {"bic", "aic", "k2", "bdeu", "auto"}, default "bic"
+        As in `learn`.
+    ess : float, default 1
+        The equivalent sample size of "bdeu".
+    bins, missing, interventions : optional
+        How the table is read, as in `fit`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"rain": [0, 0, 1, 1], "wet": [0, 0, 1, 1]})
+    >>> round(score(table, [("rain", "wet")]), 3), round(score(table, []), 3)
+    (-4.852, -6.931)
+    """
+    check_score(score, ess)
+    cases, parents, _ = read_structure(table, edges, bins, missing, interventions)
+    structure = np.array([(parent, child) for child, own in enumerate(parents) for parent in own])
+    return LearningProblem(cases, Constraints.of(cases), ess=ess).score_of(structure, score)
+
+
+def read_structure(
+    table: pd.DataFrame, structure: Any, bins: Bins, missing: str, interventions: Hashable
+) -> tuple[Cases, list[list[int]], Network | None]:
+    """The table's cases, each variable's parents, and the network that the structure came from, if any."""
+    edges, network = _read_edges(structure)
+    if network is not None:
+        table, bins = _as_in(network, table, bins)
+    cases = read_experiment(table, bins, missing, interventions)
+    parents = parent_lists(len(cases.variables), cases.edge_indices(edges))
+    check_edges(cases.variables, parents)
+    return cases, parents, network
+
+
+def _read_edges(structure: Any) -> tuple[list[Edge], Network | None]:
+    if isinstance(structure, pd.DataFrame):
+        if structure.shape[1] != 2:
+            raise InputError(f"A table of edges needs two columns, parent and child, not {structure.shape[1]}.")
+        return read_edges(structure.itertuples(index=False)), None
+    if hasattr(structure, "is_directed"):  # a graph of networkx or pgmpy
+        if not structure.is_directed():
+            raise InputError("The graph has no directions. Give a DiGraph.")
+        return read_edges(structure.edges()), None
+    if isinstance(structure, Network | StructureResult) or hasattr(structure, "network_"):
+        return as_network(structure).edges, as_network(structure)
+    return read_edges(structure), None
+
+
+def _as_in(network: Network, table: pd.DataFrame, bins: Bins) -> tuple[pd.DataFrame, Bins]:
+    """The table and bins that give each variable the network's cut points or states. The user's bins come first.
+
+    A column that has a state which the network lacks is read afresh.
+    """
+    check_table(table)
+    table, cut_points = table.copy(deep=False), {}
+    for node in parts_of(network).nodes:
+        column = table[check_choice("column", node.name, table.columns)]
+        if isinstance(bins, Mapping) and node.name in bins:
+            continue
+        if node.cut_points and not column.isin(node.states).any():
+            cut_points[node.name] = node.cut_points
+        elif all(node.find(value) is not None for value in column.unique()):
+            table[node.name] = node.decode(node.encode(column))
+    return table, {**cut_points, **(bins or {})} if bins is None or isinstance(bins, Mapping) else bins
