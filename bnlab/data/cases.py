@@ -16,6 +16,9 @@ from bnlab.errors import MAX_STATES, InputError, check_choice, check_integer, wa
 WEIGHT = "sample_weight"
 FOLLOW_UP = ("follow_up_patient", "follow_up_time", "follow_up_status")  # what survival_table adds
 RESERVED = (WEIGHT, *FOLLOW_UP)  # columns that are never variables
+MAX_CASES = 1e15  # a float counts exactly up to about here
+ABOUT_ONE = 0.4  # shares that were rounded, or a training fold of them, sum to within this of 1
+HEAVY = 2  # a larger mean weight finds clearly more edges than the rows can support
 
 Bins: TypeAlias = int | Mapping[Any, int | Sequence[Any]] | None
 Edge: TypeAlias = tuple[Hashable, Hashable]  # a parent and a child, by name
@@ -31,7 +34,7 @@ class Cases:
     """
 
     variables: tuple[Variable, ...]
-    codes: np.ndarray  # int16, a row for each variable and a column for each case; MISSING where unknown
+    codes: np.ndarray  # int16, a row for each variable and a column for each case; or MISSING
     weights: np.ndarray  # how many cases each column counts for
     interventions: np.ndarray | None = None  # for each case the variable that was set from outside, or MISSING
 
@@ -72,27 +75,40 @@ class Cases:
 
     def cells(self, variables: Sequence[int]) -> np.ndarray:
         """Each case's position in the flattened `count` of these variables, or MISSING if it lacks one of them."""
-        codes = self.codes[list(variables)]
-        cells = np.zeros(len(self.weights), np.int64)
-        for variable, states in zip(variables, codes, strict=True):
-            cells *= self.sizes[variable]
-            cells += states
-        if codes.min(initial=0) == MISSING:
-            cells[codes.min(axis=0) == MISSING] = MISSING
-        return cells
+        return cells(self.codes[list(variables)], self.sizes[list(variables)])
 
     def count(self, variables: Sequence[int], weights: np.ndarray | None = None) -> np.ndarray:
         """The contingency table of these variables, with an axis for each. A case that lacks one is not counted.
 
         `weights` take the place of the cases' own.
         """
-        shape = self.sizes[list(variables)].tolist()
         weights = self.weights if weights is None else weights
-        return np.bincount(self.cells(variables) + 1, weights, math.prod(shape) + 1)[1:].reshape(shape)
+        return count(self.codes[list(variables)], self.sizes[list(variables)], weights)
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
         return {name: position for position, name in enumerate(self.names)}
+
+
+def cells(codes: np.ndarray, sizes: Any) -> np.ndarray:
+    """Each case's cell in the flattened table of all these variables, or MISSING if it lacks one of them."""
+    found = np.zeros(codes.shape[1], np.int64)
+    for states, size in zip(codes, sizes, strict=True):
+        found *= size
+        found += states
+    if codes.min(initial=0) == MISSING:
+        found[codes.min(axis=0) == MISSING] = MISSING
+    return found
+
+
+def count(codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weight of the cases in each cell of the contingency table of all these variables.
+
+    >>> count(np.array([[0, 1, 1], [1, 0, MISSING]]), np.array([2, 2]), np.ones(3)).tolist()
+    [[0.0, 1.0], [1.0, 0.0]]
+    """
+    shape = sizes.tolist()
+    return np.bincount(cells(codes, sizes) + 1, weights, math.prod(shape) + 1)[1:].reshape(shape)
 
 
 def read_cases(table: pd.DataFrame, bins: Bins = None, missing: str = "unknown") -> Cases:
@@ -113,23 +129,41 @@ def usable_columns(table: pd.DataFrame, weights: np.ndarray, bins: Bins, missing
             columns.append(column)
     if not columns:
         raise InputError("The table has no column that can be a variable. See describe(table) for the reasons.")
+    _tell_total(weights, columns)
     return columns
+
+
+def _tell_total(weights: np.ndarray, columns: list[Column]) -> None:
+    """Say how many cases the table is taken for, where its weights may not have been meant as counts."""
+    total, used = weights.sum(), weights[weights > 0]
+    if total < 1 or (used.mean() > HEAVY and not _are_counts(used, columns)):
+        n_cases = f"{total:,.0f}" if total >= 1 else f"{total:.2g}"
+        warn(
+            f"Column {WEIGHT!r} makes the {len(used):,} rows count as {n_cases} cases, and results are as sure as that "
+            "many cases make them. If each row is one case, as in a survey, divide the weights by their mean."
+        )
+
+
+def _are_counts(weights: np.ndarray, columns: list[Column]) -> bool:
+    """A table of counts has whole weights. Some row counts once, or it lists most combinations of states once each."""
+    rows = pd.DataFrame(dict(enumerate(column.codes for column in columns)))
+    is_grid = math.prod(len(column.variable.states) for column in columns) <= 2 * len(rows)
+    return (weights == weights.round()).all() and (weights.min() == 1 or (is_grid and not rows.duplicated().any()))
 
 
 def read_columns(
     table: pd.DataFrame, weights: np.ndarray, bins: Bins, missing: str
 ) -> Iterator[tuple[Hashable, Column | LeftOut]]:
     """Each column but the reserved ones, with its name."""
-    check_choice("way to read gaps (missing=)", missing, ("unknown", "state"))
-    cuts = (
-        {check_choice("column", name, table.columns): c for name, c in bins.items()}
-        if isinstance(bins, Mapping)
-        else {}
-    )
-    count = 4 if bins is None or isinstance(bins, Mapping) else check_integer("bins", bins, 2, MAX_STATES)
-    for name, cells in table.items():
+    check_choice("way to read missing values (missing=)", missing, ("unknown", "state"))
+    asked = bins if isinstance(bins, Mapping) else {}
+    for name in asked:
+        check_choice("column", name, table.columns)
+    n_bins = 4 if bins is None or isinstance(bins, Mapping) else check_integer("bins", bins, 2, MAX_STATES)
+    for name, values in table.items():
+        check_name(name)
         if name not in RESERVED:
-            column = read_column(cells, weights, count, cuts.get(name))
+            column = read_column(values, weights, n_bins, asked.get(name))
             yield (
                 plain(name),
                 with_missing_state(column) if missing == "state" and isinstance(column, Column) else column,
@@ -137,7 +171,7 @@ def read_columns(
 
 
 def with_missing_state(column: Column) -> Column:
-    """The column with its gaps, if it has any, as one more state."""
+    """The column with its missing values, if it has any, as one more state."""
     variable, codes = column
     if codes.min() != MISSING:
         return column
@@ -155,8 +189,18 @@ def check_table(table: Any) -> None:
         raise InputError(f"Two columns are named {name!r}. Rename or drop one.")
 
 
+def check_name(name: Hashable) -> None:
+    """Refuse NaN as a variable's name. It does not equal itself, so nothing could find that variable."""
+    if any(part is not None and pd.isna(part) is True for part in (name if isinstance(name, tuple) else [name])):
+        raise InputError(f"A column or variable has {name!r} for its name. Give it a name, or drop it.")
+
+
 def read_weights(table: pd.DataFrame) -> np.ndarray:
-    """How many cases each row counts for."""
+    """How many cases each row counts for. Weights that sum to about 1 are shares, and are scaled to a mean of 1.
+
+    >>> read_weights(pd.DataFrame({"sample_weight": [0.25, 0.75]})).tolist()
+    [0.5, 1.5]
+    """
     check_table(table)
     if not len(table):
         raise InputError("The table has no rows.")
@@ -169,11 +213,19 @@ def read_weights(table: pd.DataFrame) -> np.ndarray:
         raise InputError(f"Column {WEIGHT!r} holds {value!r} in row {row!r}. A weight is a number of at least 0.")
     if not weights.any():
         raise InputError(f"Every weight in column {WEIGHT!r} is zero, so the table holds no cases.")
+    with np.errstate(over="ignore"):
+        total = weights.sum()
+    if not 1 / MAX_CASES <= total <= MAX_CASES:
+        raise InputError(f"Column {WEIGHT!r} sums to {total:.3g}. Weights count cases: scale them to a mean of 1.")
+    weights[weights < total / MAX_CASES**2] = 0  # they would vanish in any sum, and overflow in a ratio
+    is_survival = FOLLOW_UP[0] in table.columns  # where the two rows of one patient sum to 1
+    if abs(total - 1) <= ABOUT_ONE and not is_survival:
+        weights *= np.count_nonzero(weights) / total
     return weights
 
 
 def encode_table(table: pd.DataFrame, variables: Sequence[Variable], unseen_is_missing: bool = False) -> np.ndarray:
-    """New rows in the codes of known variables, laid out as `Cases.codes`. An absent column is all gaps."""
+    """New rows in the codes of known variables, laid out as `Cases.codes`. An absent column is all MISSING."""
     check_table(table)
     codes = np.full((len(variables), len(table)), MISSING, np.int16)
     rows = {variable.name: row for row, variable in enumerate(variables)}

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.intervals import magnitudes, quantile_cut_points
-from bnlab.data.variable import MISSING, Variable, factorize, is_missing, plain
+from bnlab.data.variable import MISSING, Variable, factorize, is_missing, plain, with_natural_type
 from bnlab.errors import MAX_STATES, InputError, check_integer, check_states
 
 FEW_NUMBERS = 10  # a numeric column with no more distinct values keeps them as states
 FEW_ROWS = 20  # in a table this short nothing counts as an identifier
+NO_LUCK = 1e-8  # just above the chance that 21 draws from 21 values all differ
 
 
 class Column(NamedTuple):
@@ -28,17 +29,17 @@ class LeftOut(NamedTuple):
     reason: str
 
 
-def read_column(column: pd.Series, weights: np.ndarray, bins: int = 4, cuts: Any = None) -> Column | LeftOut:
-    """Read a column. `bins` counts the intervals if it needs cutting; `cuts`, a count or points, has it cut anyway."""
+def read_column(column: pd.Series, weights: np.ndarray, bins: int = 4, asked: Any = None) -> Column | LeftOut:
+    """Read a column. Many numbers become `bins` intervals. `asked`, a count or cut points, discretises even a few."""
     name = plain(column.name)
-    if isinstance(column.dtype, pd.CategoricalDtype) and cuts is None:
+    if isinstance(column.dtype, pd.CategoricalDtype) and asked is None:
         codes, states = factorize(column)
         check_states(name, len(states))
         variable = Variable(name, tuple(states), ordered=bool(column.dtype.ordered))
         return Column(variable, codes) if states else LeftOut("it is empty")
     column = with_natural_type(column)
     if column.dtype.kind not in "iufMm":
-        if cuts is not None:
+        if asked is not None:
             raise InputError(
                 f"Column {name!r} does not hold numbers or dates, so it cannot be cut. Take it out of bins."
             )
@@ -49,12 +50,12 @@ def read_column(column: pd.Series, weights: np.ndarray, bins: int = 4, cuts: Any
         raise InputError(f"Column {name!r} holds infinity in row {row!r}. Put a number there, or empty the cell.")
     if np.isnan(values).all():
         return LeftOut("it is empty")
-    if cuts is None and column.dtype.kind in "iuf":
+    if asked is None and column.dtype.kind in "iuf":
         if _are_few(values):
             return _read_states(name, column)
         if column.dtype.kind in "iu" and _is_row_number(values):
             return LeftOut("it looks like a row number")
-    points = _cut_points(name, column, values, weights, bins if cuts is None else cuts)
+    points = _cut_points(name, column, values, weights, bins if asked is None else asked)
     return cut_at(name, column, points) if points else _read_states(name, column)
 
 
@@ -67,22 +68,6 @@ def cut_at(name: Hashable, column: pd.Series, points: list[Any]) -> Column:
 def as_cells(points: list[float], column: pd.Series) -> list[Any]:
     """Cut points among a column's magnitudes, as dates if the column holds dates."""
     return [pd.Timestamp(int(point), unit="us") if column.dtype.kind == "M" else plain(point) for point in points]
-
-
-def with_natural_type(column: pd.Series) -> pd.Series:
-    """The column with a numeric or date type, if it holds numbers or dates as objects."""
-    if isinstance(column.dtype, pd.PeriodDtype):
-        return column.dt.to_timestamp()
-    if column.dtype != object and not isinstance(column.dtype, pd.CategoricalDtype):
-        return column
-    cells = column.astype(object)
-    kind = pd.api.types.infer_dtype(cells)
-    if kind.startswith("mixed"):
-        cells = cells.mask(cells.map(is_missing))
-        kind = pd.api.types.infer_dtype(cells)
-    if kind in ("integer", "floating", "mixed-integer-float", "decimal"):
-        return pd.to_numeric(cells)
-    return pd.to_datetime(cells, utc=True) if kind in ("date", "datetime", "datetime64") else column
 
 
 def _read_states(name: Hashable, column: pd.Series) -> Column | LeftOut:
@@ -110,22 +95,26 @@ def _are_few(values: np.ndarray) -> bool:
 
 def _is_row_number(values: np.ndarray) -> bool:
     """All different and densely packed: a count of the rows, in any order, even with some rows since removed."""
-    n_rows = len(values)
-    return n_rows > FEW_ROWS and np.ptp(values) < 2 * n_rows and len(pd.unique(values)) == n_rows
+    n_rows, span = len(values), np.ptp(values) + 1
+    if not (n_rows > FEW_ROWS and span <= 2 * n_rows and len(pd.unique(values)) == n_rows):
+        return False
+    # A few measurements, such as ages, can all differ by luck (the birthday problem). But they do not start near 1.
+    luck = np.prod(1 - np.arange(n_rows) / span)
+    return luck < NO_LUCK or 0 <= values.min() <= n_rows / 4
 
 
-def _cut_points(name: Hashable, column: pd.Series, values: np.ndarray, weights: np.ndarray, cuts: Any) -> list[Any]:
+def _cut_points(name: Hashable, column: pd.Series, values: np.ndarray, weights: np.ndarray, asked: Any) -> list[Any]:
     is_date = column.dtype.kind == "M"
-    if not isinstance(cuts, Iterable):
-        points = quantile_cut_points(values, weights, check_integer(f"bins for {name!r}", cuts, 2, MAX_STATES))
+    if not isinstance(asked, Iterable):
+        points = quantile_cut_points(values, weights, check_integer(f"bins for {name!r}", asked, 2, MAX_STATES))
         return as_cells(points, column)
     try:
-        given = pd.to_datetime(pd.Series(cuts), format="ISO8601") if is_date else pd.Series(cuts, dtype=float)
+        given = pd.to_datetime(pd.Series(asked), format="ISO8601") if is_date else pd.Series(asked, dtype=float)
     except (TypeError, ValueError):
         given = pd.Series([np.nan])
-    given = given[~np.isinf(magnitudes(given))]  # the outer intervals are unbounded anyway
+    given = given[~np.isinf(magnitudes(with_natural_type(given)))]  # the outer intervals are unbounded anyway
     if given.empty or given.isna().any():
         kind = "dates such as '2020-12-31'" if is_date else "numbers"
-        raise InputError(f"The cut points of {name!r} must be a list of {kind}, not {cuts!r}.")
+        raise InputError(f"The cut points of {name!r} must be a list of {kind}, not {asked!r}.")
     check_states(name, len(given) + 1)
     return sorted({plain(point) for point in given})

@@ -1,6 +1,7 @@
-"""Cutting numbers and dates into intervals."""
+"""Discretising: numbers and dates become the intervals between cut points."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import ROUND_CEILING, Context, Decimal
 from itertools import pairwise
 from typing import Any
@@ -10,19 +11,12 @@ import pandas as pd
 
 
 def magnitudes(column: pd.Series) -> np.ndarray:
-    """Numbers as floats, dates as microseconds since 1970 (UTC), durations as days, and gaps as NaN."""
+    """A column of a natural type as floats: dates in microseconds since 1970, durations in days, NaN if missing."""
     if column.dtype.kind == "M":
-        dates = column.dt.tz_convert(None) if column.dt.tz else column
-        return (dates.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "us")
+        return (column.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "us")
     if column.dtype.kind == "m":
         return (column / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
-    values = column.to_numpy(float, na_value=np.nan)
-    if column.dtype.kind == "f" and column.dtype.itemsize == 4:
-        # In single precision 3.2 is 3.2000000477. Rounded to the 7 digits that it holds, it is not above a cut at 3.2.
-        with np.errstate(all="ignore"):
-            scale = 10.0 ** np.clip(6 - np.floor(np.log10(np.abs(values))), 0, 22)
-        return np.round(values * scale) / scale
-    return values
+    return column.to_numpy(float, na_value=np.nan)
 
 
 def quantile_cut_points(values: np.ndarray, weights: np.ndarray, bins: int) -> list[float]:
@@ -47,7 +41,7 @@ def quantile_cut_points(values: np.ndarray, weights: np.ndarray, bins: int) -> l
 
 
 def short_cut(below: float, above: float) -> float:
-    """A number of few digits that parts two neighbouring values, so that a label can show the cut exactly.
+    """A number of few digits that parts two neighbouring values, so that a label can show it exactly.
 
     >>> short_cut(0.6744897, 0.69), short_cut(3.22, 3.54)
     (0.6745, 3.22)
@@ -58,11 +52,33 @@ def short_cut(below: float, above: float) -> float:
     return next((cut for cut in rounded_up if cut < above), below)
 
 
-def interval_labels(cuts: Sequence[Any]) -> tuple[str, ...]:
+def interval_labels(cut_points: Sequence[Any]) -> tuple[str, ...]:
     """The names of the intervals around rising cut points.
 
     >>> interval_labels([1.5, 3.0])
     ('<= 1.5', '(1.5, 3]', '> 3')
     """
-    texts = [str(cut).removesuffix(".0").removesuffix(" 00:00:00") for cut in cuts]
+    texts = [cut_point_text(point) for point in cut_points]
     return (f"<= {texts[0]}", *(f"({low}, {high}]" for low, high in pairwise(texts)), f"> {texts[-1]}")
+
+
+def cut_point_text(point: Any) -> str:
+    """A cut point as a label shows it: exactly, but without needless zeros."""
+    return str(point).removesuffix(".0").removesuffix(" 00:00:00")
+
+
+def cut_points_of(states: Sequence[Any]) -> tuple[Any, ...]:
+    """The cut points for which `interval_labels` gives just these states; none if there are no such points.
+
+    >>> cut_points_of(["<= 1.5", "(1.5, 3]", "> 3"]), cut_points_of(["low", "high"])
+    ((1.5, 3.0), ())
+    """
+    if len(states) < 2 or not str(states[0]).startswith("<= "):
+        return ()
+    texts = [str(state).removeprefix("<= ").removesuffix("]").split(", ")[-1] for state in states[:-1]]
+    for read in (float, pd.Timestamp):
+        with suppress(TypeError, ValueError):
+            points = tuple(map(read, texts))
+            if interval_labels(points) == tuple(states) and all(low < high for low, high in pairwise(points)):
+                return points
+    return ()

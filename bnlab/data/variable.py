@@ -1,9 +1,11 @@
-"""A variable: a name, its states, and how a raw value finds its state."""
+"""A variable, and how a cell finds its state. Fitting and evidence both read cells by `read_value`."""
 
 import datetime
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
 from numbers import Real
 from typing import Any, Self
@@ -11,11 +13,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bnlab.data.intervals import interval_labels, magnitudes
+from bnlab.data.intervals import cut_point_text, interval_labels, magnitudes
 from bnlab.errors import InputError, listing, suggestion
 
-MISSING = -1  # the code of an unknown value
+MISSING = -1  # the code of a missing value
 MISSING_STATE = "(missing)"  # the state of an empty cell, where the user asks for one
+FLOAT32_DIGITS = 7  # that single precision holds
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,8 @@ class Variable:
     >>> age = Variable.cut("age", [14, 60])
     >>> age.states
     ('<= 14', '(14, 60]', '> 60')
-    >>> age.code(9), age.code("> 60"), age.condition(1)
-    (0, 2, '14 < age <= 60')
+    >>> age.code(9), age.code("> 60"), age.condition(1), age.condition([1, 2])
+    (0, 2, '14 < age <= 60', 'age > 14')
     """
 
     name: Hashable
@@ -42,13 +45,13 @@ class Variable:
             object.__setattr__(self, "ordered", True)
 
     @classmethod
-    def cut(cls, name: Hashable, cuts: Any) -> Self:
+    def cut(cls, name: Hashable, cut_points: Any) -> Self:
         """The variable whose states are the intervals around these rising cut points."""
-        return cls(name, interval_labels(cuts), tuple(cuts))
+        return cls(name, interval_labels(cut_points), tuple(cut_points))
 
     @property
     def missing_code(self) -> int:
-        """What an empty cell becomes: unknown, unless the variable has a state for it."""
+        """What an empty cell becomes: MISSING, unless the variable has a state for it."""
         return self._codes.get(MISSING_STATE, MISSING)
 
     def code(self, value: Any) -> int:
@@ -63,56 +66,92 @@ class Variable:
 
     def find(self, value: Any) -> int | None:
         """Like `code`, but None for a value that matches nothing: by equality, else by text, never by position."""
-        if not isinstance(value, Hashable):
-            return None
-        if isinstance(value, bool | np.bool_):  # True equals 1, but the state "TRUE" is the better match
+        if isinstance(value, (bool, np.bool_)):  # True equals 1, but the state "TRUE" is the better match
             spellings = (str(value), str(value).upper(), str(value).lower(), bool(value))
             return next((self._codes[text] for text in spellings if text in self._codes), None)
-        if value in self._codes:
+        try:
             return self._codes[value]
-        if is_missing(value):
+        except TypeError:  # a list or the like
+            return None
+        except KeyError:
+            natural = read_value(value)
+        if natural is None:
             return self.missing_code
         if self.cut_points:
-            return self._interval_of(value)
-        return self._codes_by_text.get(as_text(value))
+            return self._interval_of(natural)
+        if self._intervals and not isinstance(natural, str):
+            with suppress(TypeError):  # a date cannot be compared with a number
+                return next((code for code, interval in self._intervals if natural in interval), None)
+        keys = [natural, as_text(value), as_text(natural)]
+        if isinstance(natural, float) and abs(natural) < 1e38 and float(np.float32(natural)) == natural:
+            keys.append(read_value(np.float32(natural)))  # it may have been in single precision before
+        return next((self._other_codes[key] for key in keys if key in self._other_codes), None)
 
     def encode(self, column: pd.Series, unseen_is_missing: bool = False) -> np.ndarray:
         """The int16 codes of a column of states or raw values."""
+        is_by_value = isinstance(column.dtype, pd.CategoricalDtype) or (column.dtype == object and not self.cut_points)
+        if not is_by_value:  # else `find` reads each distinct value
+            column = with_natural_type(column)
         if self.cut_points and column.dtype.kind in ("M" if self._is_date else "iufm"):
             values = magnitudes(column)
-            codes = np.searchsorted(self._edges, values).astype(np.int16)
+            codes = np.searchsorted(self.thresholds, values).astype(np.int16)
             codes[np.isnan(values)] = self.missing_code
             return codes
         positions, distinct = factorize(column)
         found = [self.find(value) for value in distinct]
         for position, code in enumerate(found):
             if code is None and not unseen_is_missing and (positions == position).any():
-                self.code(distinct[position])
+                self.code(distinct[position])  # which raises the error
         if found == list(range(len(found))) and self.missing_code == MISSING:
             return positions.astype(np.int16)
-        return np.array([MISSING if code is None else code for code in found] + [self.missing_code], np.int16)[
-            positions
-        ]
+        by_position = [MISSING if code is None else code for code in found] + [self.missing_code]
+        return np.array(by_position, np.int16)[positions]
 
     def decode(self, codes: np.ndarray) -> pd.Categorical:
         """The states that these codes stand for."""
         return pd.Categorical.from_codes(codes, dtype=self._dtype, validate=False)
 
-    def condition(self, code: int) -> str:
-        """The statement that the variable is in this state, as a rule would put it."""
-        state = str(self.states[code])
-        if not self.cut_points or code > len(self.cut_points):
-            return f"{self.name} = {state}"
-        if state.startswith("("):
-            low, high = state[1:-1].split(", ")
-            return f"{low} < {self.name} <= {high}"
-        return f"{self.name} {state}"
+    def fill(self, column: pd.Series, rows: np.ndarray, codes: np.ndarray) -> Any:
+        """The column's values with these states in these rows. It keeps its dtype, if that can hold them."""
+        cells, states = column.to_numpy(object, copy=True), self.index.to_numpy(object)[codes]
+        cells[rows] = states
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            new = [state for state in dict.fromkeys(states) if state not in column.dtype.categories]
+            return pd.Categorical(cells, dtype=column.cat.add_categories(new).dtype if new else column.dtype)
+        filled = pd.Series(cells, column.index, object)
+        try:
+            return filled.astype(column.dtype) if len(rows) < len(column) else filled.infer_objects()
+        except (TypeError, ValueError):
+            return filled
+
+    def condition(self, codes: int | Iterable[int]) -> str:
+        """The statement that the variable is in this state, or in one of these, as a rule would put it."""
+        codes = sorted(codes) if isinstance(codes, Iterable) else [codes]
+        first, last, top = codes[0], codes[-1], len(self.states) - 1 - (self.states[-1] == MISSING_STATE)
+        is_range = self.ordered and last <= top and len(codes) == last - first + 1 <= top
+        if is_range and self.cut_points:
+            points = [None, *map(cut_point_text, self.cut_points), None]
+            low, high, below, above = points[first], points[last + 1], "<", ">"
+        elif is_range and len(codes) > 1:
+            low, high, below, above = self.states[first], self.states[last], "<=", ">="
+        elif len(codes) > 1:
+            return f"{self.name} in ({', '.join(str(self.states[code]) for code in codes)})"
+        else:
+            return f"{self.name} = {self.states[first]}"
+        if last == top:
+            return f"{self.name} {above} {low}"
+        return f"{self.name} <= {high}" if first == 0 else f"{low} {below} {self.name} <= {high}"
 
     @cached_property
     def index(self) -> pd.Index:
         """The states, as the labels of a Series or DataFrame."""
         mixed = len(set(map(type, self.states))) > 1
         return pd.Index(list(self.states), dtype=object if mixed else None, name=self.name, tupleize_cols=False)
+
+    @cached_property
+    def thresholds(self) -> np.ndarray:
+        """The cut points, on the scale of `magnitudes`."""
+        return magnitudes(pd.Series([read_value(point) for point in self.cut_points]))
 
     @cached_property
     def _dtype(self) -> pd.CategoricalDtype:
@@ -123,12 +162,18 @@ class Variable:
         return {state: code for code, state in enumerate(self.states)}
 
     @cached_property
-    def _codes_by_text(self) -> dict[str, int]:
-        return {as_text(state): code for code, state in enumerate(self.states)}
+    def _other_codes(self) -> dict[Any, int]:
+        """The codes by the text of each state, and by what `read_value` makes of it."""
+        return {key(state): code for key in (as_text, read_value) for code, state in enumerate(self.states)}
 
     @cached_property
-    def _edges(self) -> np.ndarray:
-        return magnitudes(pd.Series(self.cut_points))
+    def _intervals(self) -> list[tuple[int, pd.Interval]]:
+        """The states that `pandas.cut` made, with their codes."""
+        return [
+            (code, pd.Interval(read_value(state.left), read_value(state.right), state.closed))
+            for code, state in enumerate(self.states)
+            if isinstance(state, pd.Interval)
+        ]
 
     @property
     def _is_date(self) -> bool:
@@ -136,19 +181,70 @@ class Variable:
 
     def _interval_of(self, value: Any) -> int | None:
         try:
-            if self._is_date:
-                value = datetime.datetime.fromisoformat(value) if isinstance(value, str) else value
-                if not isinstance(value, datetime.date | np.datetime64):
-                    return None
-                value = magnitudes(pd.Series([pd.Timestamp(value)]))[0]
-            elif isinstance(value, datetime.timedelta):
-                value = magnitudes(pd.Series([value]))[0]
-            elif isinstance(value, np.float32):
-                value = str(value)
-            number = float(value)
-        except (TypeError, ValueError):
+            if isinstance(value, str):
+                value = read_value(datetime.datetime.fromisoformat(value)) if self._is_date else float(value)
+            if isinstance(value, pd.Timestamp) != self._is_date:
+                return None
+            number = (
+                magnitudes(pd.Series([value]))[0] if isinstance(value, pd.Timestamp | pd.Timedelta) else float(value)
+            )
+        except (TypeError, ValueError, OverflowError):
             return None
-        return None if math.isnan(number) else int(np.searchsorted(self._edges, number))
+        return None if math.isnan(number) else int(np.searchsorted(self.thresholds, number))
+
+
+def read_value(value: Any) -> Any:
+    """The value in the plainest type that holds it, or None if it is missing.
+
+    A number becomes an int or a float, a date or a period a Timestamp in UTC, and a duration a Timedelta.
+
+    >>> [read_value(value) for value in (Decimal("0.1"), np.float32(0.1), pd.Period("2020-03"), " ")]
+    [0.1, 0.1, Timestamp('2020-03-01 00:00:00'), None]
+    """
+    if is_missing(value):
+        return None
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return pd.Timedelta(value)
+    if isinstance(value, datetime.date | np.datetime64 | pd.Period):
+        moment = value.start_time if isinstance(value, pd.Period) else pd.Timestamp(value)
+        return moment.tz_convert(None) if moment.tz else moment
+    if isinstance(value, np.floating):
+        return _as_written(np.asarray(value)).item()
+    if isinstance(value, Decimal):
+        return float(value)
+    return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+
+
+def with_natural_type(column: pd.Series) -> pd.Series:
+    """`read_value` for each cell. A column of numbers, of dates or of durations gets that dtype."""
+    dtype = column.dtype
+    if isinstance(dtype, pd.SparseDtype):
+        return with_natural_type(column.sparse.to_dense())
+    if dtype.kind in "iub" or dtype == np.float64 or isinstance(dtype, pd.StringDtype):
+        return column
+    if dtype.kind == "f":
+        cells = _as_written(column.to_numpy(f"f{dtype.itemsize}", na_value=np.nan))
+    elif isinstance(dtype, pd.DatetimeTZDtype):
+        cells = column.array.tz_convert(None)
+    elif isinstance(dtype, np.dtype) and (dtype.kind in "Mm" or pd.api.types.infer_dtype(column) == "string"):
+        return column
+    else:
+        positions, distinct = factorize(column if isinstance(dtype, pd.CategoricalDtype) else column.astype(object))
+        values = pd.Series([read_value(value) for value in distinct], dtype=object)
+        cells = pd.api.extensions.take(values.infer_objects().to_numpy(), positions, allow_fill=True)
+    return pd.Series(cells, column.index, cells.dtype, column.name)
+
+
+def _as_written(floats: np.ndarray) -> np.ndarray:
+    """Floats in double precision. In single precision 3.2 is 3.2000000477, which would lie above a cut point at 3.2."""
+    if floats.itemsize == 2:
+        return floats.astype(str).astype(float)
+    doubles = floats.astype(float)
+    if floats.itemsize > 4:
+        return doubles
+    with np.errstate(all="ignore"):
+        scale = 10.0 ** np.clip(FLOAT32_DIGITS - 1 - np.floor(np.log10(np.abs(doubles))), 0, 60)
+    return np.round(doubles * scale) / scale
 
 
 def is_missing(value: Any) -> bool:
@@ -157,7 +253,7 @@ def is_missing(value: Any) -> bool:
 
 
 def plain(value: Any) -> Any:
-    """The value as Python holds it: no NumPy scalar, and 2 for the 2.0 that a gap in its column made of it."""
+    """The value as Python holds it: no NumPy scalar, and 2 for the 2.0 that a NaN in its column made of it."""
     value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
 
@@ -168,9 +264,11 @@ def as_text(value: Any) -> str:
 
 
 def factorize(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
-    """For each cell its position among the column's distinct values (or MISSING), and those values."""
+    """For each cell its position among the column's distinct values (or -1 for None and NaN), and those values."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.array.codes, column.dtype.categories.tolist()
+        categories = column.dtype.categories
+        is_float = categories.dtype.kind == "f"
+        return column.array.codes, (with_natural_type(pd.Series(categories)) if is_float else categories).tolist()
     cells = column
     if column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed"):
         cells = _with_booleans_apart(column)
@@ -179,7 +277,7 @@ def factorize(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
         positions, distinct = pd.factorize(np.asarray(values) if isinstance(values, pd.arrays.StringArray) else values)
     except TypeError:
         raise InputError(f"Column {column.name!r} holds lists or the like. A cell must hold one value.") from None
-    return positions, distinct.tolist()
+    return positions, (pd.Index(distinct) if distinct.dtype.kind in "Mm" else distinct).tolist()
 
 
 def _with_booleans_apart(column: pd.Series) -> pd.Series:

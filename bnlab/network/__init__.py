@@ -1,5 +1,5 @@
 """The network, its fitting and sampling, and the one engine that answers its questions.
 
-A question passes through `evidence` (states become codes), `pruning` (which tables matter), `elimination` (in which
-order to sum), `planning` (where each product lies) and `propagation` (the arithmetic). `engine` does so for each case.
+Start with `elimination.py`, which is variable elimination. `junction_tree.py` prepares its order and its factors,
+`inference.py` runs it on each case, and `questions.py` turns its results into the answers that `model.py` offers.
 """

@@ -1,14 +1,23 @@
 """A network as a few flat arrays, which is how kernels read it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+import numba
 import numpy as np
+
+from bnlab.compiling import Function
+
+# A subkernel that makes no array, and takes views of its caller's. numba then need not count the references to each
+# view, which would take most of the time on small factors. Only another inner step may call one that returns a view.
+inner_step: Callable[[Function], Function] = numba.njit(
+    error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, _nrt=False
+)
 
 
 class Arrays(NamedTuple):
-    """Node v's family is `members[first[v]:last[v]]`, and its table is `values[offsets[v]:offsets[v + 1]]`.
+    """Node v's family is `members[first[v]:last[v]]`, and its CPT is `values[offsets[v]:offsets[v + 1]]`.
 
     A family lists the node, then its parents backwards: from the axis that varies fastest to the slowest.
     """
@@ -20,11 +29,11 @@ class Arrays(NamedTuple):
     members: np.ndarray
     offsets: np.ndarray
     values: np.ndarray
-    has_zero: np.ndarray  # for each node, whether its table rules anything out
+    has_zero: np.ndarray  # for each node, whether its CPT rules anything out
 
 
-def flatten(parents: Sequence[Sequence[int]], tables: Sequence[np.ndarray], order: Sequence[int]) -> Arrays:
-    """The flat form of a network.
+def flatten(parents: Sequence[Sequence[int]], cpts: Sequence[np.ndarray], order: Sequence[int]) -> Arrays:
+    """A network as flat arrays.
 
     >>> net = flatten([[], [0]], [np.array([0.5, 0.5]), np.eye(2)], [0, 1])
     >>> net.members.tolist(), net.offsets.tolist(), net.has_zero.tolist()
@@ -32,10 +41,10 @@ def flatten(parents: Sequence[Sequence[int]], tables: Sequence[np.ndarray], orde
     """
     families = [(node, *reversed(its_parents)) for node, its_parents in enumerate(parents)]
     bounds = np.cumsum([0, *map(len, families)], dtype=np.int64)
-    offsets = np.cumsum([0, *(table.size for table in tables)], dtype=np.int64)
-    values = np.concatenate([table.ravel() for table in tables])
+    offsets = np.cumsum([0, *(cpt.size for cpt in cpts)], dtype=np.int64)
+    values = np.concatenate([cpt.ravel() for cpt in cpts])
     return Arrays(
-        sizes=np.array([table.shape[-1] for table in tables], np.int64),
+        sizes=np.array([cpt.shape[-1] for cpt in cpts], np.int64),
         order=np.array(order, np.int64),
         first=bounds[:-1],
         last=bounds[1:],
@@ -58,18 +67,6 @@ def as_cpts(net: Arrays, values: np.ndarray, shapes: Iterable[tuple[int, ...]]) 
 
 
 def row_sums(net: Arrays, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For every row of every table in an array laid out like `values`: its sum, and its number of cells."""
+    """For every row of every CPT in an array laid out like `values`: its sum, and its number of cells."""
     widths = np.repeat(net.sizes, np.diff(net.offsets) // net.sizes)
     return np.add.reduceat(values, np.cumsum(widths) - widths), widths
-
-
-def altered(net: Arrays, settings: dict[int, int], likelihoods: dict[int, np.ndarray]) -> Arrays:
-    """A copy in which some nodes are set to a state and cut from their parents, and some weighed by soft evidence."""
-    net = net._replace(last=net.last.copy(), values=net.values.copy(), has_zero=net.has_zero.copy())
-    for node, state in settings.items():
-        net.last[node] = net.first[node] + 1
-        rows_of(net, node, net.values)[:] = np.arange(net.sizes[node]) == state
-    for node, likelihood in likelihoods.items():
-        rows_of(net, node, net.values)[:] *= likelihood
-        net.has_zero[node] |= not likelihood.all()
-    return net

@@ -1,18 +1,17 @@
-"""Tables as people type and read them."""
+"""Conditional probability tables (CPTs) as people type and read them."""
 
-import itertools
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import partial
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bnlab.data.variable import Variable, plain
-from bnlab.errors import InputError, check_cells, check_choice, listing
-from bnlab.formats.record import Node, Record
-from bnlab.network.evidence import state_code
+from bnlab.data.cases import Edge, cells
+from bnlab.data.intervals import cut_points_of
+from bnlab.data.variable import MISSING, MISSING_STATE, Variable, as_text
+from bnlab.errors import InputError, check_cells, check_choice, check_distinct, listing
+from bnlab.network.evidence import Findings, known, read_finding, state_code
 from bnlab.network.validation import given
 
 FORMS = (
@@ -21,92 +20,143 @@ FORMS = (
 )
 
 
-class Typed(NamedTuple):
-    """One variable as it was typed."""
+def as_frame(
+    node: Variable, parents: Sequence[Variable], cpt: np.ndarray, reversible: Collection[Edge]
+) -> pd.DataFrame:
+    """A CPT with a row for each configuration of the parents, and a column for each state.
 
+    What the labels cannot show goes into its `attrs`, for `TypedCPT` to read.
+    """
+    index = configurations(parents) if len(parents) > 1 else parents[0].index.copy() if parents else None
+    frame = pd.DataFrame(cpt.reshape(-1, len(node.states)), index, node.index.copy(), copy=True)
+    if loose := [str(parent.name) for parent in parents if (parent.name, node.name) in reversible]:
+        frame.attrs["reversible"] = loose
+    if node.ordered:
+        frame.attrs["ordered"] = True
+    return frame
+
+
+def configurations(variables: Sequence[Variable]) -> pd.MultiIndex:
+    """Every combination of their states. The levels keep the order of the states, so `.loc` finds the rows sorted."""
+    sizes, names = [len(variable.states) for variable in variables], [variable.name for variable in variables]
+    codes = np.unravel_index(np.arange(math.prod(sizes)), sizes)
+    return pd.MultiIndex([variable.index for variable in variables], codes, names=names, verify_integrity=False)
+
+
+def agreeing_rows(name: Hashable, parents: Sequence[Variable], findings: Findings) -> np.ndarray:
+    """For each row of a variable's CPT, whether it agrees with the findings on its parents."""
+    axes = {parent.name: axis for axis, parent in enumerate(parents)}
+    agrees = np.ones([len(parent.states) for parent in parents], bool)
+    for parent, value in known(findings).items():
+        axis = axes[check_choice(f"parent of {name!r} named", parent, axes)]
+        finding = read_finding(parents[axis], value)
+        allowed = np.arange(agrees.shape[axis]) == finding if isinstance(finding, int) else finding > 0
+        np.moveaxis(agrees, axis, 0)[~allowed] = False
+    return agrees.ravel()
+
+
+class TypedCPT(NamedTuple):
+    """One variable's CPT as a user gave it."""
+
+    name: Hashable
     parents: tuple[Hashable, ...]
-    rows: list[tuple[Any, Any]]  # the parents' states, and the probabilities: by state, or in the order of the states
+    keys: Sequence[Any]  # for each row, the parents' states
+    rows: list[Any] | pd.DataFrame  # for each row, the probabilities: by state, or in the order of the states
+    attrs: Mapping[Any, Any] = {}
+
+    def variable(self) -> Variable:
+        """The variable with the states that the rows name, in the order in which they first come."""
+        if isinstance(self.rows, pd.DataFrame):
+            named = [self.rows.columns.tolist()]
+        else:
+            named = [list(row.keys()) for row in self.rows if isinstance(row, Mapping | pd.Series)]
+        states = [s.item() if isinstance(s, np.number | np.bool_ | np.str_) else s for row in named for s in row]
+        states = list(dict.fromkeys(states))
+        if not states:
+            raise InputError(f"No row of {self.name!r} names its states. {FORMS}")
+        _check_spellings(self.name, states, named)
+        cut_points = cut_points_of(states[:-1] if states[-1] == MISSING_STATE else states)
+        return Variable(self.name, tuple(states), cut_points, bool(self.attrs.get("ordered")))
+
+    def reversible(self) -> list[Edge]:
+        """The edges into the variable that were reversible in the network that this CPT came from."""
+        return [(parent, self.name) for parent in self.parents if str(parent) in self.attrs.get("reversible", ())]
+
+    def array(self, node: Variable, parents: Sequence[Variable]) -> np.ndarray:
+        """The probabilities, with an axis for each parent and then one for the variable."""
+        sizes = [len(parent.states) for parent in parents]
+        check_cells(node.name, [*sizes, len(node.states)])
+        codes = self._codes(parents)
+        places = cells(codes, sizes)
+        times = np.bincount(places, minlength=math.prod(sizes))
+        for is_wrong, fault in (times > 1, "has two rows{}. Drop one."), (times == 0, "has no row{}. Add it."):
+            if is_wrong.any():
+                where = given(parents, np.unravel_index(is_wrong.argmax(), sizes))
+                raise InputError(f"{node.name!r} {fault.format(where)}")
+        rows = self.rows
+        if isinstance(rows, pd.DataFrame) and rows.columns.tolist() == list(node.states) and rows.values.dtype == float:
+            values = rows.to_numpy()
+        else:
+            rows = [row for _, row in rows.iterrows()] if isinstance(rows, pd.DataFrame) else rows
+            values = np.array([_read_row(node, row, parents, its) for row, its in zip(rows, codes.T, strict=True)])
+        return values[np.argsort(places)].reshape(*sizes, -1)
+
+    def _codes(self, parents: Sequence[Variable]) -> np.ndarray:
+        """The states that the keys name, laid out like `Cases.codes`."""
+        keys = self.keys
+        if isinstance(keys, pd.MultiIndex):  # it may be long, so it is read a level at a time
+            levels = map(pd.Categorical.from_codes, keys.codes, keys.levels)
+            codes = np.array([parent.encode(pd.Series(level)) for parent, level in zip(parents, levels, strict=True)])
+            if not (codes == MISSING).any():
+                return codes
+        return np.array([self._read_key(key, parents) for key in keys], np.int16).reshape(len(keys), len(parents)).T
+
+    def _read_key(self, key: Any, parents: Sequence[Variable]) -> list[int]:
+        is_bare = not isinstance(key, tuple) or (len(parents) == 1 and key in parents[0].states)
+        states = (key,) if is_bare else key
+        if len(states) != len(parents):
+            names = listing(self.parents)
+            raise InputError(f"The row {key!r} of {self.name!r} must name one state for each of its parents: {names}.")
+        return [state_code(parent, state) for parent, state in zip(parents, states, strict=True)]
 
 
-def as_frame(node: Variable, parents: Sequence[Variable], table: np.ndarray) -> pd.DataFrame:
-    """A table with a row for each configuration of the parents, and a column for each state."""
-    levels = [parent.index.copy() for parent in parents]
-    index = pd.MultiIndex.from_product(levels) if len(levels) > 1 else levels[0] if levels else None
-    return pd.DataFrame(table.reshape(-1, len(node.states)), index, node.index.copy(), copy=True)
-
-
-def read_cpts(cpts: Mapping[Any, Any]) -> Record:
-    """The record of a network that was typed as `Network.from_cpts` describes."""
-    if not isinstance(cpts, Mapping):
-        raise InputError(f"Expected a dict from each variable to its table, not {type(cpts).__name__}. {FORMS}")
-    typed = {plain(name): _read_typed(name, cpt) for name, cpt in cpts.items()}
-    variables = {name: Variable(name, _states(name, cpt)) for name, cpt in typed.items()}
-    nodes = []
-    for name, cpt in typed.items():
-        parents = [variables[check_choice(f"table for {name!r}'s parent", parent, variables)] for parent in cpt.parents]
-        nodes.append(Node(name, variables[name].states, cpt.parents, _table(variables[name], parents, cpt)))
-    return Record(tuple(nodes))
-
-
-def _read_typed(name: Hashable, cpt: Any) -> Typed:
+def read_cpt(name: Hashable, cpt: Any) -> TypedCPT:
+    """A CPT in one of the forms that `Network.from_cpts` describes."""
     if isinstance(cpt, pd.DataFrame):
-        if not cpt.columns.is_unique:
-            raise InputError(f"{name!r} has two states named {cpt.columns[cpt.columns.duplicated()][0]!r}. Drop one.")
-        states = cpt.columns.tolist()
-        rows = [dict(zip(states, row, strict=True)) for row in cpt.to_numpy().tolist()]
+        check_distinct(cpt.columns.tolist(), f"{name!r} has two states named")
         if cpt.index.names != [None]:
-            return Typed(tuple(cpt.index.names), list(zip(cpt.index, rows, strict=True)))
-        if len(rows) != 1:
-            raise InputError(f"The table of {name!r} has {len(rows)} rows, so name its index after the parents.")
-        cpt = rows[0]
+            return TypedCPT(name, tuple(cpt.index.names), cpt.index, cpt, cpt.attrs)
+        if len(cpt) != 1:
+            raise InputError(f"The table of {name!r} has {len(cpt)} rows, so name its index after the parents.")
+        return TypedCPT(name, (), [()], cpt, cpt.attrs)
     if isinstance(cpt, Mapping | pd.Series):
-        return Typed((), [((), cpt)])
+        return TypedCPT(name, (), [()], [cpt])
     if isinstance(cpt, tuple | list) and len(cpt) == 2 and isinstance(cpt[1], Mapping):
-        return Typed(tuple(cpt[0]) if isinstance(cpt[0], tuple | list) else (cpt[0],), list(cpt[1].items()))
+        parents = tuple(cpt[0]) if isinstance(cpt[0], tuple | list) else (cpt[0],)
+        return TypedCPT(name, parents, list(cpt[1]), list(cpt[1].values()))
     raise InputError(f"The table of {name!r} cannot be read. {FORMS}")
 
 
-def _states(name: Hashable, cpt: Typed) -> tuple[Any, ...]:
-    """The states that the rows name, in the order in which they first come."""
-    states = dict.fromkeys(
-        state for _, row in cpt.rows if isinstance(row, Mapping | pd.Series) for state, _ in row.items()
-    )
-    if not states:
-        raise InputError(f"No row of {name!r} names its states. {FORMS}")
-    return tuple(state.item() if isinstance(state, np.number | np.bool_ | np.str_) else state for state in states)
+def _check_spellings(name: Hashable, states: list[Any], named: list[list[Any]]) -> None:
+    """Refuse two spellings of one state, such as "Yes" and "yes". They are two states only if a row names both."""
+    spellings: dict[str, list[Any]] = {}
+    for state in states:
+        others = spellings.setdefault(as_text(state).strip().casefold(), [])
+        if others and not any(state in row and other in row for row in named for other in others):
+            raise InputError(
+                f"The rows of {name!r} name both {others[0]!r} and {state!r}. Spell the state in one way. "
+                "If they are two states, name both in one row."
+            )
+        others.append(state)
 
 
-def _table(node: Variable, parents: list[Variable], cpt: Typed) -> np.ndarray:
-    shape = [len(member.states) for member in (*parents, node)]
-    check_cells(node.name, shape)
-    rows = {}
-    for key, row in cpt.rows:
-        codes = _row_codes(node, parents, key)
-        if codes in rows:
-            raise InputError(f"{node.name!r} has two rows{given(parents, codes)}. Drop one.")
-        rows[codes] = _probabilities(node, row, partial(given, parents, codes))
-    if len(rows) < math.prod(shape[:-1]):
-        absent = next(codes for codes in itertools.product(*map(range, shape[:-1])) if codes not in rows)
-        raise InputError(f"{node.name!r} has no row{given(parents, absent)}. Add it.")
-    return np.reshape([rows[codes] for codes in sorted(rows)], shape)
-
-
-def _row_codes(node: Variable, parents: list[Variable], key: Any) -> tuple[int, ...]:
-    is_bare = not isinstance(key, tuple) or (len(parents) == 1 and key in parents[0].states)
-    states = (key,) if is_bare else key
-    if len(states) != len(parents):
-        names = listing(parent.name for parent in parents)
-        raise InputError(f"The row {key!r} of {node.name!r} must name one state for each of its parents: {names}.")
-    return tuple(state_code(parent, state) for parent, state in zip(parents, states, strict=True))
-
-
-def _probabilities(node: Variable, row: Any, where: Callable[[], str]) -> np.ndarray:
-    cells = row
+def _read_row(node: Variable, row: Any, parents: Sequence[Variable], codes: np.ndarray) -> np.ndarray:
+    values = row
     if isinstance(row, Mapping | pd.Series):
-        by_state = dict(row.items())
-        cells = [by_state.get(state, 0) for state in node.states]
+        by_code = {state_code(node, state): value for state, value in row.items()}
+        values = [by_code.get(code, 0) for code in range(len(node.states))]
     try:
-        return np.array(cells, float).reshape(len(node.states))
+        return np.array(values, float).reshape(len(node.states))
     except (TypeError, ValueError):
         needs = f"needs a number for each of {listing(node.states)}"
-        raise InputError(f"The row of {node.name!r}{where()} {needs}, not {row!r}.") from None
+        raise InputError(f"The row of {node.name!r}{given(parents, codes)} {needs}, not {row!r}.") from None

@@ -9,44 +9,70 @@ import pandas as pd
 
 from bnlab.data.variable import MISSING, Variable, is_missing
 from bnlab.errors import InputError, check_number, listing
-from bnlab.network.arrays import Arrays, altered
+from bnlab.network.arrays import Arrays, rows_of
+from bnlab.network.junction_tree import NEEDED
 from bnlab.network.parts import Parts
-from bnlab.network.pruning import ASKED
 
-Findings: TypeAlias = Mapping[Any, Any] | pd.Series | None
+Findings: TypeAlias = Mapping[Any, Any] | pd.Series | None  # evidence or interventions, as a user gives them
+COLLECTIONS = (list, set, frozenset, range, np.ndarray, pd.Index)
 
 
 class Evidence(NamedTuple):
-    """What is known. Interventions and soft evidence are worked into the tables, so the engine sees one plain case."""
+    """What is known. Interventions and soft evidence are worked into the CPTs, so the engine sees one plain case."""
 
     net: Arrays
     codes: np.ndarray  # a single case, laid out like Cases.codes
-    log_scale: float  # of what the likelihoods were divided by, to keep the tables at most 1
+    log_scale: float = 0.0  # of what the likelihoods were divided by, to keep the CPTs at most 1
 
 
 def read_evidence(parts: Parts, evidence: Findings, do: Findings = None) -> Evidence:
-    """The evidence that a user describes."""
-    nodes = parts.nodes
-    codes = np.empty((len(nodes), 1), np.int16)
-    codes.fill(MISSING)
-    settings, likelihoods, log_scale = {}, {}, 0.0
+    """The evidence and the interventions that a user describes."""
+    findings = {}
     for name, value in _items("evidence", evidence):
         node = parts.index(name)
-        if isinstance(value, (dict, pd.Series)):
-            likelihood = _read_likelihood(nodes[node], value)
-            codes[node, 0], likelihoods[node] = ASKED, np.array(likelihood) / max(likelihood)
-            log_scale += math.log(max(likelihood))
-        else:
-            codes[node, 0] = nodes[node].code(value)
+        findings[node] = read_finding(parts.nodes[node], value)
+    settings = {}
     for name, value in _items("do", do):
         node = parts.index(name)
-        state = nodes[node].code(value)
-        if state != MISSING:
-            if codes[node, 0] not in (MISSING, ASKED, state):
+        if (state := parts.nodes[node].code(value)) != MISSING:
+            settings[node], seen = state, findings.get(node, MISSING)
+            if not (seen in (MISSING, state) if isinstance(seen, int) else seen[state]):
                 raise InputError(f"The evidence on {name!r} is impossible once do sets it to {value!r}. Drop one.")
-            codes[node, 0] = settings[node] = state
-    net = altered(parts.arrays, settings, likelihoods) if settings or likelihoods else parts.arrays
-    return Evidence(net, codes, log_scale)
+    return with_findings(parts.arrays, findings, settings)
+
+
+def with_findings(net: Arrays, findings: Mapping[int, Any], settings: Mapping[int, int] | None = None) -> Evidence:
+    """Evidence by position. A finding is a state's code, a mask of the states that are left, or a likelihood."""
+    codes = np.empty((len(net.sizes), 1), np.int16)
+    codes.fill(MISSING)
+    likelihoods = {}
+    for node, finding in findings.items():
+        if not isinstance(finding, np.ndarray):
+            codes[node, 0] = finding
+        elif finding.dtype == bool and finding.sum() == 1:
+            codes[node, 0] = finding.argmax()
+        else:
+            codes[node, 0], likelihoods[node] = NEEDED, finding
+    evidence = intervene(Evidence(net, codes), settings) if settings else Evidence(net, codes)
+    if not likelihoods:
+        return evidence
+    net, log_scale = evidence.net._replace(values=evidence.net.values.copy(), has_zero=net.has_zero.copy()), 0.0
+    for node, likelihood in likelihoods.items():
+        scale = float(likelihood.max()) or 1
+        rows_of(net, node, net.values)[:] *= likelihood / scale
+        net.has_zero[node] |= not likelihood.all()
+        log_scale += math.log(scale)
+    return Evidence(net, evidence.codes, log_scale)
+
+
+def intervene(evidence: Evidence, settings: Mapping[int, int]) -> Evidence:
+    """Pearl's do operator: each of these variables is cut from its parents, and is certain to be in its state."""
+    net, codes = evidence.net, evidence.codes.copy()
+    net = net._replace(last=net.last.copy(), values=net.values.copy())
+    for node, state in settings.items():
+        net.last[node], codes[node] = net.first[node] + 1, state
+        rows_of(net, node, net.values)[:] = np.arange(net.sizes[node]) == state
+    return evidence._replace(net=net, codes=codes)
 
 
 def known(evidence: Findings) -> dict[Any, Any]:
@@ -60,15 +86,35 @@ def impossible(evidence: Findings) -> InputError:
     return InputError(f"The evidence is impossible: {findings} has probability 0. Drop or change part of it.")
 
 
+def state_code(variable: Variable, state: Any) -> int:
+    """The code of a state, in a place where a missing value makes no sense."""
+    code = variable.code(state)
+    if code == MISSING:
+        raise InputError(f"{variable.name!r} has no state {state!r}. Its states are {listing(variable.states)}.")
+    return code
+
+
 def _items(argument: str, findings: Findings) -> Any:
     if findings is None:
         return ()
-    if isinstance(findings, (dict, Mapping, pd.Series)):  # dict first, as the test for it is the quickest
+    if isinstance(findings, (dict, Mapping, pd.Series)):
         return findings.items()
     raise InputError(f"{argument} must be a dict from variable to state, not {findings!r}.")
 
 
-def _read_likelihood(variable: Variable, by_state: Any) -> list[float]:
+def read_finding(variable: Variable, value: Any) -> int | np.ndarray:
+    """The code of a state, a mask for a list of states, or the likelihoods of soft evidence."""
+    if isinstance(value, (dict, pd.Series)):
+        return _read_likelihood(variable, value)
+    if isinstance(value, COLLECTIONS) or (isinstance(value, tuple) and variable.find(value) is None):
+        states = np.atleast_1d(value) if isinstance(value, np.ndarray) else value
+        if not len(states):
+            raise InputError(f"The evidence on {variable.name!r} lists no state. Give None if nothing is known.")
+        return np.isin(np.arange(len(variable.states)), [state_code(variable, state) for state in states])
+    return variable.code(value)
+
+
+def _read_likelihood(variable: Variable, by_state: Any) -> np.ndarray:
     by_code = {
         state_code(variable, state): check_number(f"The likelihood of {variable.name!r} = {state!r}", value)
         for state, value in by_state.items()
@@ -78,12 +124,4 @@ def _read_likelihood(variable: Variable, by_state: Any) -> list[float]:
         raise InputError(f"The soft evidence on {variable.name!r} has no likelihood for {absent}. Give one per state.")
     if not any(by_code.values()):
         raise InputError(f"The soft evidence on {variable.name!r} is impossible: every likelihood is 0.")
-    return [by_code[code] for code in range(len(by_code))]
-
-
-def state_code(variable: Variable, state: Any) -> int:
-    """The code of a state, in a place where an unknown value makes no sense."""
-    code = variable.code(state)
-    if code == MISSING:
-        raise InputError(f"{variable.name!r} has no state {state!r}. Its states are {listing(variable.states)}.")
-    return code
+    return np.array([by_code[code] for code in range(len(by_code))])

@@ -9,7 +9,7 @@ from bnlab.data.cases import Cases, Edge
 from bnlab.data.variable import MISSING, plain
 from bnlab.errors import warn
 from bnlab.network.arrays import as_cpts, flatten
-from bnlab.network.inference import MAX_PLAN_CELLS, distinct_cases, expected_counts
+from bnlab.network.inference import MAX_TREE_CELLS, distinct_cases, expected_counts
 from bnlab.network.model import Network
 from bnlab.network.priors import Prior, check_prior, imagined_cases, leaning_on
 from bnlab.network.validation import check_edges
@@ -80,7 +80,7 @@ class _EM:
             weights = np.bincount(positions, cases.weights[rows])
             self.groups[variable] = Cases(cases.variables, codes, weights, np.full(len(weights), variable))
         share = ROUND_CELLS // sum(len(group.weights) for group in self.groups.values())
-        self.limit = min(max(share, 4 * sum(table.size for table in self.certain)), MAX_PLAN_CELLS)
+        self.limit = min(max(share, 4 * sum(table.size for table in self.certain)), MAX_TREE_CELLS)
 
     def best_start(self, counts: Tables, maximize: Callable[[Tables], Tables], seed: int) -> Tables:
         """The CPTs from these counts; or, with a variable that is never seen, the best of some random starts.

@@ -1,6 +1,7 @@
-"""The one exact engine: for each case, prune, plan and propagate."""
+"""The one engine: variable elimination on each case, or an estimate where that would need too much memory."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,76 +9,126 @@ import numpy as np
 from bnlab.compiling import kernel, subkernel
 from bnlab.data.variable import MISSING
 from bnlab.errors import InputError
+from bnlab.network import elimination
 from bnlab.network.arrays import Arrays
-from bnlab.network.planning import make_plan
-from bnlab.network.propagation import LOG_MAX, LOG_SUM, SUM, collect, distribute
-from bnlab.network.pruning import ASKED, relevant_nodes
+from bnlab.network.elimination import Factor, Workspace
+from bnlab.network.evidence import Evidence, with_findings
+from bnlab.network.junction_tree import QUERY, JunctionTree, junction_tree
+from bnlab.network.sampling import SAMPLES, likelihood_weighting
 
-MAX_PLAN_CELLS = 50_000_000  # in all the cliques of one case: 400 MB, and at most 600 MB more to work in
-STINT = 10_000_000  # cells between two returns to Python, where an interrupt can get through
-NO_TARGET = -1
+MAX_TREE_CELLS = 50_000_000  # in all the cliques of one case: 400 MB, and at most 400 MB more to work in
+CELLS_PER_CALL = 10_000_000  # then the kernel returns to Python, where an interrupt can get through
 NOTHING = np.empty(0)
 
 
-class Job(NamedTuple):
-    """Cases, and room for their answers."""
+class TooLargeError(InputError):
+    """An exact answer would need too much memory."""
 
-    codes: np.ndarray  # laid out like Cases.codes
-    scored: np.ndarray  # for each node, whether its evidence must count in the support
-    target: int
-    way: int
-    limit: int  # of a plan's cells; a case past it gets the log support NaN
-    posteriors: np.ndarray  # of the target, a row for each case
-    log_evidence: np.ndarray
-    weights: np.ndarray  # of the cases; empty unless counts are wanted
-    counts: np.ndarray  # laid out like the tables
+    def __init__(self, advice: str = 'Estimate it by likelihood weighting, which method="auto" does.') -> None:
+        self.advice = advice
+        super().__init__(advice)
+
+    def __str__(self) -> str:
+        return (
+            f"The exact answer needs tables of over {MAX_TREE_CELLS:,} cells, as too many unknown variables depend on "
+            f"each other. {self.advice}"
+        )
 
 
-def find_posteriors(net: Arrays, codes: np.ndarray, target: int, scored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each case the target's posterior, and the log probability of the evidence that was not pruned.
+# One case
 
-    Evidence at `scored` nodes is never pruned. An impossible case gets zeros and -inf.
+
+def exact_joint(evidence: Evidence, query: Sequence[int], scored: np.ndarray) -> tuple[np.ndarray, float]:
+    """P(query | evidence) with an axis for each query variable, and log P(evidence) as in `find_posteriors`."""
+    net, codes, _ = evidence
+    hidden = [node for node in query if codes.item(node) < 0]
+    posteriors, log_evidence = find_posteriors(net, codes, hidden, scored)
+    if len(hidden) == len(query):
+        return posteriors[0], log_evidence[0]
+    posterior = np.zeros([net.sizes[node] for node in query])
+    posterior[tuple(slice(None) if node in hidden else codes.item(node) for node in query)] = posteriors[0]
+    return posterior, log_evidence[0]
+
+
+def joint(net: Arrays, query: Sequence[int], masks: Mapping[int, np.ndarray]) -> tuple[np.ndarray, float]:
+    """P(query | evidence) and log P(evidence), where each mask marks the states that its variable may be in."""
+    return exact_joint(with_findings(net, masks), query, np.ones(len(net.sizes), bool))
+
+
+def joint_or_estimate(
+    net: Arrays, query: Sequence[int], masks: Mapping[int, np.ndarray]
+) -> tuple[np.ndarray, float, bool]:
+    """`joint`, or its estimate if it is too large; and whether it is an estimate. The caller tells the user."""
+    try:
+        return *joint(net, query, masks), False
+    except TooLargeError:
+        estimate = likelihood_weighting(with_findings(net, masks), [query], np.ones(len(net.sizes), bool), SAMPLES, 0)
+        return estimate.posteriors[0], estimate.log_evidence, True
+
+
+def posterior_factors(evidence: Evidence) -> list[Factor] | None:
+    """Factors P(variable | earlier variables, evidence) for the ancestors of the evidence; None if it is impossible."""
+    net, codes, _ = evidence
+    tree, log_evidence = _conditionals(net, codes, np.ones(len(codes), bool), MAX_TREE_CELLS)
+    if math.isnan(log_evidence):
+        raise TooLargeError
+    scopes, values = np.split(tree.scopes, tree.starts[1:-1]), np.split(tree.potentials, tree.offsets[1:-1])
+    factors = [Factor(scopes[clique], values[clique], False) for clique in range(len(tree.parent_cliques))]
+    return None if log_evidence == -math.inf else factors[::-1]
+
+
+# Many cases, laid out like Cases.codes
+
+
+def find_posteriors(
+    net: Arrays, codes: np.ndarray, query: int | Sequence[int], scored: np.ndarray, may_skip: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each case the posterior of the query variables, whose own codes are ignored, and log P(evidence).
+
+    Evidence that is d-separated from the query counts in P(evidence) only at the `scored` variables. An impossible
+    case gets zeros and -inf. With `may_skip`, a case that is too large is not refused, and gets NaN for its logarithm.
     """
-    n_cases = codes.shape[1]
-    posteriors = np.zeros((n_cases, 0 if target == NO_TARGET else net.sizes[target]))
-    job = Job(codes, scored, target, SUM, MAX_PLAN_CELLS, posteriors, np.empty(n_cases), NOTHING, NOTHING)
-    _finish(net, job)
+    nodes, n_cases = np.array(query, np.int64, ndmin=1), codes.shape[1]
+    shape = net.sizes[nodes].tolist()
+    if math.prod(shape) > MAX_TREE_CELLS:
+        raise TooLargeError
+    posteriors = np.zeros((n_cases, *shape))
+    job = Job(codes, nodes, scored, MAX_TREE_CELLS, posteriors.ravel(), np.empty(n_cases), NOTHING, NOTHING)
+    _run(net, job, may_skip)
     return posteriors, job.log_evidence
 
 
 def find_log_evidence(net: Arrays, codes: np.ndarray) -> np.ndarray:
     """The log probability of each case."""
-    return find_posteriors(net, codes, NO_TARGET, np.ones(len(codes), bool))[1]
+    return find_posteriors(net, codes, [], np.ones(len(codes), bool))[1]
 
 
 def expected_counts(
-    net: Arrays, codes: np.ndarray, weights: np.ndarray, *, maximize: bool = False, skip_above: int | None = None
+    net: Arrays, codes: np.ndarray, weights: np.ndarray, *, skip_above: int | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The weighted sum over the cases of each family's posterior, laid out like the tables; and each log support.
+    """The weighted sum over the cases of each family's posterior, laid out like the CPTs; and each log P(evidence).
 
-    With `maximize`, a case counts only its most probable completion. A case whose plan has more cells than
-    `skip_above` is not refused: it counts for nothing, and its log support is NaN.
+    A case whose junction tree has more cells than `skip_above` counts for nothing, and gets NaN for its logarithm.
     """
     n_nodes, n_cases = codes.shape
     job = Job(
         codes,
+        query=np.empty(0, np.int64),
         scored=np.ones(n_nodes, bool),
-        target=NO_TARGET,
-        way=LOG_MAX if maximize else SUM,
-        limit=skip_above or MAX_PLAN_CELLS,
-        posteriors=np.empty((n_cases, 0)),
+        limit=skip_above or MAX_TREE_CELLS,
+        posteriors=np.empty(n_cases),
         log_evidence=np.empty(n_cases),
         weights=weights,
         counts=np.zeros(len(net.values)),
     )
-    _finish(net, job, may_skip=skip_above is not None)
+    _run(net, job, may_skip=skip_above is not None)
     return job.counts, job.log_evidence
 
 
 def distinct_cases(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each case once, and for each given case its position among those. Cases with the same gaps come together.
+    """Each case once, and for each given case its position among those.
 
-    So they share a plan, and their order does not depend on the order given.
+    Cases that observe the same variables come together, so that they share a junction tree.
 
     >>> cases, positions = distinct_cases(np.array([[1, MISSING, 0, 1], [0, 0, 0, 0]], np.int16))
     >>> cases.tolist(), positions.tolist()
@@ -91,56 +142,83 @@ def distinct_cases(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return codes.take(kept, axis=1), positions
 
 
-class TooLargeError(InputError):
-    """An exact answer would need too much memory."""
+class Job(NamedTuple):
+    """Cases, and room for their answers."""
+
+    codes: np.ndarray
+    query: np.ndarray
+    scored: np.ndarray
+    limit: int  # of a junction tree's cells
+    posteriors: np.ndarray  # those of the first case, then of the second, and so on
+    log_evidence: np.ndarray
+    weights: np.ndarray  # of the cases; empty unless counts are wanted
+    counts: np.ndarray  # laid out like the CPTs
 
 
-def _finish(net: Arrays, job: Job, may_skip: bool = False) -> None:
-    case = 0
-    while case < len(job.log_evidence):
-        case, fitted = _work(net, job, case)
-        if not (fitted or may_skip):
-            raise TooLargeError(
-                f"The exact answer needs tables of over {job.limit:,} cells, as too many unknown variables depend on "
-                'each other. Estimate it by likelihood weighting: query(..., method="likelihood_weighting").'
-            )
+def _run(net: Arrays, job: Job, may_skip: bool) -> None:
+    done = 0
+    while done < len(job.log_evidence):
+        done = _answer_cases(net, job, done)
+        if not may_skip and math.isnan(job.log_evidence[done - 1]):
+            raise TooLargeError
 
 
 @kernel
-def _work(net: Arrays, job: Job, case: int) -> tuple[int, bool]:
-    """Answer cases from this one on, for one stint. Gives the next case, and whether the last plan fitted."""
-    states = np.empty(len(net.sizes), np.int64)
-    _read(job.codes, case, net.sizes, job.target, states)
-    done, n_cases = 0, len(job.log_evidence)
-    while case < n_cases and done < STINT:
-        plan = make_plan(net, states, relevant_nodes(net, states, job.target, job.scored), job.target, job.limit)
-        if not plan.fits:
-            job.log_evidence[case] = math.nan
-            return case + 1, False
-        same_pattern = True
-        while same_pattern and done < STINT:
-            way, log_evidence = job.way, math.nan
-            while math.isnan(log_evidence):  # at most twice: LOG_SUM cannot underflow
-                log_evidence, way = collect(net, plan, states, way, len(job.weights) > 0), LOG_SUM
-            job.log_evidence[case] = log_evidence
-            if log_evidence > -math.inf:
-                size = job.posteriors.shape[1]
-                for state in range(size):  # the last clique holds the target alone
-                    job.posteriors[case, state] = plan.cliques[len(plan.cliques) - size + state]
-                if len(job.weights):
-                    distribute(net, plan, states, job.weights[case], job.counts)
-            done += len(plan.cliques) + len(states)
-            case += 1
-            same_pattern = case < n_cases and _read(job.codes, case, net.sizes, job.target, states)
-    return case, True
+def _answer_cases(net: Arrays, job: Job, done: int) -> int:
+    """Answer the next cases, up to CELLS_PER_CALL or to one that is too large. Returns how many are now done."""
+    case, cells, n_cases = np.zeros(len(net.sizes), np.int64), 0, len(job.log_evidence)
+    _read_case(net, job.codes, done, job.query, case)
+    while done < n_cases and cells < CELLS_PER_CALL:
+        tree = junction_tree(net, case, job.query, job.scored, job.limit)
+        if not len(tree.potentials):
+            job.log_evidence[done] = math.nan
+            return done + 1
+        work, same_tree = elimination.make_workspace(net, tree, case), True
+        root = tree.potentials[tree.offsets[-2] :]
+        while same_tree and cells < CELLS_PER_CALL:
+            job.log_evidence[done] = _eliminate(net, tree, work, len(job.weights) > 0)
+            for cell in range(len(root)):
+                job.posteriors[done * len(root) + cell] = root[cell]
+            if len(job.weights):
+                elimination.distribute(net, tree, work, job.weights[done], job.counts)
+            cells += len(tree.potentials) + len(case)
+            done += 1
+            same_tree = done < n_cases and _read_case(net, job.codes, done, job.query, case)
+    return done
+
+
+@kernel
+def _conditionals(net: Arrays, codes: np.ndarray, scored: np.ndarray, limit: int) -> tuple[JunctionTree, float]:
+    """The tree of one case after `make_conditionals`, and log P(evidence); or NaN, if the tree is too large."""
+    case, query = np.zeros(len(net.sizes), np.int64), np.empty(0, np.int64)
+    _read_case(net, codes, np.int64(0), query, case)
+    tree = junction_tree(net, case, query, scored, limit)
+    if not len(tree.potentials):
+        return tree, math.nan
+    return tree, _eliminate(net, tree, elimination.make_workspace(net, tree, case), np.bool_(True))
 
 
 @subkernel
-def _read(codes: np.ndarray, case: int, sizes: np.ndarray, target: int, states: np.ndarray) -> bool:
-    """Copy a case into `states`, and say whether the same nodes are unknown as before."""
-    same_pattern = True
-    for node in range(len(states)):
-        state = ASKED if node == target else 0 if sizes[node] == 1 else codes[node, case]
-        same_pattern &= state == states[node] or (state >= 0 and states[node] >= 0)
-        states[node] = state
-    return same_pattern
+def _eliminate(net: Arrays, tree: JunctionTree, work: Workspace, keep_conditionals: bool | np.bool_) -> float:
+    """Variable elimination; and once more in logarithms, which are slower, if P(evidence) may have underflowed."""
+    for in_logs in (False, True):
+        log_evidence = elimination.variable_elimination(net, tree, work, in_logs)
+        if log_evidence > math.log(elimination.TINY):
+            break
+    if keep_conditionals:
+        elimination.make_conditionals(tree, work, in_logs)
+    return log_evidence
+
+
+@subkernel
+def _read_case(net: Arrays, codes: np.ndarray, number: int | np.int64, query: np.ndarray, case: np.ndarray) -> bool:
+    """Copy one case into `case`, and say whether it observes the same variables as the case before."""
+    for node in query:
+        case[node] = QUERY
+    is_same = True
+    for node in range(len(case)):
+        if case[node] != QUERY:
+            state = 0 if net.sizes[node] == 1 else codes[node, number]  # a single state is as good as observed
+            is_same &= state == case[node] or (state >= 0 and case[node] >= 0)
+            case[node] = state
+    return is_same

@@ -1,70 +1,93 @@
-"""How far seeing a state, and setting it, moves a target."""
+"""What each variable tells about a target when it is seen, and what it does to the target when it is set."""
 
-import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnlab.data.cases import Edge
+from bnlab.data.information import information
 from bnlab.data.variable import MISSING
-from bnlab.network.arrays import Arrays, altered
-from bnlab.network.graphs import reach
-from bnlab.network.inference import find_posteriors
+from bnlab.network import questions, sampling
+from bnlab.network.evidence import Evidence, intervene
 from bnlab.network.parts import Parts
+from bnlab.network.separation import with_ancestors
 
-COLUMNS = ["variable", "state", "target_state", "seeing", "setting", "uncertain"]
-DIGITS = 15  # changes are rounded to these, so that no effect reads 0 and not 1e-17
+COLUMNS = {"seeing": float, "setting": float, "uncertain": bool, "path": bool}
+DIGITS = 14  # results are rounded to these, so that no effect reads 0 and not 1e-16
+
+Posteriors = Callable[[Evidence, Sequence[Sequence[int]]], list[np.ndarray]]
 
 
-def influence_table(parts: Parts, reversible: Sequence[Edge], target: int, target_states: list[int]) -> pd.DataFrame:
-    """The table that `Network.influence` describes."""
-    net, outcomes = parts.arrays, parts.nodes[target].states
-    baseline = find_posteriors(net, np.full((len(net.sizes), 1), MISSING, np.int16), target, net.has_zero)[0][0]
-    causes, uncertain = reach([target], parts.parents), _rest_on_reversible(parts, reversible, target)
-    rows: list[tuple[Hashable, ...]] = []
-    for node, variable in enumerate(parts.nodes):
-        if node == target:
-            continue
-        for code, state in enumerate(variable.states):
-            seeing = _change(net, node, code, target, baseline)
-            setting = np.zeros(len(outcomes))
-            if node in causes:
-                setting = _change(altered(net, {node: code}, {}), node, code, target, baseline)
-            rows += [
-                (variable.name, state, outcomes[k], seeing[k], setting[k], node in uncertain) for k in target_states
-            ]
-    # As objects, so that names and states keep their types: 1 beside 2.5 stays 1.
-    table = pd.DataFrame(rows, columns=COLUMNS, dtype=object).astype(
-        {"seeing": float, "setting": float, "uncertain": bool}
+def information_values(parts: Parts, evidence: Evidence, target: int, method: questions.Method) -> pd.Series | None:
+    """The result of `Network.value_of_information`, or None if the evidence is impossible."""
+    unseen = _unseen(parts, evidence, target)
+    *joints, baseline = questions.posteriors(evidence, [*([node, target] for node in unseen), [target]], method)
+    values = {node: max(round(information(joint), DIGITS), 0) + 0.0 for node, joint in zip(unseen, joints, strict=True)}
+    nodes = sorted(values, key=lambda node: (-round(values[node], 12), node))
+    index = pd.Index(parts.names(nodes), object, name="variable", tupleize_cols=False)
+    return pd.Series([values[node] for node in nodes], index, float, "information") if baseline.any() else None
+
+
+def influence_table(
+    parts: Parts, reversible: Collection[tuple[int, int]], evidence: Evidence, target: int, method: questions.Method
+) -> pd.DataFrame | None:
+    """The table of `Network.influence`, with the code of each target state for its index. None if impossible."""
+    # Setting a variable reaches the target along a directed path, or changes what some evidence says about it.
+    ends = {target, *np.flatnonzero(evidence.codes != MISSING).tolist()}
+    can_move, causes = with_ancestors(parts.graph, ends), with_ancestors(parts.graph, [target])
+
+    def changes(posteriors: Posteriors) -> dict[int, np.ndarray] | None:
+        """For each variable, the change in the target's posterior: [seeing or setting, its state, target state]."""
+        unseen = _unseen(parts, evidence, target)
+        *joints, baseline = posteriors(evidence, [*([node, target] for node in unseen), [target]])
+        found = {}
+        for node, seen in zip(unseen, joints, strict=True):
+            done = np.zeros(seen.shape)
+            for state in range(len(done) if node in can_move else 0):
+                done[state] = posteriors(intervene(evidence, {node: state}), [[target]])[0]
+            both = np.stack([seen, done])
+            totals = both.sum(axis=2, keepdims=True)  # an impossible state moves nothing
+            found[node] = np.where(totals > 0, both / np.where(totals > 0, totals, 1) - baseline, 0).round(DIGITS) + 0.0
+        return found if baseline.any() else None
+
+    def estimate(given: Evidence, queries: Sequence[Sequence[int]]) -> list[np.ndarray]:
+        if given is evidence:
+            return method.estimate(given, queries).posteriors
+        return sampling.likelihood_weighting(given, queries, given.net.has_zero, method.samples, method.seed).posteriors
+
+    found = method.answer(
+        lambda: changes(lambda given, queries: [questions.exact_posterior(given, query) for query in queries]),
+        lambda: changes(estimate),
     )
+    if found is None:
+        return None
+    uncertain, outcomes = _rest_on_reversible(parts, reversible, ends), parts.nodes[target].states
+    rows: list[tuple[Any, ...]] = [
+        (parts.nodes[node].name, state, outcome, *found[node][:, code, k], node in uncertain, node in causes)
+        for node in sorted(found)
+        for code, state in enumerate(parts.nodes[node].states)
+        for k, outcome in enumerate(outcomes)
+    ]
+    # As objects, so that names and states keep their types: 1 beside 2.5 stays 1.
+    index, columns = np.arange(len(rows)) % len(outcomes), ["variable", "state", "target_state", *COLUMNS]
+    table = pd.DataFrame(rows, index, columns, dtype=object).astype(COLUMNS)
     strength = table[["seeing", "setting"]].abs().max(axis=1).round(12)
-    return table.iloc[np.argsort(-strength.to_numpy(), kind="stable")].reset_index(drop=True)
+    return table.iloc[np.argsort(-strength.to_numpy(), kind="stable")]
 
 
-def _change(net: Arrays, node: int, state: int, target: int, baseline: np.ndarray) -> np.ndarray:
-    """The target's posterior given one state, less the baseline. A state that is never seen moves nothing."""
-    codes = np.full((len(net.sizes), 1), MISSING, np.int16)
-    codes[node] = state
-    posteriors, log_evidence = find_posteriors(net, codes, target, net.has_zero)
-    posterior = posteriors[0] if log_evidence[0] > -math.inf else baseline
-    return (posterior - baseline).round(DIGITS) + 0.0  # adding 0 turns -0.0 into 0.0
+def _unseen(parts: Parts, evidence: Evidence, target: int) -> list[int]:
+    """The other variables whose state is not known. The deepest come first: if any is too large, they are."""
+    return [node for node in reversed(parts.order) if node != target and evidence.codes[node, 0] < 0]
 
 
-def _rest_on_reversible(parts: Parts, reversible: Sequence[Edge], target: int) -> set[int]:
-    """The nodes from which a possibly causal path to the target starts with a reversible edge.
+def _rest_on_reversible(parts: Parts, reversible: Collection[tuple[int, int]], ends: Collection[int]) -> set[int]:
+    """The variables from which a possibly causal path to one of the ends starts with a reversible edge.
 
-    For any other node, all the networks that differ only in such edges give setting it the same effect.
+    For any other variable, all the networks that differ only in such edges give setting it the same effect.
     """
-    either_way: list[list[int]] = [[] for _ in parts.nodes]
-    possible_parents = [list(parents) for parents in parts.parents]
-    for edge in reversible:
-        parent, child = map(parts.index, edge)
-        either_way[parent].append(child)
-        either_way[child].append(parent)
-        possible_parents[parent].append(child)
-    return {
-        node
-        for node in reach([target], possible_parents) - {target}
-        if either_way[node] and not reach([target], possible_parents, avoiding={node}).isdisjoint(either_way[node])
-    }
+    import networkx as nx
+
+    either_way = [*reversible, *((child, parent) for parent, child in reversible)]
+    graph = nx.DiGraph([*parts.graph.edges, *either_way, *((end, "end") for end in ends)])
+    return {node for node, first in either_way if nx.has_path(nx.restricted_view(graph, [node], []), first, "end")}

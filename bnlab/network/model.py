@@ -10,26 +10,38 @@ import pandas as pd
 from bnlab import formats, plots
 from bnlab.data.cases import Edge, check_table, encode_table, read_weights
 from bnlab.data.variable import MISSING, Variable, plain
-from bnlab.errors import InputError, check_choice, check_integer, check_number, counted, listing, warn
+from bnlab.errors import InputError, check_choice, check_distinct, check_integer, check_number, counted, listing, warn
 from bnlab.formats.record import Node, Record
-from bnlab.network import cpts, inference, questions, sampling, validation
-from bnlab.network.evidence import Evidence, Findings, impossible, known, read_evidence, state_code
+from bnlab.network import questions, separation, validation
+from bnlab.network.cpts import FORMS, agreeing_rows, as_frame, configurations, read_cpt
+from bnlab.network.evidence import Findings, impossible, known, read_evidence, state_code
 from bnlab.network.inference import distinct_cases
-from bnlab.network.influence import influence_table
+from bnlab.network.influence import influence_table, information_values
 from bnlab.network.parts import Parts
+from bnlab.network.questions import Method
+from bnlab.network.results import CPDAG, OpenPath
+from bnlab.network.sampling import MAX_SAMPLE_CELLS, SAMPLES
+from bnlab.plots.wording import Labels, check_labels
 
 if TYPE_CHECKING:
     import networkx
     from plotly.graph_objects import Figure
 
-METHODS = ("exact", "likelihood_weighting")
-ESTIMATE_SAMPLES = 20_000  # behind the bars of a network that is too dense for exact posteriors
+SAMPLES_EACH = 10_000  # for a call that makes many estimates: each is within 0.01 in 19 of 20 runs
 
 
 class Network:
     """A discrete Bayesian network. It never changes once it is made.
 
-    Get one from `fit`, `learn`, `read_network` or `Network.from_cpts`.
+    Get one from `learn`, `fit`, `read_network` or `Network.from_cpts`. The constructor is for the package itself: it
+    takes the variables, the positions of each one's parents, and each one's CPT as an array.
+
+    Examples
+    --------
+    >>> from bnlab import datasets
+    >>> asia = datasets.network("asia")
+    >>> asia.parents("dysp"), asia.children("smoke"), asia.markov_blanket("lung")
+    (['bronc', 'either'], ['lung', 'bronc'], ['tub', 'smoke', 'either'])
     """
 
     _parts: Parts
@@ -58,12 +70,21 @@ class Network:
 
     @staticmethod
     def from_cpts(tables: Mapping[Any, Any]) -> "Network":
-        """A network typed by hand: a dict from each variable to its table.
+        """Make a network from conditional probability tables (CPTs) that are typed by hand.
 
-        A variable without parents has a dict from state to probability. Any other has its parents, and a row for
-        each configuration of them. Once a row has named the states, the others can be lists. What `cpt` returns
-        is a table too.
+        Parameters
+        ----------
+        tables : dict from variable to CPT
+            A variable without parents has a dict from state to probability. Any other has a pair: its parents, and a
+            dict with a row for each configuration of them. Once a row has named the states, the others can be lists.
+            What `cpt` returns is a CPT too, and brings its cut points and reversible edges along.
 
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
         >>> lawn = Network.from_cpts({
         ...     "rain": {"yes": 0.2, "no": 0.8},
         ...     "wet": (["rain"], {"yes": {"yes": 0.9, "no": 0.1}, "no": [0.1, 0.9]}),
@@ -71,10 +92,52 @@ class Network:
         >>> lawn.query("rain", {"wet": "yes"}).round(3).to_dict()
         {'yes': 0.692, 'no': 0.308}
         """
-        return from_record(cpts.read_cpts(tables))
+        if not isinstance(tables, Mapping):
+            raise InputError(f"Expected a dict from each variable to its table, not {type(tables).__name__}. {FORMS}")
+        typed = [read_cpt(plain(name), cpt) for name, cpt in tables.items()]
+        nodes, positions = [cpt.variable() for cpt in typed], {cpt.name: i for i, cpt in enumerate(typed)}
+        parents = [
+            [positions[check_choice(f"table for {cpt.name!r}'s parent", name, positions)] for name in cpt.parents]
+            for cpt in typed
+        ]
+        cpts = [cpt.array(nodes[i], [nodes[parent] for parent in parents[i]]) for i, cpt in enumerate(typed)]
+        return Network(nodes, parents, cpts, [edge for cpt in typed for edge in cpt.reversible()])
+
+    def with_cpt(self, variable: Hashable, table: Any) -> "Network":
+        """Make a network with one CPT changed, and all else kept.
+
+        Parameters
+        ----------
+        variable : name
+        table : CPT
+            In any form that `from_cpts` takes, over the variable's own states. It may have other parents.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> few_smoke = datasets.network("asia").with_cpt("smoke", {"yes": 0.1, "no": 0.9})
+        >>> few_smoke.query("lung").round(3).to_dict()
+        {'yes': 0.019, 'no': 0.981}
+        """
+        parts, node = self._parts, self._parts.index(variable)
+        typed, parents, cpts = read_cpt(variable, table), list(parts.parents), list(parts.cpts)
+        parents[node] = tuple(map(parts.index, typed.parents))
+        cpts[node] = typed.array(parts.nodes[node], [parts.nodes[parent] for parent in parents[node]])
+        reversible = [(a, b) for a, b in self._reversible if b != variable or a in typed.parents]
+        return Network(parts.nodes, parents, cpts, reversible, n_cases=self._n_cases, labels=self._labels)
 
     def save(self, path: Any) -> None:
-        """Write the network in the format that the suffix names: .json (lossless), .bif, .xmlbif, .net or .xdsl."""
+        """Write the network to a file, which `read_network` reads.
+
+        Parameters
+        ----------
+        path : path
+            Its suffix names the format: .json, .bif, .xmlbif, .net or .xdsl; or .dot, for the graph alone.
+        """
         formats.write_record(to_record(self), path)
 
     @staticmethod
@@ -136,139 +199,507 @@ class Network:
         """A variable's parents, in the order of its CPT."""
         return self._parts.names(self._parts.parents[self._parts.index(variable)])
 
+    def children(self, variable: Hashable) -> list[Hashable]:
+        """The variables that have this one as a parent."""
+        return self._parts.names(self._parts.children(self._parts.index(variable)))
+
     def markov_blanket(self, variable: Hashable) -> list[Hashable]:
         """A variable's parents, its children and their other parents. Given these, nothing else tells about it."""
         return self._parts.names(self._parts.blanket(self._parts.index(variable)))
 
-    # Questions
+    def cpt(self, variable: Hashable, given: Findings = None) -> pd.DataFrame:
+        """Show a variable's conditional probability table.
 
-    def cpt(self, variable: Hashable) -> pd.DataFrame:
-        """A variable's table: a row for each configuration of its parents, and a column for each state."""
-        node = self._parts.index(variable)
-        return cpts.as_frame(
-            self._parts.nodes[node], [self._parts.nodes[p] for p in self._parts.parents[node]], self._parts.cpts[node]
-        )
+        Parameters
+        ----------
+        variable : name
+        given : dict, optional
+            A state, a raw value or a list of them for some of the parents. Only the rows that agree are shown.
+
+        Returns
+        -------
+        DataFrame
+            A row for each configuration of the parents, and a column for each state.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").cpt("dysp", {"bronc": "no"})
+        dysp          yes   no
+        bronc either
+        no    yes     0.7  0.3
+              no      0.1  0.9
+        """
+        parts, node = self._parts, self._parts.index(variable)
+        parents = [parts.nodes[parent] for parent in parts.parents[node]]
+        frame = as_frame(parts.nodes[node], parents, parts.cpts[node], self._reversible)
+        return frame if given is None else frame[agreeing_rows(variable, parents, given)]
+
+    # Questions about the graph
+
+    def d_separated(self, a: Any, b: Any, given: Any = ()) -> bool:
+        """Say whether the graph makes two variables independent, given some others. `open_path` shows why not.
+
+        Parameters
+        ----------
+        a, b : name or list of names
+        given : name or list of names, default ()
+            The variables that are observed.
+
+        Returns
+        -------
+        bool
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> asia = datasets.network("asia")
+        >>> asia.d_separated("tub", "smoke"), asia.d_separated("tub", "smoke", given="xray")
+        (True, False)
+        """
+        import networkx
+
+        return networkx.is_d_separator(self._parts.graph, *map(set, self._three_sets(a, b, given)))
+
+    def open_path(self, a: Any, b: Any, given: Any = ()) -> OpenPath:
+        """Find a shortest path that keeps two variables from being d-separated.
+
+        Parameters
+        ----------
+        a, b, given
+            As in `d_separated`.
+
+        Returns
+        -------
+        list
+            The variables along the path, or none if every path is blocked. A notebook draws it.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").open_path("tub", "smoke", given="xray")
+        ['tub', 'either', 'lung', 'smoke']
+        """
+        parts, (starts, ends, seen) = self._parts, self._three_sets(a, b, given)
+        path = separation.open_path(parts.graph, starts, ends, seen)
+        return OpenPath(parts.names(path), parts.names(seen), self.variables, self.edges, self._labels)
+
+    def adjustment_set(self, cause: Hashable, target: Hashable) -> list[Hashable]:
+        """Find the variables to adjust for, to estimate a causal effect from observed cases.
+
+        This takes every edge for a cause as it is drawn, and assumes that no common cause is missing.
+
+        Parameters
+        ----------
+        cause, target : name
+
+        Returns
+        -------
+        list
+            A smallest set that meets Pearl's back-door criterion. It is empty if there is nothing to adjust for.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").adjustment_set("lung", "dysp")
+        ['bronc']
+        """
+        parts, ends = self._parts, (self._parts.index(cause), self._parts.index(target))
+        if ends[0] == ends[1]:
+            raise InputError(f"The cause and the target must be two variables, but both are {cause!r}.")
+        if target in self.parents(cause):
+            raise InputError(f"{target!r} is a parent of {cause!r}, so no set blocks that back door. Swap the two?")
+        return parts.names(separation.adjustment_set(parts.graph, *ends))
+
+    def cpdag(self) -> CPDAG:
+        """Find the equivalence class: what all the DAGs with this one's independences have in common.
+
+        Returns
+        -------
+        CPDAG
+            It has the directed `edges`, the `undirected` ones and the `v_structures`. A notebook draws it.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").cpdag().undirected
+        [('asia', 'tub'), ('smoke', 'lung'), ('smoke', 'bronc')]
+        """
+        return CPDAG(self.variables, self.edges, self._labels)
+
+    def _three_sets(self, *arguments: Any) -> list[list[int]]:
+        a, b, given = sets = [self._parts.indices(names) for names in arguments]
+        if not (a and b):
+            raise InputError("a and b must each name at least one variable.")
+        check_distinct(self._parts.names(a + b + given), "a, b and given must not overlap, but two of them name")
+        return sets
+
+    # Questions about probabilities
 
     def query(
         self,
-        variable: Hashable,
+        variable: Hashable | list[Any],
         evidence: Findings = None,
         *,
         do: Findings = None,
-        method: str = "exact",
-        samples: int = 100_000,
+        method: str = "auto",
+        samples: int = SAMPLES,
         seed: int = 0,
     ) -> pd.Series:
-        """The posterior of a variable, indexed by state.
+        """Compute the posterior of a variable, or the joint posterior of several.
 
-        `evidence` gives what is seen: a state, a raw value, or a dict with a likelihood for each state. `do` gives
-        what is set from outside. `method="likelihood_weighting"` estimates the answer from `samples` cases.
+        Parameters
+        ----------
+        variable : name or list of names
+        evidence : dict, optional
+            What is seen of each variable: a state; a raw value; a list or set of states, of which one holds; or a dict
+            with a likelihood for each state.
+        do : dict, optional
+            The states that are set from outside, which cuts their variables from their parents.
+        method : {"auto", "exact", "likelihood_weighting"}, default "auto"
+            "auto" is exact. Where that would need too much memory, it samples and says so, and "exact" refuses.
+        samples : int, default 100_000
+            The cases that likelihood weighting draws.
+        seed : int, default 0
 
+        Returns
+        -------
+        Series
+            A probability for each state. For a list of variables it has a MultiIndex.
+
+        Examples
+        --------
         >>> from bnlab import datasets
         >>> asia = datasets.network("asia")
         >>> asia.query("smoke", {"bronc": "yes"}).round(3).to_dict()
         {'yes': 0.667, 'no': 0.333}
         >>> asia.query("smoke", do={"bronc": "yes"}).to_dict()
         {'yes': 0.5, 'no': 0.5}
+        >>> asia.query(["smoke", "bronc"]).round(2).to_dict()
+        {('yes', 'yes'): 0.3, ('yes', 'no'): 0.2, ('no', 'yes'): 0.15, ('no', 'no'): 0.35}
         """
-        node, coded = self._parts.index(variable), read_evidence(self._parts, evidence, do)
-        if method == "exact":
-            posterior = questions.posterior(coded, node)
-        else:
-            posterior = _estimates(coded, method, samples, seed)[node]
-        if posterior is None:
+        parts, is_joint = self._parts, isinstance(variable, list)
+        nodes = validation.checked_query(parts.indices(variable), parts.sizes) if is_joint else [parts.index(variable)]
+        [posterior] = questions.posteriors(read_evidence(parts, evidence, do), [nodes], Method(method, samples, seed))
+        if not np.count_nonzero(posterior):
             raise impossible(evidence)
-        return questions.as_series(self._parts.nodes[node], posterior)
+        if is_joint:
+            return pd.Series(posterior.ravel(), configurations([parts.nodes[v] for v in nodes]), name="probability")
+        return pd.Series(posterior, parts.nodes[nodes[0]].index.view(), name="probability", copy=False)
 
     def marginals(
         self,
         evidence: Findings = None,
         *,
         do: Findings = None,
-        method: str = "exact",
-        samples: int = 100_000,
+        method: str = "auto",
+        samples: int = SAMPLES,
         seed: int = 0,
     ) -> dict[Hashable, pd.Series]:
-        """Every variable's posterior, from one propagation. The arguments are those of `query`."""
-        coded = read_evidence(self._parts, evidence, do)
-        if method == "exact":
-            posteriors = questions.all_posteriors(self._parts, coded)
-        else:
-            posteriors = _estimates(coded, method, samples, seed)
-        if posteriors is None:
+        """Compute every variable's posterior, in one propagation.
+
+        Parameters
+        ----------
+        evidence, do, method, samples, seed
+            As in `query`.
+
+        Returns
+        -------
+        dict from variable to Series
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").marginals({"bronc": "yes"})["smoke"].round(3).to_dict()
+        {'yes': 0.667, 'no': 0.333}
+        """
+        parts = self._parts
+        posteriors = questions.marginals(parts, read_evidence(parts, evidence, do), Method(method, samples, seed))
+        if not posteriors[0].any():
             raise impossible(evidence)
-        return {node.name: questions.as_series(node, p) for node, p in zip(self._parts.nodes, posteriors, strict=True)}
+        return {
+            node.name: pd.Series(posterior, node.index.view(), name="probability", copy=False)
+            for node, posterior in zip(parts.nodes, posteriors, strict=True)
+        }
 
     def probability(self, evidence: Findings) -> float:
-        """The probability of the evidence; 0.0 if it is impossible."""
-        net, codes, log_scale = read_evidence(self._parts, evidence)
-        return float(np.exp(min(inference.find_log_evidence(net, codes)[0], 0) + log_scale))
+        """Compute the probability of some evidence.
 
-    def most_probable(self, evidence: Findings = None) -> dict[Hashable, Any]:
-        """The most probable assignment of all the variables together, the observed ones included."""
-        codes = questions.most_probable_codes(read_evidence(self._parts, evidence))
+        Parameters
+        ----------
+        evidence : dict
+            As in `query`.
+
+        Returns
+        -------
+        float
+            0.0 if the evidence is impossible.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> round(datasets.network("asia").probability({"smoke": "yes", "bronc": "yes"}), 3)
+        0.3
+        """
+        net, codes, log_scale = read_evidence(self._parts, evidence)
+        _, [log_evidence] = questions.row_posteriors(net, codes, [], np.ones(len(codes), bool), Method())
+        return float(np.exp(min(log_evidence, 0) + log_scale))
+
+    def most_probable(self, evidence: Findings = None, variables: Any = None) -> dict[Hashable, Any]:
+        """Find the states that are most probable together.
+
+        Parameters
+        ----------
+        evidence : dict, optional
+            As in `query`.
+        variables : name or list of names, optional
+            The variables to assign, while the others are summed out (MAP). By default all are assigned, the observed
+            ones too (the most probable explanation, MPE).
+
+        Returns
+        -------
+        dict from variable to state
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").most_probable({"dysp": "yes"}, ["bronc", "lung"])
+        {'bronc': 'yes', 'lung': 'no'}
+        """
+        parts = self._parts
+        nodes = list(range(len(parts.nodes))) if variables is None else parts.indices(variables)
+        codes = questions.most_probable(read_evidence(parts, evidence), nodes)
         if codes is None:
             raise impossible(evidence)
-        return {node.name: node.states[code] for node, code in zip(self._parts.nodes, codes, strict=True)}
+        return {parts.nodes[node].name: parts.nodes[node].states[code] for node, code in zip(nodes, codes, strict=True)}
 
-    def posteriors(self, codes: np.ndarray, target: int, support: bool = True) -> tuple[np.ndarray, np.ndarray]:
-        """For cases laid out like `Cases.codes`: the target's posterior in each, and the log probability of each.
+    def sample(self, n: int, seed: int = 0, *, evidence: Findings = None, do: Findings = None) -> pd.DataFrame:
+        """Draw cases from the network, or from its posterior.
 
-        The target's own codes are ignored. An impossible case gets zeros and -inf. With `support=False` only the
-        tables that bear on the target are read, and the second result covers those alone.
+        Parameters
+        ----------
+        n : int
+            The number of cases.
+        seed : int, default 0
+        evidence, do : dict, optional
+            As in `query`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each case, and a Categorical for each variable.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").sample(2, evidence={"lung": "yes"})["either"].tolist()
+        ['yes', 'yes']
         """
-        codes = validation.checked_codes(codes, self._parts.sizes)
-        target = check_integer("target", target, 0, len(self._parts.nodes) - 1)
-        return inference.find_posteriors(
-            self._parts.arrays, codes, target, np.full(len(self._parts.nodes), support, bool)
-        )
+        nodes = self._parts.nodes
+        n, seed = check_integer("n", n, 0, MAX_SAMPLE_CELLS // len(nodes)), check_integer("seed", seed)
+        codes = questions.sample(read_evidence(self._parts, evidence, do), n, seed)
+        if codes is None:
+            raise impossible(evidence)
+        return pd.DataFrame({node.name: node.decode(row) for node, row in zip(nodes, codes, strict=True)}, copy=False)
 
-    def predict_proba(self, table: pd.DataFrame, variable: Hashable) -> pd.DataFrame:
-        """The variable's posterior in each row, given the row's other cells. What is absent is summed out."""
-        node = self._parts.index(variable)
-        codes = self._encode(table, without=node)
-        positions: Any = slice(None)
-        if (codes[self._parts.blanket(node)] == MISSING).any():  # else a row costs less than finding its repeats
-            codes, positions = distinct_cases(codes)
-        posteriors, log_evidence = inference.find_posteriors(
-            self._parts.arrays, codes, node, self._parts.arrays.has_zero
-        )
-        if np.isinf(log_evidence).any():
-            row = plain(table.index[log_evidence[positions].argmin()])
-            raise InputError(f"Row {row!r} is impossible: the network gives it probability 0. Correct it or drop it.")
-        return pd.DataFrame(posteriors[positions], table.index, self._parts.nodes[node].index.view(), copy=False)
+    def influence(
+        self,
+        target: Hashable,
+        state: Any = None,
+        *,
+        evidence: Findings = None,
+        method: str = "auto",
+        samples: int = SAMPLES_EACH,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """Compute how far seeing, and setting, each state of each other variable moves the target.
 
-    def log_likelihood(self, table: pd.DataFrame) -> float:
-        """The natural logarithm of the probability of the table's rows, with its weights. Gaps are summed out."""
-        weights = read_weights(table)
-        log_evidence = np.where(weights > 0, inference.find_log_evidence(self._parts.arrays, self._encode(table)), 0)
-        if log_evidence.min() == -math.inf:
-            warn(f"Row {plain(table.index[log_evidence.argmin()])!r} is impossible, so the log-likelihood is -inf.")
-        return float((weights * log_evidence).sum())
+        Parameters
+        ----------
+        target : name
+        state : optional
+            The one state of the target to show.
+        evidence : dict, optional
+            What is known of the case already. An observed variable gets no rows.
+        method, samples, seed
+            As in `query`.
 
-    def sample(self, n: int, seed: int = 0) -> pd.DataFrame:
-        """A table of n independent cases, as Categoricals."""
-        n = check_integer("n", n, 0, sampling.MAX_SAMPLE_CELLS // len(self._parts.nodes))
-        codes = sampling.sample_codes(self._parts, n, _rng(seed))
-        return pd.DataFrame(
-            {node.name: node.decode(row) for node, row in zip(self._parts.nodes, codes, strict=True)}, copy=False
-        )
+        Returns
+        -------
+        DataFrame
+            The strongest rows come first. `seeing` and `setting` are changes in the probability of `target_state`.
+            `path` says whether this network has a directed path from the variable to the target. `uncertain` marks a
+            `setting` that rests on a reversible edge, or on the lack of a path in a network that was fitted to data.
 
-    def influence(self, target: Hashable, state: Any = None) -> pd.DataFrame:
-        """How far `seeing`, and `setting`, each `state` of each `variable` changes the probability of a `target_state`.
-
-        The strongest come first; `state` keeps one state of the target. `uncertain` marks an effect of setting that
-        could differ if a reversible edge pointed the other way.
-
+        Examples
+        --------
         >>> from bnlab import datasets
         >>> datasets.network("cancer").influence("Cancer", "True").head(2).round(3)
-          variable     state target_state  seeing  setting  uncertain
-        0     Xray  positive         True   0.039     0.00      False
-        1   Smoker      True         True   0.020     0.02      False
+          variable     state target_state  seeing  setting  uncertain   path
+        0     Xray  positive         True   0.039     0.00      False  False
+        1   Smoker      True         True   0.020     0.02      False   True
         """
-        node = self._parts.index(target)
-        codes = range(self._parts.sizes[node]) if state is None else [state_code(self._parts.nodes[node], state)]
-        return influence_table(self._parts, self._reversible, node, list(codes))
+        parts, node = self._parts, self._parts.index(target)
+        code = None if state is None else state_code(parts.nodes[node], state)
+        reversible = [(parts.index(parent), parts.index(child)) for parent, child in self._reversible]
+        table = influence_table(parts, reversible, read_evidence(parts, evidence), node, Method(method, samples, seed))
+        if table is None:
+            raise impossible(evidence)
+        if self._n_cases is not None:  # the network may lack an edge that the world has
+            table["uncertain"] |= ~table["path"]
+        return (table if code is None else table[table.index == code]).reset_index(drop=True)
+
+    def value_of_information(
+        self,
+        target: Hashable,
+        evidence: Findings = None,
+        *,
+        method: str = "auto",
+        samples: int = SAMPLES,
+        seed: int = 0,
+    ) -> pd.Series:
+        """Rank the variables by how much seeing each would tell about the target.
+
+        Parameters
+        ----------
+        target : name
+        evidence, method, samples, seed
+            As in `query`.
+
+        Returns
+        -------
+        Series
+            For each unseen variable its mutual information with the target, in nats. The largest comes first.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("cancer").value_of_information("Cancer", {"Smoker": "True"}).round(3).to_dict()
+        {'Xray': 0.035, 'Dyspnoea': 0.008, 'Pollution': 0.001}
+        """
+        parts, how = self._parts, Method(method, samples, seed)
+        values = information_values(parts, read_evidence(parts, evidence), parts.index(target), how)
+        if values is None:
+            raise impossible(evidence)
+        return values
+
+    # Questions about each row of a table
+
+    def predict_proba(
+        self,
+        table: pd.DataFrame,
+        variable: Hashable,
+        *,
+        method: str = "auto",
+        samples: int = SAMPLES_EACH,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """Compute a variable's posterior in each row, given the row's other cells.
+
+        Parameters
+        ----------
+        table : DataFrame
+            Missing values and absent columns are summed out. The variable's own column is not read.
+        variable : name
+        method, samples, seed
+            As in `query`, for each row.
+
+        Returns
+        -------
+        DataFrame
+            The table's index, and a column for each state.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").predict_proba(pd.DataFrame({"bronc": ["yes", None]}), "smoke").round(3)
+        smoke    yes     no
+        0      0.667  0.333
+        1      0.500  0.500
+        """
+        node = self._parts.index(variable)
+        posteriors = self._predict(self._encode(table, without=node), table.index, node, Method(method, samples, seed))
+        return pd.DataFrame(posteriors, table.index, self._parts.nodes[node].index.view(), copy=False)
+
+    def impute(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Fill each empty cell with its most probable state, given the cells of its row that are not empty.
+
+        Parameters
+        ----------
+        table : DataFrame
+
+        Returns
+        -------
+        DataFrame
+            A copy, in which every other cell is as it was. A variable with cut points is filled with an interval.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").impute(pd.DataFrame({"smoke": [None, None], "bronc": ["yes", "no"]}))
+          smoke bronc
+        0   yes   yes
+        1    no    no
+        """
+        codes, filled, method = self._encode(table), table.copy(), Method(samples=SAMPLES_EACH)
+        for node, variable in enumerate(self._parts.nodes):
+            rows = np.flatnonzero(codes[node] == MISSING)
+            if len(rows) and variable.name in table.columns:
+                best = self._predict(codes.take(rows, axis=1), table.index[rows], node, method).argmax(axis=1)
+                filled[variable.name] = variable.fill(table[variable.name], rows, best)
+        return filled
+
+    def log_likelihood(self, table: pd.DataFrame) -> float:
+        """Compute the natural logarithm of the probability of a table's rows.
+
+        Parameters
+        ----------
+        table : DataFrame
+            Each row counts with its weight. Missing values and absent columns are summed out.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> round(datasets.network("asia").log_likelihood(pd.DataFrame({"smoke": ["yes", "no"]})), 3)
+        -1.386
+        """
+        weights, codes = read_weights(table), self._encode(table)
+        scored, method = np.ones(len(codes), bool), Method(samples=SAMPLES_EACH)
+        logs = np.where(weights > 0, questions.row_posteriors(self._parts.arrays, codes, [], scored, method)[1], 0)
+        if logs.min() == -math.inf:
+            warn(f"Row {plain(table.index[logs.argmin()])!r} is impossible, so the log-likelihood is -inf.")
+        return float((weights * logs).sum())
+
+    def posteriors(self, codes: np.ndarray, target: int, support: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Compute a posterior for each of many cases that are coded already.
+
+        Parameters
+        ----------
+        codes : array
+            A row for each variable and a column for each case: the position of its state, or -1 if it is missing.
+        target : int
+            A position in `variables`. Its own codes are ignored.
+        support : bool, default True
+            If False, only the CPTs that bear on the target are read, and the second result covers those alone.
+
+        Returns
+        -------
+        posteriors, log_evidence : arrays
+            For each case the target's posterior, and log P(evidence). An impossible case gets zeros and -inf.
+
+        Examples
+        --------
+        >>> coin = Network.from_cpts({"side": {"heads": 0.5, "tails": 0.5}})
+        >>> coin.posteriors(np.array([[-1]]), 0)
+        (array([[0.5, 0.5]]), array([0.]))
+        """
+        codes = validation.checked_codes(codes, self._parts.sizes)
+        query, scored = [check_integer("target", target, 0, len(codes) - 1)], np.full(len(codes), support, bool)
+        return questions.row_posteriors(self._parts.arrays, codes, query, scored, Method(samples=SAMPLES_EACH))
 
     def _encode(self, table: pd.DataFrame, without: int | None = None) -> np.ndarray:
         """The table's codes. The column of the node `without` is not read, so it may hold anything."""
@@ -277,42 +708,101 @@ class Network:
         absent = Variable(object(), ())
         return encode_table(table, [absent if i == without else node for i, node in enumerate(self._parts.nodes)])
 
+    def _predict(self, codes: np.ndarray, index: pd.Index, node: int, method: Method) -> np.ndarray:
+        net = self._parts.arrays
+        positions: Any = slice(None)
+        if (codes[self._parts.blanket(node)] == MISSING).any():  # else a row costs less than finding its repeats
+            codes, positions = distinct_cases(codes)
+        posteriors, log_evidence = questions.row_posteriors(net, codes, [node], net.has_zero, method)
+        if np.isinf(log_evidence).any():
+            row = plain(index[log_evidence[positions].argmin()])
+            raise InputError(f"Row {row!r} is impossible: the network gives it probability 0. Correct it or drop it.")
+        return posteriors[positions]
+
     # Pictures
 
-    def plot(self, evidence: Findings = None, *, do: Findings = None, focus: Any = None) -> "plots.Graph":
-        """The graph. With evidence, even `{}`, each node shows its posterior as bars.
+    def plot(
+        self,
+        evidence: Findings = None,
+        *,
+        do: Findings = None,
+        focus: Any = None,
+        target: Hashable | None = None,
+        labels: Labels = None,
+    ) -> "plots.Graph":
+        """Draw the graph.
 
-        `focus`, a variable or a list of them, narrows the graph to their neighbourhood.
+        Parameters
+        ----------
+        evidence, do : dict, optional
+            As in `query`. With either of them, even `{}`, each variable shows its posterior as bars.
+        focus : name or list of names, optional
+            Only the neighbourhood of these variables is drawn.
+        target : name, optional
+            A variable to mark.
+        labels : dict, optional
+            The text to show for a variable, in place of its name.
+
+        Returns
+        -------
+        Graph
+            A notebook displays it, and `.save(path)` writes it to a file.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").plot({"xray": "yes"})
+        <Graph of 8 variables and 8 edges>
         """
+        if target is not None:
+            self._parts.index(target)
+        has_bars = evidence is not None or do is not None
         return plots.network_graph(
             self.variables,
             self.edges,
             cpt=self.cpt,
             reversible=self.reversible,
-            posteriors=None if evidence is None and do is None else self._bars(evidence, do),
+            posteriors=self.marginals(evidence, do=do) if has_bars else None,
             evidence=known(evidence),
             do=known(do),
             focus=focus,
+            target=target,
+            labels=check_labels(labels, self._labels),
         )
 
-    def _bars(self, evidence: Findings, do: Findings) -> dict[Hashable, pd.Series]:
-        try:
-            return self.marginals(evidence, do=do)
-        except inference.TooLargeError:
-            warn("The network is too dense for exact posteriors, so the bars are estimates by likelihood weighting.")
-            return self.marginals(evidence, do=do, method="likelihood_weighting", samples=ESTIMATE_SAMPLES)
+    def plot_influence(
+        self, target: Hashable, state: Any = None, *, evidence: Findings = None, labels: Labels = None
+    ) -> "Figure":
+        """Draw the strongest rows of `influence` as bars.
 
-    def plot_influence(self, target: Hashable, state: Any = None) -> "Figure":
-        """The strongest rows of `influence` as bars, for one state of the target: by default its rarest."""
+        Parameters
+        ----------
+        target : name
+        state : optional
+            The state of the target whose probability is moved. By default it is the rarest.
+        evidence : dict, optional
+            What is known of the case already.
+        labels : dict, optional
+            As in `plot`.
+
+        Returns
+        -------
+        plotly Figure
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> figure = datasets.network("asia").plot_influence("lung")
+        """
         variable = self._parts.nodes[self._parts.index(target)]
         if state is None:
             prior = self.query(target).to_numpy()
             state = variable.states[np.where(prior > 0, prior, math.inf).argmin()]
-        return plots.influence(self.influence(target, state), target, variable.states[state_code(variable, state)])
+        table, state = self.influence(target, state, evidence=evidence), variable.states[state_code(variable, state)]
+        return plots.influence(table, target, state, labels=check_labels(labels, self._labels))
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        graph = self.plot()
-        return {"text/html": graph._repr_html_(), "image/svg+xml": graph.svg, "text/plain": repr(self)}
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        return self.plot()._repr_mimebundle_(**options) | {"text/plain": repr(self)}
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.variables), 'variable')} and {counted(len(self.edges), 'edge')}"
@@ -321,7 +811,7 @@ class Network:
     # A value, like a number or a tuple
 
     def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError("A network cannot be changed. Make another with fit or Network.from_cpts.")
+        raise AttributeError("A network cannot be changed. Make another with with_cpt, fit or Network.from_cpts.")
 
     def __delattr__(self, name: str) -> None:
         self.__setattr__(name, None)
@@ -371,7 +861,25 @@ def to_record(network: Network) -> Record:
 
 
 def read_network(path: Any) -> Network:
-    """The network in a file, by its suffix: .json, .bif, .xmlbif (.bifxml, .xml), .net or .xdsl, each also with .gz."""
+    """Read a network from a file.
+
+    Parameters
+    ----------
+    path : path or file object
+        bnlab's JSON, BIF, XMLBIF, or a file of Hugin, GeNIe or Netica; each also gzipped. The content tells the format.
+
+    Returns
+    -------
+    Network
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     Network.from_cpts({"side": {"heads": 0.5, "tails": 0.5}}).save(f"{folder}/coin.bif")
+    ...     read_network(f"{folder}/coin.bif")
+    <Network of 1 variable and 0 edges: side>
+    """
     return from_record(formats.read_record(path))
 
 
@@ -385,12 +893,3 @@ def as_network(source: Any) -> Network:
     raise InputError(
         f"Expected a network, not {type(source).__name__}. Get one from learn, fit, read_network or Network.from_cpts."
     )
-
-
-def _estimates(coded: Evidence, method: str, samples: int, seed: int) -> list[np.ndarray]:
-    check_choice("method", method, METHODS)
-    return sampling.weigh_likelihoods(coded, check_integer("samples", samples, 1), _rng(seed))
-
-
-def _rng(seed: Any) -> np.random.Generator:
-    return np.random.default_rng(check_integer("seed", seed))

@@ -1,6 +1,6 @@
 """What a network is made of. Inside the package, variables and states are known by their positions."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -36,13 +36,23 @@ class Parts:
         except (KeyError, TypeError):
             return check_choice("variable", name, self._positions)  # which raises, with the near matches
 
+    def indices(self, names: Any) -> list[int]:
+        """The positions of one variable or of several, each once."""
+        is_one = isinstance(names, str) or not isinstance(names, Iterable)
+        is_one = is_one or (isinstance(names, tuple) and names in self.names(range(len(self.nodes))))
+        return list(dict.fromkeys(map(self.index, [names] if is_one else names)))
+
     def names(self, nodes: Any) -> list[Hashable]:
         """The names of the variables at these positions."""
         return [self.nodes[node].name for node in nodes]
 
+    def children(self, node: int) -> list[int]:
+        """The nodes that have this one as a parent."""
+        return [child for child, parents in enumerate(self.parents) if node in parents]
+
     def blanket(self, node: int) -> list[int]:
         """The node's Markov blanket: its parents, its children and their other parents."""
-        children = [child for child, parents in enumerate(self.parents) if node in parents]
+        children = self.children(node)
         return sorted(set(children).union(*(self.parents[child] for child in (node, *children))) - {node})
 
     @cached_property

@@ -1,83 +1,181 @@
-"""From a evidence to the posteriors of one node or of all."""
+"""The questions that a network answers, by position. Each is exact where it can be, and else estimated."""
 
 import math
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
-import pandas as pd
 
-from bnlab.data.variable import MISSING, Variable
-from bnlab.network.arrays import rows_of
+from bnlab.data.variable import MISSING
+from bnlab.errors import InputError, check_choice, check_integer, warn
+from bnlab.network import inference, sampling
+from bnlab.network.arrays import Arrays, rows_of
 from bnlab.network.evidence import Evidence
-from bnlab.network.graphs import reach
-from bnlab.network.inference import NO_TARGET, TooLargeError, expected_counts, find_posteriors
+from bnlab.network.inference import TooLargeError
+from bnlab.network.junction_tree import MAXIMISED, NEEDED, relevant_nodes
 from bnlab.network.parts import Parts
-from bnlab.network.pruning import ASKED
 
-MOST_APART = 100  # nodes that `all_posteriors` may answer by a query each
+METHODS = ("auto", "exact", "likelihood_weighting")
+FEW_SAMPLES = 100  # an estimate that rests on fewer is off by 0.05 or so
+MAX_SEPARATE_QUERIES = 100  # in `marginals`; more would cost much more than the rounding that they avoid
 
-
-def posterior(evidence: Evidence, node: int) -> np.ndarray | None:
-    """A node's posterior, or None if the evidence is impossible."""
-    net, codes, _ = evidence
-    state = codes.item(node)
-    # Only a table with a zero can make evidence impossible, so only those count beside what the node needs.
-    posteriors, log_evidence = find_posteriors(net, codes, node if state < 0 else NO_TARGET, net.has_zero)
-    if log_evidence[0] == -math.inf:
-        return None
-    return posteriors[0] if state < 0 else (np.arange(net.sizes[node]) == state).astype(float)
+Answer = TypeVar("Answer")
 
 
-def all_posteriors(parts: Parts, evidence: Evidence) -> list[np.ndarray] | None:
-    """Every node's posterior, or None if the evidence is impossible."""
-    apart = _below_rounded_rows(parts, evidence)
+class Method:
+    """How one call finds its answers: exactly, by likelihood weighting, or ("auto") by the first that is possible."""
+
+    def __init__(self, name: str = "auto", samples: int = sampling.SAMPLES, seed: int = 0) -> None:
+        self.name = name if name in METHODS else check_choice("method", name, METHODS)
+        self.samples, self.seed = samples, seed
+        self.fewest = math.inf  # the effective samples behind the call's worst estimate
+
+    def answer(self, exact: Callable[[], Answer], estimated: Callable[[], Answer]) -> Answer:
+        """The exact answer or the estimated one. The user is told of an estimate that was not asked for, or is poor."""
+        if self.name != "likelihood_weighting":
+            try:
+                return exact()
+            except TooLargeError:
+                if self.name == "exact":
+                    raise
+        self.samples, self.seed = check_integer("samples", self.samples, 1), check_integer("seed", self.seed)
+        answer = estimated()
+        if self.name == "auto":
+            warn(
+                "The network is too dense for an exact answer, so these are estimates by likelihood weighting "
+                f"from {self.samples:,} samples. A probability may be off by about {self.fewest**-0.5:.1g}."
+            )
+        if self.fewest < min(FEW_SAMPLES, self.samples / 2):
+            worth = f"{self.samples:,} samples are worth only {self.fewest:.0f}"
+            warn(f"The evidence is so rare that {worth}. Raise samples=.")
+        return answer
+
+    def estimate(
+        self, evidence: Evidence, queries: Sequence[Sequence[int]], scored: np.ndarray | None = None
+    ) -> sampling.Estimate:
+        """Likelihood weighting, for evidence that must be possible."""
+        scored = evidence.net.has_zero if scored is None else scored
+        estimate = sampling.likelihood_weighting(evidence, queries, scored, self.samples, self.seed)
+        self.note(estimate.effective_samples)
+        return estimate
+
+    def note(self, effective_samples: float) -> None:
+        """Remember how many samples an estimate rests on. None at all is an error."""
+        if not effective_samples:
+            rare = f"too rare for {self.samples:,} samples"
+            raise InputError(f"The evidence is impossible, or {rare}. Check it, or raise samples=.")
+        self.fewest = min(self.fewest, effective_samples)
+
+
+def exact_posterior(evidence: Evidence, query: Sequence[int]) -> np.ndarray:
+    """The joint posterior of these variables; zeros if the evidence is impossible."""
+    # Only a CPT with a zero can make evidence impossible, so only those count beside what the query needs.
+    return inference.exact_joint(evidence, query, evidence.net.has_zero)[0]
+
+
+def posteriors(evidence: Evidence, queries: Sequence[Sequence[int]], method: Method) -> list[np.ndarray]:
+    """The joint posterior of each list of variables; zeros if the evidence is impossible."""
+    return method.answer(
+        lambda: [exact_posterior(evidence, query) for query in queries],
+        lambda: method.estimate(evidence, queries).posteriors,
+    )
+
+
+def marginals(parts: Parts, evidence: Evidence, method: Method) -> list[np.ndarray]:
+    """Every variable's posterior; zeros if the evidence is impossible."""
+    queries = [[node] for node in range(len(parts.nodes))]
+    return method.answer(lambda: _exact_marginals(parts, evidence), lambda: method.estimate(evidence, queries)[0])
+
+
+def _exact_marginals(parts: Parts, evidence: Evidence) -> list[np.ndarray]:
+    separate = _below_rounded_rows(parts, evidence)
     try:
-        sums = _propagate(evidence, apart, maximize=False)
-    except TooLargeError:  # a query needs only ancestors, so it may still fit; if not, the deepest node fails first
-        apart, sums = list(reversed(parts.order)), [None] * len(parts.order)
-    if sums is None:
-        return None
-    for node in apart:
-        sums[node] = posterior(evidence, node)
-        if sums[node] is None:
-            return None
-    return [part / part.sum() for part in sums]
-
-
-def most_probable_codes(evidence: Evidence) -> list[int] | None:
-    """The most probable assignment of all the nodes, or None if the evidence is impossible."""
-    choices = _propagate(evidence, [], maximize=True)
-    return None if choices is None else [int(choice.argmax()) for choice in choices]
-
-
-def _propagate(evidence: Evidence, left_out: list[int], maximize: bool) -> list[Any] | None:
-    """Each node's expected counts in this one case, summed over its parents."""
-    net, codes = evidence.net, np.where(evidence.codes == MISSING, ASKED, evidence.codes)
-    codes[left_out] = MISSING
-    counts, log_evidence = expected_counts(net, codes, np.ones(1), maximize=maximize)
-    if log_evidence[0] == -math.inf:
-        return None
-    return [rows_of(net, node, counts).sum(axis=0) for node in range(len(codes))]
+        found = _propagate(evidence, sorted(set(parts.order) - set(separate)), NEEDED)
+    except TooLargeError:  # a query needs only ancestors, so it may still fit; if not, the deepest variable fails first
+        found, separate = {}, list(reversed(parts.order))
+    found |= {node: exact_posterior(evidence, [node]) for node in separate}
+    return [found[node] / (found[node].sum() or 1) for node in range(len(found))]
 
 
 def _below_rounded_rows(parts: Parts, evidence: Evidence) -> list[int]:
-    """The barren nodes whose rows sum to 1 only within rounding, and their descendants.
+    """The barren variables whose rows sum to 1 only within rounding, and their descendants.
 
-    A query prunes barren nodes. A propagation would let their rounding move other nodes by up to 1e-6, so they get a
+    A query prunes barren variables. A propagation would let their rounding move others by up to 1e-6, so they get a
     query each, unless they are many.
     """
-    needed = reach(np.flatnonzero(evidence.codes != MISSING).tolist(), parts.parents)
-    apart: set[int] = set()
+    needed = set(_ancestors_of(evidence).tolist())
+    separate: set[int] = set()
     for node in parts.order:
-        if node not in needed and (parts.is_rounded[node] or not apart.isdisjoint(parts.parents[node])):
-            apart.add(node)
-    return sorted(apart) if len(apart) <= MOST_APART else []
+        if node not in needed and (parts.is_rounded[node] or not separate.isdisjoint(parts.parents[node])):
+            separate.add(node)
+    return sorted(separate) if len(separate) <= MAX_SEPARATE_QUERIES else []
 
 
-def as_series(variable: Variable, probabilities: np.ndarray) -> pd.Series:
-    """The probabilities, labelled by state.
+def _ancestors_of(evidence: Evidence) -> np.ndarray:
+    """The variables with evidence, and their ancestors."""
+    return relevant_nodes(evidence.net, evidence.codes[:, 0].astype(np.int64), np.ones(len(evidence.codes), bool))
 
-    >>> as_series(Variable("rain", ("no", "yes")), np.array([0.8, 0.2])).to_dict()
-    {'no': 0.8, 'yes': 0.2}
-    """
-    return pd.Series(probabilities, variable.index.view(), name="probability", copy=False)
+
+def most_probable(evidence: Evidence, nodes: list[int]) -> list[int] | None:
+    """The states of these variables that are most probable together, or None if the evidence is impossible."""
+    try:
+        choices = _propagate(evidence, nodes, MAXIMISED).values()
+    except TooLargeError:
+        raise TooLargeError("Ask about fewer variables, or estimate their joint posterior with query.") from None
+    return [int(choice.argmax()) for choice in choices] if all(choice.any() for choice in choices) else None
+
+
+def _propagate(evidence: Evidence, nodes: list[int], role: int) -> dict[int, np.ndarray]:
+    """Up the junction tree and down again: each variable's expected counts in one case, summed over its parents."""
+    net, codes = evidence.net, evidence.codes.copy()
+    codes[nodes] = np.where(codes[nodes] < 0, role, codes[nodes])
+    counts, _ = inference.expected_counts(net, codes, np.ones(1))
+    return {node: rows_of(net, node, counts).sum(axis=0) for node in nodes}
+
+
+def row_posteriors(
+    net: Arrays, codes: np.ndarray, query: list[int], scored: np.ndarray, method: Method
+) -> tuple[np.ndarray, np.ndarray]:
+    """`find_posteriors`, with an estimate for each case that is too large."""
+    if method.name == "likelihood_weighting":
+        found, log_evidence = np.zeros((codes.shape[1], *net.sizes[query])), np.full(codes.shape[1], math.nan)
+    else:
+        found, log_evidence = inference.find_posteriors(net, codes, query, scored, may_skip=method.name == "auto")
+    left = np.flatnonzero(np.isnan(log_evidence))
+
+    def exact() -> None:
+        if len(left):
+            raise TooLargeError
+
+    def estimated() -> None:
+        cases, positions = inference.distinct_cases(codes[:, left])
+        cases[query] = MISSING
+        estimates = [method.estimate(Evidence(net, case[:, None]), [query], scored) for case in cases.T]
+        for row, position in zip(left, positions, strict=True):
+            (found[row],), log_evidence[row], _ = estimates[position]
+
+    method.answer(exact, estimated)
+    return found, log_evidence
+
+
+def sample(evidence: Evidence, n: int, seed: int) -> np.ndarray | None:
+    """Cases from the posterior, laid out like `Cases.codes`; or None if the evidence is impossible."""
+    net, case, rng = evidence.net, evidence.codes[:, 0], np.random.default_rng(seed)
+    if (case == MISSING).all():
+        return sampling.forward_sample(net, sampling.cpt_factors(net, net.order), case, n, rng)
+    method = Method(samples=min(max(n, sampling.SAMPLES), sampling.MAX_SAMPLE_CELLS // len(case)))
+
+    def exact() -> np.ndarray | None:
+        """The junction tree draws the ancestors of the evidence. Every other variable follows its own CPT."""
+        factors = inference.posterior_factors(evidence)
+        barren = sampling.cpt_factors(net, net.order[~np.isin(net.order, _ancestors_of(evidence))])
+        return None if factors is None else sampling.forward_sample(net, factors + barren, case, n, rng)
+
+    def estimated() -> np.ndarray:
+        """Importance resampling: weighted cases are drawn again, in proportion to their weights."""
+        codes, log_weights = sampling.weighted_sample(evidence, net.order, method.samples, (seed,))
+        weights = np.exp(log_weights - np.nan_to_num(log_weights.max()))
+        method.note(weights.sum() ** 2 / max((weights**2).sum(), 1))
+        return codes[:, rng.choice(len(weights), n, p=weights / weights.sum())]
+
+    return method.answer(exact, estimated)

@@ -1,81 +1,121 @@
-"""Drawing cases, parents before children, and the estimate of posteriors that it gives."""
+"""Forward sampling, which draws parents before children, and likelihood weighting, which estimates posteriors by it."""
 
 import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from bnlab.compiling import kernel
+from bnlab.data.cases import count
 from bnlab.data.variable import MISSING
-from bnlab.errors import InputError, warn
 from bnlab.network.arrays import Arrays, rows_of
+from bnlab.network.elimination import Factor
 from bnlab.network.evidence import Evidence
+from bnlab.network.junction_tree import QUERY, relevant_nodes
 from bnlab.network.parts import Parts
 
 MAX_SAMPLE_CELLS = 1_000_000_000  # cases times variables: 2 GB of codes
+SAMPLES = 100_000  # without evidence, a probability is then within 0.003 in 19 of 20 runs
 BATCH = 10_000  # cases that likelihood weighting holds at a time
-FEW_SAMPLES = 100  # an estimate that rests on fewer is off by 0.05 or so
+
+
+class Estimate(NamedTuple):
+    """What likelihood weighting gives. If no sample agrees with the evidence: zeros, -inf and 0."""
+
+    posteriors: list[np.ndarray]
+    log_evidence: float
+    effective_samples: float  # so many unweighted samples would be as precise (Kish's formula)
 
 
 def sample_codes(parts: Parts, n: int, rng: np.random.Generator) -> np.ndarray:
     """Independent cases, laid out like `Cases.codes`."""
-    codes = np.empty((len(parts.nodes), n), np.int16)
-    for node in parts.order:
-        _draw(parts.arrays, node, parts.arrays.values, rng.random(n), codes, np.empty(n))
+    return forward_sample(parts.arrays, cpt_factors(parts.arrays, parts.order), np.zeros(len(parts.nodes)), n, rng)
+
+
+def cpt_factors(net: Arrays, nodes: Iterable[int]) -> list[Factor]:
+    """The CPTs of these variables."""
+    return [Factor(net.members[net.first[v] : net.last[v]], rows_of(net, v, net.values).ravel(), False) for v in nodes]
+
+
+def forward_sample(
+    net: Arrays, factors: list[Factor], case: np.ndarray, n: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Copies of a case, in which each factor in turn draws its first variable given its others."""
+    codes = _copies(case, n)
+    for factor in factors:
+        _draw(factor, net.sizes, MISSING, rng.random(n), codes, np.empty(n))
     return codes
 
 
-def weigh_likelihoods(evidence: Evidence, n: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Every node's posterior, estimated from cases that are held to the evidence and weighted by its likelihood."""
-    net = evidence.net
-    tallies, total, squares, peak = [np.zeros(size) for size in net.sizes], 0.0, 0.0, -math.inf
+def likelihood_weighting(
+    evidence: Evidence, queries: Sequence[Sequence[int]], scored: np.ndarray, n: int, seed: int
+) -> Estimate:
+    """The joint posterior of each list of variables, from n cases that are weighted by the evidence's likelihood."""
+    net, case = evidence.net, evidence.codes[:, 0].astype(np.int64)
+    case[[node for query in queries for node in query if case[node] < 0]] = QUERY
+    nodes = net.order[np.isin(net.order, relevant_nodes(net, case, scored))]
+    counts = [np.zeros(net.sizes[list(query)]) for query in queries]
+    total, squares, peak = 0.0, 0.0, -math.inf
     for start in range(0, n, BATCH):
-        codes, log_weights = _weighted_cases(evidence, min(BATCH, n - start), rng)
+        codes, log_weights = weighted_sample(evidence, nodes, min(BATCH, n - start), (seed, start))
         if log_weights.max() == -math.inf:
             continue
         # Weights are kept relative to the largest so far, since they themselves may underflow.
         shrink, peak = math.exp(min(peak - log_weights.max(), 0)), max(peak, log_weights.max())
         weights = np.exp(log_weights - peak)
-        tallies = [
-            shrink * tally + np.bincount(row, weights, len(tally)) for tally, row in zip(tallies, codes, strict=True)
-        ]
+        for table, query in zip(counts, map(list, queries), strict=True):
+            table[...] = shrink * table + count(codes[query], net.sizes[query], weights)
         total, squares = shrink * total + weights.sum(), shrink**2 * squares + (weights**2).sum()
     if not total:
-        raise InputError(f"The evidence is impossible, or too rare for {n:,} samples. Check it, or raise samples=.")
-    if total**2 / squares < min(FEW_SAMPLES, n / 2):
-        warn(f"The evidence is so rare that {n:,} samples are worth only {total**2 / squares:.0f}. Raise samples=.")
-    return [tally / tally.sum() for tally in tallies]
+        return Estimate(counts, -math.inf, 0)
+    return Estimate([table / total for table in counts], peak + math.log(total / n), total**2 / squares)
 
 
-def _weighted_cases(evidence: Evidence, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    net, known = evidence.net, evidence.codes[:, 0]
-    values = net.values.copy()
-    codes, masses, log_weights = np.empty((len(known), n), np.int16), np.empty(n), np.zeros(n)
-    for node in net.order:
-        if known[node] >= 0:  # a row with one state left draws that state, and its mass is the likelihood
-            rows_of(net, node, values)[:] *= np.arange(net.sizes[node]) == known[node]
-        _draw(net, node, values, rng.random(n), codes, masses)
-        if known[node] != MISSING:
+def weighted_sample(
+    evidence: Evidence, nodes: np.ndarray, n: int, seed: tuple[int, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cases that keep the evidence and draw the rest of these variables, and the log-likelihood of each.
+
+    Each variable has its own random numbers. So two estimates with one seed differ by their evidence, and not by luck.
+    """
+    net, case = evidence.net, evidence.codes[:, 0].tolist()
+    codes, likelihoods, log_weights = _copies(evidence.codes[:, 0], n), np.empty(n), np.zeros(n)
+    for node, factor in zip(nodes, cpt_factors(net, nodes), strict=True):
+        _draw(factor, net.sizes, case[node], np.random.default_rng([*seed, node]).random(n), codes, likelihoods)
+        if case[node] != MISSING:
             with np.errstate(divide="ignore"):
-                log_weights += np.log(masses)
+                log_weights += np.log(likelihoods)
     return codes, log_weights
+
+
+def _copies(case: np.ndarray, n: int) -> np.ndarray:
+    """n cases with this one's observed states, and the first state of any other variable."""
+    return np.repeat(np.maximum(case, 0).astype(np.int16)[:, None], n, axis=1)
 
 
 @kernel
 def _draw(
-    net: Arrays, node: int, values: np.ndarray, uniforms: np.ndarray, codes: np.ndarray, masses: np.ndarray
+    factor: Factor, sizes: np.ndarray, observed: int, uniforms: np.ndarray, codes: np.ndarray, likelihoods: np.ndarray
 ) -> None:
-    """In each case draw the node's state, in proportion to the row that its parents pick, and note that row's sum."""
-    size = net.sizes[node]
+    """In each case draw the factor's first variable, in proportion to the row that its other variables pick.
+
+    The likelihood is the sum of that row, which soft evidence makes less than 1; or the cell of an observed state.
+    """
+    scope, values, size = factor.scope, factor.values, sizes[factor.scope[0]]
     for case in range(len(uniforms)):
-        row, stride = net.offsets[node], size
-        for member in range(net.first[node] + 1, net.last[node]):
-            row += stride * codes[net.members[member], case]
-            stride *= net.sizes[net.members[member]]
-        mass = 0.0
+        row, stride = 0, size
+        for member in range(1, len(scope)):
+            row += stride * codes[scope[member], case]
+            stride *= sizes[scope[member]]
+        if observed >= 0:
+            likelihoods[case] = values[row + observed]
+            continue
+        total = 0.0
         for cell in range(row, row + size):
-            mass += values[cell]
+            total += values[cell]
         state, cumulative = 0, 0.0
         for cell in range(row, row + size - 1):
             cumulative += values[cell]
-            state += cumulative <= uniforms[case] * mass
-        codes[node, case], masses[case] = state, mass
+            state += cumulative <= uniforms[case] * total
+        codes[scope[0], case], likelihoods[case] = state, total

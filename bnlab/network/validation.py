@@ -1,17 +1,31 @@
 """What makes a network: every way to build one passes through these checks."""
 
+import math
+import sys
 from collections.abc import Hashable, Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnlab.data.cases import RESERVED, WEIGHT
-from bnlab.data.variable import MISSING, Variable
-from bnlab.errors import InputError, check_cells, check_distinct, check_states, listing, warn
+from bnlab.data.cases import RESERVED, WEIGHT, check_name
+from bnlab.data.variable import MISSING, MISSING_STATE, Variable
+from bnlab.errors import (
+    MAX_CELLS,
+    MAX_PARENTS,
+    InputError,
+    check_cells,
+    check_distinct,
+    check_states,
+    counted,
+    listing,
+    warn,
+)
 from bnlab.network.arrays import Arrays, flatten, row_sums
 
+MAX_FLOAT: Any = sys.float_info.max
 ROUNDING = 0.02  # how far from 1 a row may sum: 0.33, 0.33, 0.33 is forgiven
 NEGLIGIBLE = 1e-6  # a row this near to 1 is kept as it is, so that answers equal those of other tools on the same file
 
@@ -22,6 +36,7 @@ def check_variables(nodes: Sequence[Variable]) -> None:
         raise InputError("A network needs at least one variable.")
     check_distinct([node.name for node in nodes], "The network has two variables named")
     for node in nodes:
+        check_name(node.name)
         if node.name in RESERVED:
             held = "weights" if node.name == WEIGHT else "follow-up"
             raise InputError(f"No variable can be named {node.name!r}, which holds a table's {held}. Rename it.")
@@ -29,12 +44,29 @@ def check_variables(nodes: Sequence[Variable]) -> None:
             raise InputError(f"{node.name!r} has no states. Give it at least one.")
         check_states(node.name, len(node.states))
         check_distinct(node.states, f"{node.name!r} has two states named")
+        if node.cut_points:
+            _check_cut_points(node)
+
+
+def _check_cut_points(node: Variable) -> None:
+    """A raw value's code is the number of cut points below it. So that it is a state, they must fit the states."""
+    points = node.cut_points
+    are_dates = all(isinstance(point, pd.Timestamp) for point in points)
+    are_numbers = all(isinstance(p, Real) and not isinstance(p, bool) and -MAX_FLOAT <= p <= MAX_FLOAT for p in points)
+    if not ((are_dates or are_numbers) and (np.diff(node.thresholds) > 0).all()):
+        raise InputError(f"The cut points of {node.name!r} must be rising numbers or dates, not {list(points)!r:.200}.")
+    n_intervals = len(node.states) - (node.states[-1] == MISSING_STATE)
+    if n_intervals != len(points) + 1:
+        raise InputError(
+            f"{node.name!r} has {counted(len(points), 'cut point')} for {counted(n_intervals, 'state')}. "
+            "It needs one cut point fewer than states."
+        )
 
 
 def check_edges(
     nodes: Sequence[Variable], parents: Sequence[Sequence[int]], subject: str = "The edges"
 ) -> tuple[int, ...]:
-    """The nodes in an order with parents first, if they form an acyclic graph whose tables are not too large."""
+    """The nodes in an order with parents first, if they form an acyclic graph whose CPTs are not too large."""
     for node, its_parents in zip(nodes, parents, strict=True):
         if its_parents and not 0 <= min(its_parents) <= max(its_parents) < len(nodes):
             raise InputError(f"The parents of {node.name!r} must be positions of variables, not {its_parents!r}.")
@@ -48,25 +80,27 @@ def check_edges(
 
 
 def shape_of(nodes: Sequence[Variable], node: Variable, parents: Sequence[int]) -> tuple[int, ...]:
-    """The shape of a node's table."""
+    """The shape of a node's CPT."""
     return (*[len(nodes[parent].states) for parent in parents], len(node.states))
 
 
-def checked_arrays(nodes: Sequence[Variable], parents: Sequence[Sequence[int]], tables: Sequence[np.ndarray]) -> Arrays:
-    """The flat form, if each row of each table is a distribution. A row that was rounded is scaled to sum to 1."""
+def checked_arrays(nodes: Sequence[Variable], parents: Sequence[Sequence[int]], cpts: Sequence[np.ndarray]) -> Arrays:
+    """The flat arrays, if each row of each CPT is a distribution. A row that was rounded is scaled to sum to 1."""
     check_variables(nodes)
+    if not len(nodes) == len(parents) == len(cpts):
+        raise InputError("A network needs a list of parents and a CPT for each of its variables.")
     order = check_edges(nodes, parents)
-    for node, its_parents, table in zip(nodes, parents, tables, strict=True):
-        if table.shape != (shape := shape_of(nodes, node, its_parents)):
-            raise InputError(f"The table of {node.name!r} has the shape {table.shape}, but its family needs {shape}.")
-    net = flatten(parents, tables, order)
+    for node, its_parents, cpt in zip(nodes, parents, cpts, strict=True):
+        if cpt.shape != (shape := shape_of(nodes, node, its_parents)):
+            raise InputError(f"The table of {node.name!r} has the shape {cpt.shape}, but its family needs {shape}.")
+    net = flatten(parents, cpts, order)
     sums, widths = row_sums(net, net.values)
     errors = abs(sums - 1)
     if not (net.values.min() >= 0 and errors.max() <= ROUNDING + NEGLIGIBLE):
         is_bad = ~(net.values >= 0) | np.repeat(~(errors <= ROUNDING + NEGLIGIBLE), widths)
         child = np.searchsorted(net.offsets, is_bad.argmax(), "right") - 1
-        codes = np.unravel_index(is_bad.argmax() - net.offsets[child], tables[child].shape)[:-1]
-        raise _bad_row(nodes[child], given([nodes[parent] for parent in parents[child]], codes), tables[child][codes])
+        codes = np.unravel_index(is_bad.argmax() - net.offsets[child], cpts[child].shape)[:-1]
+        raise _bad_row(nodes[child], given([nodes[parent] for parent in parents[child]], codes), cpts[child][codes])
     if errors.max() > NEGLIGIBLE:
         net.values[:] /= np.repeat(np.where(errors > NEGLIGIBLE, sums, 1), widths)
     return net
@@ -79,8 +113,8 @@ def _bad_row(node: Variable, where: str, row: np.ndarray) -> InputError:
     )
 
 
-def given(parents: Sequence[Variable], codes: Sequence[Any]) -> str:
-    """The words that name a row of a table, such as ' given rain = yes'."""
+def given(parents: Sequence[Variable], codes: Iterable[Any]) -> str:
+    """The words that name a row of a CPT, such as ' given rain = yes'."""
     conditions = ", ".join(parent.condition(code) for parent, code in zip(parents, codes, strict=True))
     return f" given {conditions}" if conditions else ""
 
@@ -97,11 +131,23 @@ def checked_reversible(reversible: Iterable[Sequence[Any]], edges: list[tuple[An
 
 def checked_codes(codes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Coded cases as kernels take them. Kernels check no bounds, so a code that is no state stops here."""
+    codes = np.asarray(codes)
     if codes.ndim != 2 or len(codes) != len(sizes):
         raise InputError(f"Expected codes with a row for each of {len(sizes)} variables, not the shape {codes.shape}.")
-    if codes.min(initial=MISSING) < MISSING or (codes.max(axis=1, initial=MISSING) >= sizes).any():
-        raise InputError(f"A code must be the position of one of its variable's states, or {MISSING} for unknown.")
+    if not (codes.min(initial=0) >= MISSING and (codes.max(axis=1, initial=0) < sizes).all()):  # so NaN fails too
+        raise InputError(
+            f"A code must be the position of one of its variable's states, or {MISSING} for a missing value."
+        )
     return np.require(codes, np.int16, ["C", "W"])
+
+
+def checked_query(nodes: list[int], sizes: np.ndarray) -> list[int]:
+    """The variables of a joint query, if their table is neither empty nor too large."""
+    if not nodes:
+        raise InputError("The list of variables is empty. Name at least one.")
+    if len(nodes) > MAX_PARENTS or math.prod(sizes[nodes].tolist()) > MAX_CELLS:
+        raise InputError(f"The limit is {MAX_CELLS:,} cells and {MAX_PARENTS} variables. Ask about fewer at once.")
+    return nodes
 
 
 def check_columns(table: pd.DataFrame, names: Sequence[Hashable]) -> None:

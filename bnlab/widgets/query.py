@@ -3,7 +3,7 @@
 from typing import Any
 
 from bnlab.network.inference import TooLargeError
-from bnlab.network.model import ESTIMATE_SAMPLES, as_network
+from bnlab.network.model import SAMPLES_EACH, as_network
 from bnlab.plots.wording import short_percent
 from bnlab.widgets.code import call
 from bnlab.widgets.downloads import graph_files, network_files
@@ -80,9 +80,9 @@ class QueryPanel(Panel):
         question = "query" if "variable" in arguments else "marginals"
         asked = arguments
         try:
-            result = getattr(network, question)(**asked)
+            result = getattr(network, question)(**asked, method="exact")
         except TooLargeError:
-            asked = arguments | {"method": "likelihood_weighting", "samples": ESTIMATE_SAMPLES}
+            asked = arguments | {"method": "likelihood_weighting", "samples": SAMPLES_EACH}
             result = getattr(network, question)(**asked)
         evidence, do = arguments.get("evidence", {}), arguments.get("do")
         graph = network.plot(evidence, do=do, focus=focus)

@@ -32,7 +32,8 @@ def _joint(network, evidence=(), do=()):
             operands += [parts_of(network).cpts[axis], [*parents, axis]]
         if node.name in evidence:
             finding = evidence[node.name]
-            likelihood = [finding[state] if isinstance(finding, dict) else state == finding for state in node.states]
+            listed = [finding] if isinstance(finding, str) else finding
+            likelihood = [finding[state] if isinstance(finding, dict) else state in listed for state in node.states]
             operands += [np.array(likelihood, float), [axis]]
     return np.einsum(*operands, range(len(parts_of(network).nodes))).astype(float)
 

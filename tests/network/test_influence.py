@@ -1,5 +1,6 @@
 """Seeing against setting."""
 
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -26,6 +27,33 @@ def test_influence_equals_brute_force(random_network, joint, seed):
         assert row.seeing == pytest.approx(chance(row.target_state, evidence=finding) - baseline, abs=1e-12)
         assert row.setting == pytest.approx(chance(row.target_state, do=finding) - baseline, abs=1e-12)
     assert (np.diff(table[["seeing", "setting"]].abs().max(axis=1)) <= 1e-12).all()
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_influence_in_one_case_equals_brute_force(random_network, joint, seed):
+    network = random_network(seed, n_nodes=6)
+    evidence = network.sample(1).iloc[0, :2].to_dict()
+
+    def chance(state, evidence, do=()):
+        both = joint(network, evidence, do)
+        return both.take("abcd".index(state), 5).sum() / both.sum() if both.any() else None
+
+    table, causes = network.influence(5, evidence=evidence), nx.ancestors(network.to_networkx(), 5)
+    assert set(table["variable"]) == {2, 3, 4}
+    for row in table.itertuples():
+        finding, baseline = {row.variable: row.state}, chance(row.target_state, evidence)
+        afters = chance(row.target_state, evidence | finding), chance(row.target_state, evidence, finding)
+        changes = [0 if after is None else after - baseline for after in afters]
+        assert [row.seeing, row.setting] == pytest.approx(changes, abs=1e-12)
+        assert row.path == (row.variable in causes)
+
+
+def test_an_edge_that_a_fitted_network_lacks_is_no_certain_zero(lawn):
+    parts = parts_of(lawn)
+    table = Network(parts.nodes, parts.parents, parts.cpts, n_cases=50).influence("rain")
+    assert (
+        set(table["variable"][~table["path"]]) == set(table["variable"][table["uncertain"]]) == {"sprinkler", "grass"}
+    )
 
 
 def test_setting_is_uncertain_just_where_turning_reversible_edges_changes_it():

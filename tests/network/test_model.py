@@ -1,6 +1,8 @@
 """Typing a network in, keeping it, and looking at it."""
 
 import pickle
+import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 import pytest
 
 from bnlab import InputError, Network, datasets, fit, read_network
+from bnlab.data.variable import Variable
 from bnlab.errors import InputWarning
 from bnlab.network.model import as_network, from_record, parts_of, to_record
 
@@ -154,3 +157,91 @@ def test_a_notebook_shows_the_graph(lawn):
     assert shown["text/plain"] == repr(lawn)
     assert "<iframe" in shown["text/html"]
     assert ">sprinkler<" in shown["image/svg+xml"]
+
+
+def test_tab_offers_only_documented_names():
+    manual = (Path(__file__).parents[2] / "docs" / "networks.md").read_text(encoding="utf-8")
+    network = Network.from_cpts({"a": {0: 1}})
+    assert [name for name in dir(network) if not name.startswith("_") and not re.search(rf"[`.]{name}\b", manual)] == []
+
+
+@pytest.fixture(scope="module")
+def clinic():
+    """A network that knows cut points, an order, a reversible edge, its cases and a label."""
+    table = pd.DataFrame(
+        {
+            "age": [3, 20, 70, None],
+            "seen": pd.date_range("2020-01-01", periods=4),
+            "pain": pd.Categorical(["mild", "bad", "bad", "mild"], ["mild", "bad"], ordered=True),
+        }
+    )
+    parts = parts_of(fit(table, [("age", "pain"), ("seen", "age")], bins={"age": [14, 60.5]}, missing="state"))
+    return Network(parts.nodes, parts.parents, parts.cpts, [("seen", "age")], n_cases=4, labels={"age": "Age"})
+
+
+def test_a_copy_of_the_cpts_keeps_cut_points_order_and_reversible_edges(clinic):
+    copy = Network.from_cpts({name: clinic.cpt(name).copy() for name in clinic.variables})
+    assert copy == clinic
+    assert copy.reversible == [("seen", "age")]
+    assert [node.ordered for node in parts_of(copy).nodes] == [True] * 3
+    pd.testing.assert_series_equal(copy.query("pain", {"age": 9}), clinic.query("pain", {"age": "<= 14"}))
+
+
+def test_with_cpt_changes_one_cpt_and_keeps_all_else(clinic):
+    table = clinic.cpt("pain")
+    table.loc["<= 14"] = [0.25, 0.75]
+    changed = clinic.with_cpt("pain", table.iloc[::-1, ::-1])
+    assert changed.query("pain", {"age": 9}).to_dict() == pytest.approx({"mild": 0.25, "bad": 0.75})
+    assert (changed.reversible, changed.n_cases, changed.labels) == ([("seen", "age")], 4, {"age": "Age"})
+    assert changed.with_cpt("pain", clinic.cpt("pain")) == clinic != changed
+    rootless = clinic.with_cpt("age", {"<= 14": 0.5, "> 60.5": 0.5})
+    assert (rootless.edges, rootless.reversible) == ([("age", "pain")], [])
+
+
+@pytest.mark.parametrize(
+    ("variable", "table", "message"),
+    [
+        ("cloudy", {"yes": 0.5, "maybe": 0.5}, "no state 'maybe'"),
+        ("cloudy", {"yes": 0.5, "no": 0.7}, "sum to 1.2"),
+        ("cloudy", ("rain", {"yes": [1, 0], "no": [0, 1]}), "cycle"),
+        ("rain", ("cloudy", {"yes": [1, 0]}), "no row given cloudy = no"),
+    ],
+)
+def test_with_cpt_refuses_a_cpt_that_does_not_fit(lawn, variable, table, message):
+    with pytest.raises(InputError, match=message):
+        lawn.with_cpt(variable, table)
+
+
+def test_two_spellings_of_a_state_are_refused_unless_one_row_names_both():
+    def network(second):
+        return Network.from_cpts({"a": {0: 0.5, 1: 0.5}, "b": ("a", {0: {"Yes": 0.9, "no": 0.1}, 1: second})})
+
+    with pytest.raises(InputError, match="'Yes' and 'yes'"):
+        network({"yes": 0.2, "no": 0.8})
+    assert network({"yes": 0.2, "Yes": 0.8}).states["b"] == ["Yes", "no", "yes"]
+
+
+@pytest.mark.parametrize(
+    "points", [(14, 40, 60), (14,), (60, 14), (14, 14), (None, 1), ("x", "y"), (1, np.nan), (1, 10**400), (False, True)]
+)
+def test_cut_points_that_do_not_fit_the_states_are_refused(points):
+    with pytest.raises(InputError, match="cut point"):
+        Network([Variable("age", ("young", "middle", "old"), points)], [[]], [np.full(3, 1 / 3)])
+
+
+def test_nan_cannot_name_a_variable():
+    with pytest.raises(InputError, match="nan for its name"):
+        Network([Variable(np.nan, (0,))], [[]], [np.ones(1)])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_cpt_of_eight_parents_can_be_looked_up_narrowed_and_read_back():
+    rng = np.random.default_rng(0)
+    nodes = [Variable.cut(f"x{i}", [1, 2, 10]) for i in range(8)] + [Variable("y", ("yes", "no"))]
+    cpt = rng.dirichlet([1, 1], [4] * 8)
+    network = Network(nodes, [[]] * 8 + [range(8)], [np.full(4, 0.25)] * 8 + [cpt])
+    table = network.cpt("y")
+    np.testing.assert_array_equal(table.loc[("> 10", "(1, 2]")], cpt[3, 1].reshape(-1, 2))
+    narrowed = network.cpt("y", {"x2": 1.5, "x7": [0, 99]})
+    np.testing.assert_array_equal(narrowed, cpt[:, :, 1][..., [0, 3], :].reshape(-1, 2))
+    assert network.with_cpt("y", table[::-1]) == network

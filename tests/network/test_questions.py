@@ -3,14 +3,16 @@
 import math
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import entropy
 
-from bnlab import InputError, Network, datasets
+from bnlab import InputError, Network, datasets, fit
 from bnlab.data.variable import MISSING
 from bnlab.errors import InputWarning
 from bnlab.network import inference
@@ -29,13 +31,14 @@ def some_findings(network, rng, most, soft=0.0):
     for name in rng.permutation(len(parts_of(network).nodes))[: rng.integers(most + 1)].tolist():
         states = network.states[name]
         likelihoods = dict(zip(states, rng.permutation([3, 0, 0.5, 1][: len(states)]), strict=True))
-        findings[name] = likelihoods if rng.random() < soft else rng.choice(states)
+        vague = likelihoods if rng.random() < 0.5 else set(rng.choice(states, 2).tolist())
+        findings[name] = vague if rng.random() < soft else rng.choice(states)
     return findings
 
 
 @settings(max_examples=300)
 @given(seeds)
-def test_posteriors_equal_brute_force_under_hard_and_soft_evidence_and_do(random_network, joint, seed):
+def test_posteriors_equal_brute_force_under_states_sets_likelihoods_and_do(random_network, joint, seed):
     network, rng = random_network(seed), np.random.default_rng(seed)
     evidence, do = some_findings(network, rng, 4, soft=0.3), some_findings(network, rng, 2)
     expected = joint(network, evidence, do)
@@ -67,6 +70,88 @@ def test_probability_and_most_probable_equal_brute_force(random_network, joint, 
     else:
         with pytest.raises(InputError, match="impossible"):
             network.most_probable(evidence)
+
+
+@settings(max_examples=200)
+@given(seeds)
+def test_joint_queries_and_map_equal_brute_force(random_network, joint, seed):
+    network, rng = random_network(seed), np.random.default_rng(seed)
+    evidence, names = some_findings(network, rng, 3, soft=0.4), rng.permutation(7)[: rng.integers(1, 5)].tolist()
+    expected = np.einsum(joint(network, evidence), range(7), names)
+    if not expected.any():
+        for ask in (lambda: network.query(names, evidence), lambda: network.most_probable(evidence, names)):
+            with pytest.raises(InputError, match="impossible"):
+                ask()
+        return
+    found, best = network.query(names, evidence), network.most_probable(evidence, names)
+    assert found.index.names == list(best) == names
+    assert found.index.tolist() == list(product(*(network.states[name] for name in names)))
+    np.testing.assert_allclose(found, expected.ravel() / expected.sum(), atol=1e-12)
+    assert expected[tuple("abcd".index(state) for state in best.values())] == pytest.approx(expected.max())
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_samples_follow_the_posterior(random_network, joint, seed):
+    network, rng = random_network(seed, n_nodes=6), np.random.default_rng(seed)
+    evidence, do = some_findings(network, rng, 3, soft=0.4), some_findings(network, rng, 1)
+    expected = joint(network, evidence, do)
+    if not expected.any():
+        with pytest.raises(InputError, match="impossible"):
+            network.sample(5, evidence=evidence, do=do)
+        return
+    table, counts = network.sample(20_000, evidence=evidence, do=do), np.zeros(expected.shape)
+    np.add.at(counts, tuple(table[name].cat.codes for name in table), 1)
+    assert not counts[expected == 0].any()
+    means = 20_000 * expected / expected.sum()
+    assert (abs(counts - means) < 5 * np.sqrt(means) + 3).all()
+
+
+@given(seeds)
+def test_value_of_information_equals_brute_force(random_network, joint, seed):
+    network = random_network(seed)
+    evidence = some_findings(network, np.random.default_rng(seed), 2)
+    evidence.pop(3, None)
+    expected = joint(network, evidence)
+    if not expected.any():
+        with pytest.raises(InputError, match="impossible"):
+            network.value_of_information(3, evidence)
+        return
+    values = network.value_of_information(3, evidence)
+    assert set(values.index) == set(range(7)) - {3, *evidence}
+    assert (np.diff(values) <= 1e-12).all()
+    for name, value in values.items():
+        both = np.einsum(expected, range(7), [name, 3])
+        assert value == pytest.approx(entropy(both.sum(0)) + entropy(both.sum(1)) - entropy(both.ravel()), abs=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_impute_fills_each_empty_cell_with_its_most_probable_state(random_network, joint, seed):
+    network = random_network(seed)
+    table = network.sample(12, seed).mask(np.random.default_rng(seed).random((12, 7)) < 0.4).drop(columns=6)
+    filled = network.impute(table)
+    pd.testing.assert_frame_equal(filled.mask(table.isna()), table)
+    for (_, row), (_, whole) in zip(table.iterrows(), filled.iterrows(), strict=True):
+        for name in row.index[row.isna()]:
+            posterior = margin(joint(network, row.dropna().to_dict()), name)
+            assert posterior["abcd".index(whole[name])] == pytest.approx(posterior.max())
+
+
+def test_impute_keeps_raw_values_and_other_columns():
+    table = pd.DataFrame({"age": [3, 5, 40, 50, None, 4], "school": [1, 1, 0, 0, 0, None]}, list("aabbcc"))
+    network = fit(table, [("age", "school")], bins={"age": [14]})
+    filled = network.impute(table.assign(note=None))
+    assert filled["age"].tolist() == [3, 5, 40, 50, "> 14", 4]
+    assert (filled["school"].tolist(), filled["school"].dtype) == ([1, 1, 0, 0, 0, 1], float)
+    assert filled["note"].isna().all()
+    assert table.isna().sum().sum() == 2
+    assert network.log_likelihood(filled) < network.log_likelihood(table)
+
+
+def test_map_over_many_variables_needs_no_joint_table():
+    row = {0: {0: 0.9, 1: 0.1}, 1: [0.2, 0.8]}
+    tables = {"root": {0: 0.5, 1: 0.5}} | {f"hidden{i}": ("root", row) for i in range(60)}
+    network = Network.from_cpts(tables | {i: (f"hidden{i}", row) for i in range(60)})
+    assert set(network.most_probable({"root": 1}, range(60)).values()) == {1}
 
 
 @given(seeds)
@@ -152,7 +237,7 @@ def test_too_large_a_query_is_refused_before_allocating(dense, n_causes):
     dense.query("c0")
     tracemalloc.start()
     with pytest.raises(InputError, match="likelihood weighting"):
-        dense.query("c0", evidence)
+        dense.query("c0", evidence, method="exact")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5_000_000
@@ -174,6 +259,48 @@ def test_likelihood_weighting_answers_what_is_too_large(dense):
     weights = np.array([math.comb(40, k) * 1.01 ** math.comb(k, 2) for k in range(41)])  # k causes are in state 0
     estimate = dense.query("c0", evidence, method="likelihood_weighting", samples=25_000)
     assert estimate[0] == pytest.approx(weights @ np.arange(41) / 40 / weights.sum(), abs=0.015)
+
+
+QUESTIONS = {
+    "query": lambda network, **how: network.query(["rain", "cloudy"], {"grass": "wet"}, **how),
+    "marginals": lambda network, **how: pd.concat(network.marginals({"grass": ["wet"]}, **how)),
+    "predict_proba": lambda network, **how: network.predict_proba(
+        pd.DataFrame({"grass": ["wet", "dry", "wet"], "cloudy": [None, "no", None]}), "rain", **how
+    ),
+    "influence": lambda network, **how: network.influence("grass", **how).sort_values(
+        ["variable", "state", "target_state"]
+    )[["seeing", "setting"]],
+    "value_of_information": lambda network, **how: network.value_of_information("rain", **how).sort_index(),
+    "probability": lambda network: network.probability({"grass": "wet"}),
+    "log_likelihood": lambda network: network.log_likelihood(pd.DataFrame({"grass": ["wet"]})),
+    "sample": lambda network: (network.sample(9000, evidence={"grass": "wet"}) == "yes").mean(),
+}
+
+
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_what_is_too_large_is_estimated_and_says_so_once(lawn, monkeypatch, name):
+    exact = QUESTIONS[name](lawn)
+    monkeypatch.setattr(inference, "MAX_TREE_CELLS", 3)
+    with pytest.warns(InputWarning, match="estimates by likelihood weighting") as caught:
+        np.testing.assert_allclose(QUESTIONS[name](lawn), exact, atol=0.03)
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("name", list(QUESTIONS)[:5])
+def test_an_exact_answer_that_is_too_large_is_refused_if_asked_for(lawn, monkeypatch, name):
+    monkeypatch.setattr(inference, "MAX_TREE_CELLS", 3)
+    with pytest.raises(InputError, match="likelihood weighting"):
+        QUESTIONS[name](lawn, method="exact")
+
+
+def test_the_joint_by_position_says_whether_it_is_an_estimate(lawn, joint, monkeypatch):
+    question = parts_of(lawn).arrays, [2, 0], {3: np.array([True, False])}
+    expected = joint(lawn, {"grass": ["wet"]}).sum(axis=(1, 3)).T
+    for limit, is_estimate, tolerance in (100, False, 1e-12), (3, True, 0.01):
+        monkeypatch.setattr(inference, "MAX_TREE_CELLS", limit)
+        posterior, log_evidence, told = inference.joint_or_estimate(*question)
+        np.testing.assert_allclose(posterior * math.exp(log_evidence), expected, atol=tolerance)
+        assert told == is_estimate
 
 
 def test_likelihood_weighting_warns_when_few_samples_carry_the_weight():
@@ -235,9 +362,9 @@ def test_stints_and_threads_change_no_answer():
 
 
 def test_a_long_call_returns_to_python_on_the_way(lawn, monkeypatch):
-    stops, work = [], inference._work
-    monkeypatch.setattr(inference, "_work", lambda net, job, case: stops.append(case) or work(net, job, case))
-    posteriors, _ = lawn.posteriors(np.full((4, inference.STINT // 10), MISSING, np.int16), 3)
+    stops, work = [], inference._answer_cases
+    monkeypatch.setattr(inference, "_answer_cases", lambda net, job, case: stops.append(case) or work(net, job, case))
+    posteriors, _ = lawn.posteriors(np.full((4, inference.CELLS_PER_CALL // 10), MISSING, np.int16), 3)
     assert len(stops) > 1
     np.testing.assert_allclose(posteriors[:, 0], 0.6471)
 
@@ -246,7 +373,11 @@ def test_a_long_call_returns_to_python_on_the_way(lawn, monkeypatch):
     ("arguments", "message"),
     [
         ({"variable": "rian"}, "Did you mean 'rain'"),
-        ({"variable": ["rain"]}, "no variable"),
+        ({"variable": ["rain", "snow"]}, "no variable 'snow'"),
+        ({"variable": []}, "at least one"),
+        ({"evidence": {"grass": []}}, "lists no state"),
+        ({"evidence": {"grass": ["wet", "damp"]}}, "no state 'damp'"),
+        ({"evidence": {"grass": ["wet"]}, "do": {"grass": "dry"}}, "once do sets it"),
         ({"evidence": {"grass": 1}}, "'grass' has no state 1. Its states are wet, dry"),
         ({"evidence": ["grass"]}, "evidence must be a dict"),
         ({"evidence": {"grass": {"wet": 1}}}, "no likelihood for dry"),
@@ -263,7 +394,7 @@ def test_a_bad_query_says_what_is_wrong(lawn, arguments, message):
         lawn.query(**{"variable": "rain"} | arguments)
 
 
-@pytest.mark.parametrize("codes", [np.zeros((3, 1)), np.full((4, 1), 2), np.full((4, 1), -2)])
+@pytest.mark.parametrize("codes", [np.zeros((3, 1)), np.full((4, 1), 2), np.full((4, 1), -2), np.full((4, 1), np.nan)])
 def test_codes_that_are_no_states_never_reach_a_kernel(lawn, codes):
     with pytest.raises(InputError):
         lawn.posteriors(codes, 0)
@@ -273,4 +404,4 @@ def test_each_kernel_is_compiled_for_one_signature(lawn):
     lawn.marginals({"rain": {"yes": 1, "no": 2}}, do={"cloudy": "no"})
     lawn.most_probable()
     lawn.posteriors(np.zeros((2, 4), int).T, np.int32(1), support=False)
-    assert len(inference._work.signatures) == 1
+    assert len(inference._answer_cases.signatures) == 1

@@ -295,7 +295,7 @@ def test_without_a_kernel_a_panel_says_that_it_needs_one():
 
 def test_query_estimates_and_says_so_on_a_network_too_dense_for_exact_answers(monkeypatch, asia):
     exact = asia.query("lung", {"dysp": "yes"})
-    monkeypatch.setattr("bnlab.network.inference.MAX_PLAN_CELLS", 2)
+    monkeypatch.setattr("bnlab.network.inference.MAX_TREE_CELLS", 2)
     with pytest.warns(UserWarning, match="too dense"):
         panel = QueryPanel(asia, evidence={"dysp": "yes"})
     assert panel.result["lung"].to_numpy() == pytest.approx(exact.to_numpy(), abs=0.02)
