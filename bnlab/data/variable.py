@@ -79,9 +79,9 @@ class Variable:
             return self.missing_code
         if self.cut_points:
             return self._interval_of(natural)
-        if self._intervals and not isinstance(natural, str):
+        if self._pandas_intervals and not isinstance(natural, str):
             with suppress(TypeError):  # a date cannot be compared with a number
-                return next((code for code, interval in self._intervals if natural in interval), None)
+                return next((code for code, interval in self._pandas_intervals if natural in interval), None)
         keys = [natural, as_text(value), as_text(natural)]
         if isinstance(natural, float) and abs(natural) < 1e38 and float(np.float32(natural)) == natural:
             keys.append(read_value(np.float32(natural)))  # it may have been in single precision before
@@ -94,7 +94,7 @@ class Variable:
             column = with_natural_type(column)
         if self.cut_points and column.dtype.kind in ("M" if self._is_date else "iufm"):
             values = magnitudes(column)
-            codes = np.searchsorted(self.thresholds, values).astype(np.int16)
+            codes = self._intervals_of(values).astype(np.int16)
             codes[np.isnan(values)] = self.missing_code
             return codes
         positions, distinct = factorize(column)
@@ -167,7 +167,7 @@ class Variable:
         return {key(state): code for key in (as_text, read_value) for code, state in enumerate(self.states)}
 
     @cached_property
-    def _intervals(self) -> list[tuple[int, pd.Interval]]:
+    def _pandas_intervals(self) -> list[tuple[int, pd.Interval]]:
         """The states that `pandas.cut` made, with their codes."""
         return [
             (code, pd.Interval(read_value(state.left), read_value(state.right), state.closed))
@@ -190,7 +190,20 @@ class Variable:
             )
         except (TypeError, ValueError, OverflowError):
             return None
-        return None if math.isnan(number) else int(np.searchsorted(self.thresholds, number))
+        return None if math.isnan(number) else int(self._intervals_of(number))
+
+    def _intervals_of(self, values: Any) -> Any:
+        codes = np.searchsorted(self.thresholds, values)
+        return codes - (values == self._widened[codes])
+
+    @cached_property
+    def _widened(self) -> np.ndarray:
+        """For each interval, what single precision makes of the cut point below it, if that falls into the interval.
+
+        A float32 that pandas has widened, as in `row.to_dict()`, still means the cut point, and so lies below it.
+        """
+        single = self.thresholds.clip(-1e38, 1e38).astype(np.float32)
+        return np.append(np.nan, np.where(_as_written(single) == self.thresholds, single, np.nan))
 
 
 def read_value(value: Any) -> Any:

@@ -865,7 +865,7 @@ def read_network(path: Any) -> Network:
 
     Parameters
     ----------
-    path : path or file object
+    path : path, file object or bytes
         bnlab's JSON, BIF, XMLBIF, or a file of Hugin, GeNIe or Netica; each also gzipped. The content tells the format.
 
     Returns
@@ -884,7 +884,22 @@ def read_network(path: Any) -> Network:
 
 
 def as_network(source: Any) -> Network:
-    """The network in a Network, a pgmpy model, a search's result or a fitted classifier."""
+    """Get the network that an object holds.
+
+    Parameters
+    ----------
+    source : Network, pgmpy model, result of `learn`, or fitted classifier
+
+    Returns
+    -------
+    Network
+
+    Examples
+    --------
+    >>> from bnlab import datasets, learn
+    >>> as_network(learn(datasets.network("cancer").sample(100), "hill_climb")).variables
+    ['Pollution', 'Smoker', 'Cancer', 'Xray', 'Dyspnoea']
+    """
     for candidate in (source, getattr(source, "network", None), getattr(source, "network_", None)):
         if isinstance(candidate, Network):
             return candidate

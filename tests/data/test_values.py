@@ -82,7 +82,7 @@ def test_any_dtype_gives_the_answers_of_its_plain_twin(dtype, seed, n_values, ha
     assert network == expected
     answers = expected.predict_proba(plain, "y")
     pd.testing.assert_frame_equal(network.predict_proba(twin, "y"), answers)
-    np.testing.assert_allclose([network.query("y", {"x": cell}) for cell in twin["x"][:8]], answers[:8])
+    np.testing.assert_allclose([network.query("y", {"x": cell}) for cell in twin["x"].array[:8]], answers[:8])
     rules = bnlab.extract_rules(network, "y", generations=1, population=4, n_jobs=1)
     pd.testing.assert_frame_equal(rules.apply(twin).rows, rules.apply(plain).rows)
 
@@ -97,6 +97,11 @@ def test_single_precision_finds_its_state_before_and_after_it_is_widened(dtype):
     found = variable(column.astype(dtype))
     assert found.states == (0.1, 0.2)
     assert found.encode(column.astype(float)).tolist() == found.encode(pd.Series([0.1, 0.2])).tolist() == [0, 1]
+
+
+def test_a_widened_value_at_a_cut_point_stays_below_it():
+    found, column = Variable.cut("x", [0.1, 16777219]), pd.Series([0.1, 0.11, 16777220], dtype="float32")
+    assert found.encode(column.astype(float)).tolist() == [found.code(cell) for cell in column] == [0, 1, 2]
 
 
 def test_a_categorical_of_periods_is_found_by_its_dates():
