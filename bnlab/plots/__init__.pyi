@@ -7,6 +7,10 @@ from .charts import influence as influence
 from .figure import Figure as Figure
 from .graph import Graph as Graph
 from .graph import viewer_script as viewer_script
+from .markup import Safe as Safe
+from .markup import html_table as html_table
+from .markup import passage as passage
+from .markup import tag as tag
 from .networks import difference_graph as difference_graph
 from .networks import network_graph as network_graph
 from .networks import strength_graph as strength_graph

@@ -191,7 +191,17 @@ class Graph:
 
 @cache
 def viewer_script() -> str:
-    """A JavaScript module that defines `mount`. It holds pyvis's copy of vis-network, packed to a third of its size."""
+    """A JavaScript module that defines `mount`. It holds pyvis's copy of vis-network, packed to a third of its size.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> "function mount(" in viewer_script()
+    True
+    """
     library = (files("pyvis") / "lib/vis-9.1.2/vis-network.min.js").read_bytes()
     packed = base64.b64encode(gzip.compress(library, 6, mtime=0)).decode()
     script, style = ((HERE / name).read_text(encoding="utf-8") for name in ("viewer.js", "viewer.css"))

@@ -5,21 +5,59 @@ from html import escape
 
 
 class Safe(str):
-    """HTML that needs no more escaping."""
+    """HTML that needs no more escaping.
+
+    Examples
+    --------
+    >>> tag("p", Safe("<br>"), "<br>")
+    '<p><br>&lt;br&gt;</p>'
+    """
 
 
 def tag(name: str, *content: object, style: str = "") -> Safe:
-    """An element.
+    """An HTML element in which text stays text.
 
+    Parameters
+    ----------
+    name : str
+        The element's tag.
+    *content
+        Other elements, and values to show as text.
+    style : str, default ""
+        Its CSS.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
     >>> tag("p", tag("b", "<5"), " & more")
     '<p><b>&lt;5</b> &amp; more</p>'
     """
     inner = "".join(part if isinstance(part, Safe) else escape(str(part)) for part in content)
-    return Safe(f'<{name} style="{style}">{inner}</{name}>' if style else f"<{name}>{inner}</{name}>")
+    return Safe(f'<{name} style="{escape(style)}">{inner}</{name}>' if style else f"<{name}>{inner}</{name}>")
 
 
 def html_table(header: Sequence[str], rows: Sequence[Sequence[object]], n_left: int) -> Safe:
-    """A table, or nothing if it has no rows. The first columns are aligned left, and the others right."""
+    """An HTML table, or nothing if it has no rows.
+
+    Parameters
+    ----------
+    header, rows : sequence
+        The texts of the heading, and the cells of each row.
+    n_left : int
+        How many columns are aligned left. The others are aligned right.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> ">a &lt; b</td>" in html_table(["rule", "cases"], [["a < b", 12]], 1)
+    True
+    """
     sides = ["text-align:left"] * n_left + ["text-align:right"] * (len(header) - n_left)
 
     def line(kind: str, cells: Sequence[object]) -> Safe:
@@ -30,7 +68,22 @@ def html_table(header: Sequence[str], rows: Sequence[Sequence[object]], n_left: 
 
 
 def passage(*parts: str) -> str:
-    """The HTML of one output of a notebook. Plain text becomes a paragraph."""
+    """The HTML of one output of a notebook.
+
+    Parameters
+    ----------
+    *parts : str
+        Elements from `tag` or `html_table`, and plain texts, each of which becomes a paragraph.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> "<p>age &lt; 14</p>" in passage("age < 14")
+    True
+    """
     inner = "".join(part if isinstance(part, Safe) else tag("p", part) for part in parts if part)
     # The classes keep a notebook from reading the dollar signs in users' text as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{inner}</div>'

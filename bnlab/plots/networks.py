@@ -122,7 +122,12 @@ def network_graph(
 
 
 def strength_graph(
-    variables: Iterable[Hashable], table: pd.DataFrame, *, focus: Any = None, labels: Labels = None
+    variables: Iterable[Hashable],
+    table: pd.DataFrame,
+    *,
+    target: Hashable | None = None,
+    focus: Any = None,
+    labels: Labels = None,
 ) -> Graph:
     """Edges with their strength in per cent, as wide as they are strong, each in its more frequent direction.
 
@@ -133,7 +138,7 @@ def strength_graph(
     table : DataFrame
         A row for each pair, with `source`, `target`, `strength` (the share of the replicates that join the two) and
         `direction` (the share of those in which the edge leaves `source`).
-    focus, labels : optional
+    target, focus, labels : optional
         As in `network_graph`.
 
     Returns
@@ -158,7 +163,7 @@ def strength_graph(
     edges = [edge(a, b, round(s, 9), round(d, 9)) for a, b, s, d in rows]
     legend = {"in all replicates": edge("", "", 1, 1), "in half": edge("", "", 0.5, 1)}
     legend |= {"in fewer": edge("", "", 0.25, 1), "direction unsure": edge("", "", 0.5, 0.5)}
-    return _edge_graph(variables, edges, legend, focus, labels)
+    return _edge_graph(variables, edges, legend, focus, labels, [] if target is None else [target])
 
 
 def difference_graph(
@@ -205,11 +210,17 @@ def difference_graph(
 
 
 def _edge_graph(
-    variables: Iterable[Hashable], edges: list[Edge], legend: Mapping[str, Edge], focus: Any, labels: Labels
+    variables: Iterable[Hashable],
+    edges: list[Edge],
+    legend: Mapping[str, Edge],
+    focus: Any,
+    labels: Labels,
+    targets: Sequence[Hashable] = (),
 ) -> Graph:
-    shown, note = neighbourhood(variables, [edge[:2] for edge in edges], focus, labels=labels)
+    shown, note = neighbourhood(variables, [edge[:2] for edge in edges], focus, targets, labels)
     drawn = [edge for edge in edges if edge.source in shown and edge.target in shown]
-    return Graph([Node(name) for name in shown], drawn, legend, note, labels=labels)
+    nodes = [Node(name, RED, bold=True) if name in targets else Node(name) for name in shown]
+    return Graph(nodes, drawn, {**legend, "target": Node(colour=RED)} if targets else legend, note, labels=labels)
 
 
 def records(table: pd.DataFrame, *columns: str) -> list[tuple[Any, ...]]:

@@ -101,6 +101,19 @@ def image_tag(svg: str, description: str) -> str:
 def shorten(value: object, most: int = 32) -> str:
     """A name or state as one line of text. A long one loses its middle, since names often differ at their ends.
 
+    Parameters
+    ----------
+    value
+        Anything that can be written as text.
+    most : int, default 32
+        The most characters to keep.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
     >>> shorten("blood pressure at visit 12", 16)
     'blood pres…it 12'
     """
@@ -111,6 +124,19 @@ def shorten(value: object, most: int = 32) -> str:
 def shorten_all(values: Iterable[object], most: int = 32) -> list[str]:
     """`shorten` for texts that are shown together. Those that would look alike start where they differ.
 
+    Parameters
+    ----------
+    values : iterable
+        Anything that can be written as text.
+    most : int, default 32
+        The most characters to keep of each.
+
+    Returns
+    -------
+    list of str
+
+    Examples
+    --------
     >>> shorten_all(["pain in the left knee at night", "pain in the right knee at night", "none"], 16)
     ['…left knee…night', '…right kne…night', 'none']
     """

@@ -23,6 +23,19 @@ def check_labels(labels: Labels, defaults: Labels = None) -> dict[Any, str]:
 def percent(share: float, decimals: int = 0) -> str:
     """The share in per cent, with digits enough that only 0 reads as 0% and only 1 as 100%.
 
+    Parameters
+    ----------
+    share : float
+        From 0 to 1.
+    decimals : int, default 0
+        The fewest decimals to show.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
     >>> [percent(share) for share in (0.436, 0.0104, 0.00005, 0.9996, 1)]
     ['44%', '1.0%', '0.0050%', '99.96%', '100%']
     """
@@ -39,6 +52,17 @@ def percent(share: float, decimals: int = 0) -> str:
 def percents(shares: Iterable[float]) -> list[str]:
     """The probabilities of one variable's states in per cent. All have the same precision, and none is long.
 
+    Parameters
+    ----------
+    shares : iterable of float
+        Each from 0 to 1.
+
+    Returns
+    -------
+    list of str
+
+    Examples
+    --------
     >>> percents([0.436, 0.564]), percents([0.055, 0.945]), percents([0, 0.0004, 0.9996])
     (['44%', '56%'], ['5.5%', '94.5%'], ['0%', '<0.1%', '>99.9%'])
     """
@@ -61,6 +85,17 @@ def short_percent(share: float) -> str:
 def change(probability: float, baseline: float) -> str:
     """A probability beside its baseline.
 
+    Parameters
+    ----------
+    probability, baseline : float
+        The probability in some cases, and in all cases.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
     >>> change(0.43, 0.18), change(0.561, 0.564)
     ('43%, up from 18%', '56.1%, down from 56.4%')
     """

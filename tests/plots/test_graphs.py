@@ -159,6 +159,12 @@ def test_a_strength_graph_draws_each_edge_its_commoner_way_and_may_have_a_cycle(
     assert edges[0].width > edges[1].width > edges[2].width
 
 
+def test_a_large_strength_graph_opens_on_its_target_and_marks_it():
+    table = pd.DataFrame({"source": range(99), "target": range(1, 100), "strength": 1.0, "direction": 1.0})
+    nodes = plots.strength_graph(range(100), table, target=99).nodes
+    assert [(node.name, node.bold) for node in nodes] == [(97, False), (98, False), (99, True)]
+
+
 def test_each_kind_of_difference_can_be_told_without_colour():
     kinds = ["same", "reversed", "only_first", "only_second"]
     graph = plots.difference_graph("abcde", pd.DataFrame({"source": "a", "target": [*"bcde"], "kind": kinds}), "XY")
