@@ -19,6 +19,7 @@ from .structure.bootstrapping import bootstrap as bootstrap
 from .structure.comparison import compare as compare
 from .structure.given import fit as fit
 from .structure.given import score as score
+from .structure.independence import ci_test as ci_test
 from .structure.search import StructureSearch as StructureSearch
 from .structure.search import learn as learn
 from .structure.summary import describe as describe

@@ -9,6 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special, stats
 
 import bnlab
 
@@ -48,7 +49,17 @@ def _random_table(n, rows, seed, most_states=3):
     return pd.DataFrame(np.transpose(columns)[:, rng.permutation(n)])
 
 
+def _g_statistic(table, a, b, given):
+    rows = table[[a, b, *given]].dropna().to_numpy(int)
+    strata, total = np.unique(rows[:, 2:], axis=0, return_inverse=True)[1].ravel(), 0.0
+    for stratum in range(strata.max() + 1):
+        counts = stats.contingency.crosstab(*rows[strata == stratum, :2].T).count
+        total += 2 * special.rel_entr(counts, stats.contingency.expected_freq(counts)).sum()
+    return total
+
+
 class Oracle:
+    g_statistic = staticmethod(_g_statistic)
     family_score = staticmethod(_family_score)
     all_dags = staticmethod(_all_dags)
     random_table = staticmethod(_random_table)

@@ -67,18 +67,5 @@ def test_a_dask_cluster_gives_the_same_result_even_when_a_worker_is_ended(asia):
         assert os.getpid() not in workers
 
 
-def test_comparison_counts_bits_and_equivalence_classes():
-    collider, chain = [("a", "b"), ("c", "b")], [("a", "b"), ("b", "c"), ("c", "d")]
-    comparison = bnlab.compare(collider, chain)
-    assert (comparison.hamming, comparison.shd) == (3, 3)
-    assert comparison.table.to_numpy().tolist() == [["b", "c", "reversed"], ["c", "d", "only_second"]]
-
-
-def test_a_network_equals_its_pgmpy_model():
-    network = bnlab.datasets.network("child")
-    comparison = bnlab.compare(network, network.to_pgmpy())
-    assert (comparison.hamming, comparison.shd, len(comparison.table)) == (0, 0, 0)
-
-
 def test_knowledge_given_as_an_iterator_holds_in_every_replicate(asia):
     assert figures(bnlab.bootstrap(asia, 3, required=zip(["xray"], ["asia"], strict=True)))["xray", "asia"] == (1, 1)
