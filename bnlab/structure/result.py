@@ -112,7 +112,8 @@ class StructureResult:
 
     def plot(self) -> "Figure":
         """The search's convergence: its best and mean fitness in each generation."""
-        return plots.convergence(self.history, measure=SCORE_LABELS[self._problem.score])
+        measure = "pairs without an edge" if self.method == "pc" else SCORE_LABELS[self._problem.score]
+        return plots.convergence(self.history, measure=measure)
 
     def __repr__(self) -> str:
         return (

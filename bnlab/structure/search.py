@@ -24,19 +24,21 @@ from bnlab.structure.matrix import MatrixGA
 from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.ordering import OrderingGA
 from bnlab.structure.outcome import choose_family
+from bnlab.structure.pc import PC
 from bnlab.structure.problem import LearningProblem, read_experiment
 from bnlab.structure.result import StructureResult
 from bnlab.structure.scores import check_score
 
 Edges = Iterable[Edge]
 
-METHODS: dict[str, Callable[[Task], Algorithm]] = {
+METHODS: dict[str, Callable[..., Algorithm]] = {
     "memetic": MemeticGA,
     "matrix": MatrixGA,
     "ordering": OrderingGA,
     "k2": K2,
     "hill_climb": HillClimbing,
     "exact": exact.Exact,
+    "pc": PC,
 }
 
 
@@ -75,6 +77,8 @@ class StructureSearch(Search):
         A column that names the variable that was set from outside in each row, or is empty.
     local_search : bool, default False
         With the method "matrix", the hybrid GA, in which every child climbs.
+    alpha : float, default 0.05
+        With the method "pc", the level of its tests: an edge goes when a p-value is above this.
     **settings
 
     Examples
@@ -103,6 +107,7 @@ class StructureSearch(Search):
         missing: str = "unknown",
         interventions: Hashable = None,
         local_search: bool = False,
+        alpha: float = 0.05,
         **settings: Any,
     ) -> None:
         learner, given = METHODS[check_choice("method", method, METHODS)], Settings.of({}, settings)
@@ -110,6 +115,8 @@ class StructureSearch(Search):
         prior = check_prior(("auto" if score == "auto" else 1) if prior is None else prior)
         if local_search and method != "matrix":
             raise InputError(f"local_search=True is for the method 'matrix', not {method!r}.")
+        if interventions is not None and method == "pc":
+            raise InputError("The method 'pc' cannot use interventions. Choose a method that has a score.")
 
         cases = table if isinstance(table, Cases) else read_experiment(table, bins, missing, interventions)
         check_width(cases, method, exact.MAX_VARIABLES if method == "exact" else MAX_VARIABLES)
@@ -117,6 +124,10 @@ class StructureSearch(Search):
         knowledge = {"required": required, "forbidden": forbidden, "tiers": tiers, "outcome": outcome}
         constraints = Constraints.of(cases, **knowledge, order=positions, max_parents=max_parents)
         problem = LearningProblem(cases, constraints, score, prior, ess, n_jobs=given.n_jobs, progress=given.progress)
+        if method == "pc":  # it has no score and no regression, and its tests need no complete table
+            self._method, self._problem = method, problem
+            super().__init__(learner(cases, constraints, alpha), **settings)
+            return
         if score == "auto" and outcome is not None and can_regress(cases, cases.index(outcome)):
             raw = None if isinstance(table, Cases) else table
             cases, parents = choose_family(raw, cases, cases.index(outcome), constraints, bins, missing)
@@ -141,8 +152,9 @@ def learn(table: pd.DataFrame | Cases, method: str = "memetic", **options: Any) 
     ----------
     table : DataFrame
         A column for each variable. `describe` shows how it is read.
-    method : {"memetic", "matrix", "ordering", "k2", "hill_climb", "exact"}, default "memetic"
-        The search. The first three are GAs, of which "matrix" is that of Sierra and Larrañaga.
+    method : {"memetic", "matrix", "ordering", "k2", "hill_climb", "exact", "pc"}, default "memetic"
+        The search. The first three are GAs, of which "matrix" is that of Sierra and Larrañaga. "pc" uses tests of
+        independence in place of a score.
     **options
 
     Returns
