@@ -12,15 +12,17 @@ import pandas as pd
 from harness import median_time, peer, timed
 
 R_SEARCHES = {"R hc": "hc(d)", "R tabu": "tabu(d)", "R restarts": "hc(d, restart = 20, perturb = 10)"}
-R_SCRIPT = """
+R_START = """
 suppressMessages(library(bnlearn)); set.seed(1)
 d <- read.csv("table.csv", colClasses = "integer", na.strings = "-1"); sizes <- scan("sizes.txt", quiet = TRUE)
 d[] <- Map(function(codes, size) factor(codes, levels = seq_len(size) - 1), d, sizes)
+"""
+R_TIMED = """
 times <- c()
 while (length(times) < 5 && sum(times) < 2) {{
   started <- Sys.time(); answer <- {call}; times <- c(times, as.numeric(Sys.time() - started, units = "secs"))
 }}
-cat(median(times)); write.csv({edges}, "edges.csv", row.names = FALSE)
+cat(median(times), t({edges}[, 1:2]))
 """
 
 
@@ -57,17 +59,21 @@ def has_r():
     return found
 
 
-def in_r(table, call, edges="arcs(answer)", timeout=None):
-    """The seconds that a call on the table `d` takes in R, and the edges that it finds."""
+def run_r(table, script, timeout=None):
+    """What a script prints in R, where the table is `d`."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         coded(table).to_csv(folder / "table.csv", index=False)
         (folder / "sizes.txt").write_text(" ".join(str(max(len(table[name].cat.categories), 2)) for name in table))
-        (folder / "run.R").write_text(R_SCRIPT.format(call=call, edges=edges))
-        done = subprocess.run(
-            ["Rscript", "run.R"], cwd=folder, capture_output=True, text=True, check=True, timeout=timeout
-        )
-        return float(done.stdout), named(table, pd.read_csv(folder / "edges.csv").to_numpy()[:, :2])
+        (folder / "run.R").write_text(R_START + script)
+        options = {"cwd": folder, "capture_output": True, "text": True, "check": True, "timeout": timeout}
+        return subprocess.run(["Rscript", "run.R"], **options).stdout
+
+
+def in_r(table, call, edges="arcs(answer)", timeout=None):
+    """The seconds that a call on the table `d` takes in R, and the edges that it finds."""
+    seconds, *names = run_r(table, R_TIMED.format(call=call, edges=edges), timeout).split()
+    return float(seconds), named(table, zip(names[::2], names[1::2], strict=True))
 
 
 def in_pyagrum(gum, table, tabu=False, seconds=None):
