@@ -13,8 +13,7 @@ from numba.core.caching import NullCache
 from numba.core.dispatcher import Dispatcher
 
 import bnlab
-from bnlab.classify.methods import METHODS as CLASSIFIERS
-from bnlab.structure.search import METHODS as LEARNERS
+from bnlab.warming import use_everything
 
 LAB = """
 import bnlab
@@ -26,24 +25,6 @@ for panel in (lab.data, lab.learn, lab.query, lab.classify, lab.rules):
     assert panel.result is not None and not panel.error and not panel.busy, f"{type(panel).__name__}: {panel.status}"
 """
 PATIENCE = 600  # seconds. The lab needs a few, but a machine that builds images may be very busy.
-
-
-def use_everything() -> None:
-    table = bnlab.datasets.titanic()  # it has numbers to cut, and gaps to fill
-    for method in LEARNERS:
-        bnlab.learn(table, method, order=list(table) if method == "k2" else None, generations=2)
-    bnlab.learn(table, "matrix", local_search=True, generations=2)
-    bnlab.learn(table).network.query("survived")
-    bnlab.score(table, [("sex", "survived")])
-    for method in CLASSIFIERS:
-        model = bnlab.BNClassifier(method, generations=2).fit(table.drop(columns="survived"), table["survived"])
-        model.predict(table)
-    asia = bnlab.datasets.network("asia")
-    asia.sample(10)
-    asia.marginals({"dysp": "yes"})
-    for fitness in ("information", "confidence"):
-        bnlab.extract_rules(asia, "dysp", fitness=fitness, generations=2).chains()
-    bnlab.all_rules(asia, "dysp")
 
 
 def kernels() -> dict[str, Dispatcher]:
@@ -67,6 +48,6 @@ def run_the_lab() -> None:
 if __name__ == "__main__":
     use_everything()
     if cold := cold_kernels():
-        sys.exit(f"These kernels are still cold. Use them in binder/warm.py: {', '.join(cold)}")
+        sys.exit(f"These kernels are still cold. Use them in bnlab/warming.py: {', '.join(cold)}")
     run_the_lab()
     print(f"All {len(kernels())} kernels are compiled, and all five panels finish.")
