@@ -60,7 +60,7 @@ def prices(score: str, n_cases: float, n_variables: int) -> tuple[float, float]:
     """
     bic = math.log(max(n_cases, 1)) / 2
     if score == "auto":
-        return max(0.9, bic - 3), 2 * math.log(n_variables)
+        return max(0.9, bic - 3.5), 2 * math.log(n_variables)
     return {"bic": bic, "aic": 1.0}.get(score, 0.0), 0.0
 
 
