@@ -78,11 +78,11 @@ def compare_queries(network, peers, count):
 
 
 def compare_tables(network, peers, n_rows):
-    """`predict_proba` on whole rows, on rows with gaps, and on a few columns."""
+    """`predict_proba` on whole rows, on rows with missing values, and on a few columns."""
     rng = np.random.default_rng(2)
     target, *others = rng.permutation(network.variables).tolist()
     whole = network.sample(n_rows, seed=2)[others]
-    tables = {"whole": whole, "20% gaps": whole.mask(rng.random(whole.shape) < 0.2), "4 columns": whole[others[:4]]}
+    tables = {"whole": whole, "20% missing": whole.mask(rng.random(whole.shape) < 0.2), "4 columns": whole[others[:4]]}
     for kind, table in tables.items():
         ours = network.predict_proba(table, target).to_numpy().ravel()
         row = {"rows": kind, "bnlab, µs": 1e6 * median_time(partial(network.predict_proba, table, target)) / n_rows}

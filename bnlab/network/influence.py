@@ -1,6 +1,6 @@
 """What each variable tells about a target when it is seen, and what it does to the target when it is set."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,13 @@ import pandas as pd
 
 from bnlab.data.information import information
 from bnlab.data.variable import MISSING
-from bnlab.network import questions, sampling
+from bnlab.network import questions
 from bnlab.network.evidence import Evidence, intervene
 from bnlab.network.parts import Parts
 from bnlab.network.separation import with_ancestors
 
 COLUMNS = {"seeing": float, "setting": float, "uncertain": bool, "path": bool}
 DIGITS = 14  # results are rounded to these, so that no effect reads 0 and not 1e-16
-
-Posteriors = Callable[[Evidence, Sequence[Sequence[int]]], list[np.ndarray]]
 
 
 def information_values(parts: Parts, evidence: Evidence, target: int, method: questions.Method) -> pd.Series | None:
@@ -37,34 +35,35 @@ def influence_table(
     ends = {target, *np.flatnonzero(evidence.codes != MISSING).tolist()}
     can_move, causes = with_ancestors(parts.graph, ends), with_ancestors(parts.graph, [target])
 
-    def changes(posteriors: Posteriors) -> dict[int, np.ndarray] | None:
-        """For each variable, the change in the target's posterior: [seeing or setting, its state, target state]."""
-        unseen = _unseen(parts, evidence, target)
-        *joints, baseline = posteriors(evidence, [*([node, target] for node in unseen), [target]])
-        found = {}
-        for node, seen in zip(unseen, joints, strict=True):
-            done = np.zeros(seen.shape)
-            for state in range(len(done) if node in can_move else 0):
-                done[state] = posteriors(intervene(evidence, {node: state}), [[target]])[0]
-            both = np.stack([seen, done])
-            totals = both.sum(axis=2, keepdims=True)  # an impossible state moves nothing
-            found[node] = np.where(totals > 0, both / np.where(totals > 0, totals, 1) - baseline, 0).round(DIGITS) + 0.0
-        return found if baseline.any() else None
+    def changes(posterior: Callable[[Evidence, list[int]], np.ndarray]) -> dict[int, np.ndarray] | None:
+        """For each variable, the change in the target's posterior: [its state, seeing or setting, target state]."""
+        baseline, found = posterior(evidence, [target]), {}
+        if not baseline.any():
+            return None
 
-    def estimate(given: Evidence, queries: Sequence[Sequence[int]]) -> list[np.ndarray]:
-        if given is evidence:
-            return method.estimate(given, queries).posteriors
-        return sampling.likelihood_weighting(given, queries, given.net.has_zero, method.samples, method.seed).posteriors
+        def change(given: Evidence) -> np.ndarray:
+            after = posterior(given, [target])
+            return after - baseline if after.any() else after  # an impossible state moves nothing
 
-    found = method.answer(
-        lambda: changes(lambda given, queries: [questions.exact_posterior(given, query) for query in queries]),
-        lambda: changes(estimate),
-    )
+        for node in _unseen(parts, evidence, target):
+            found[node] = np.zeros((parts.sizes[node], 2, len(baseline)))
+            for state in range(parts.sizes[node]):
+                codes = evidence.codes.copy()
+                codes[node] = state
+                found[node][state, 0] = change(evidence._replace(codes=codes))
+                if node in can_move:
+                    found[node][state, 1] = change(intervene(evidence, {node: state}))
+        return {node: moves.round(DIGITS) + 0.0 for node, moves in found.items()}  # adding 0 turns -0.0 into 0.0
+
+    def estimate(given: Evidence, query: list[int]) -> np.ndarray:
+        return method.estimate(given, [query], may_be_impossible=given is not evidence).posteriors[0]
+
+    found = method.answer(lambda: changes(questions.exact_posterior), lambda: changes(estimate))
     if found is None:
         return None
     uncertain, outcomes = _rest_on_reversible(parts, reversible, ends), parts.nodes[target].states
     rows: list[tuple[Any, ...]] = [
-        (parts.nodes[node].name, state, outcome, *found[node][:, code, k], node in uncertain, node in causes)
+        (parts.nodes[node].name, state, outcome, *found[node][code, :, k], node in uncertain, node in causes)
         for node in sorted(found)
         for code, state in enumerate(parts.nodes[node].states)
         for k, outcome in enumerate(outcomes)

@@ -280,9 +280,9 @@ class Network:
         >>> datasets.network("asia").open_path("tub", "smoke", given="xray")
         ['tub', 'either', 'lung', 'smoke']
         """
-        parts, (starts, ends, seen) = self._parts, self._three_sets(a, b, given)
-        path = separation.open_path(parts.graph, starts, ends, seen)
-        return OpenPath(parts.names(path), parts.names(seen), self.variables, self.edges, self._labels)
+        parts, question = self._parts, self._three_sets(a, b, given)
+        path = separation.open_path(parts.graph, *question)
+        return OpenPath(parts.names(path), list(map(parts.names, question)), self.variables, self.edges, self._labels)
 
     def adjustment_set(self, cause: Hashable, target: Hashable) -> list[Hashable]:
         """Find the variables to adjust for, to estimate a causal effect from observed cases.
@@ -648,6 +648,27 @@ class Network:
                 best = self._predict(codes.take(rows, axis=1), table.index[rows], node, method).argmax(axis=1)
                 filled[variable.name] = variable.fill(table[variable.name], rows, best)
         return filled
+
+    def discretise(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Put a table's values into the network's states, for example to count its rows beside a query.
+
+        Parameters
+        ----------
+        table : DataFrame
+
+        Returns
+        -------
+        DataFrame
+            The table's index, and a Categorical for each of its columns that is a variable.
+
+        Examples
+        --------
+        >>> ages = Network.from_cpts({"age": {"<= 14": 0.2, "> 14": 0.8}})
+        >>> ages.discretise(pd.DataFrame({"age": [4, 30, None]}))["age"].tolist()
+        ['<= 14', '> 14', nan]
+        """
+        columns = zip(self._parts.nodes, self._encode(table), strict=True)
+        return pd.DataFrame({node.name: node.decode(row) for node, row in columns if node.name in table}, table.index)
 
     def log_likelihood(self, table: pd.DataFrame) -> float:
         """Compute the natural logarithm of the probability of a table's rows.

@@ -51,12 +51,17 @@ class Method:
         return answer
 
     def estimate(
-        self, evidence: Evidence, queries: Sequence[Sequence[int]], scored: np.ndarray | None = None
+        self,
+        evidence: Evidence,
+        queries: Sequence[Sequence[int]],
+        scored: np.ndarray | None = None,
+        may_be_impossible: bool = False,
     ) -> sampling.Estimate:
-        """Likelihood weighting, for evidence that must be possible."""
+        """Likelihood weighting with this call's samples and seed."""
         scored = evidence.net.has_zero if scored is None else scored
         estimate = sampling.likelihood_weighting(evidence, queries, scored, self.samples, self.seed)
-        self.note(estimate.effective_samples)
+        if estimate.effective_samples or not may_be_impossible:
+            self.note(estimate.effective_samples)
         return estimate
 
     def note(self, effective_samples: float) -> None:

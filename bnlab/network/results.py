@@ -64,11 +64,16 @@ class OpenPath(_Drawn, list[Hashable]):
     """The variables along a path that is not blocked. `Network.open_path` makes one."""
 
     def __init__(
-        self, path: list[Hashable], given: list[Hashable], variables: list[Hashable], edges: list[Edge], labels: Labels
+        self,
+        path: list[Hashable],
+        question: list[list[Hashable]],
+        variables: list[Hashable],
+        edges: list[Edge],
+        labels: Labels,
     ) -> None:
         super().__init__(path)
-        finding = "The marked path is open" if path else "Every path is blocked"
-        note = f"{finding}, given {listing((labels or {}).get(name, name) for name in given) or 'nothing'}."
-        seen = dict.fromkeys(given)
+        a, b, given = (listing((labels or {}).get(name, name) for name in names) for names in question)
+        finding = f"The marked path from {a} to {b} is open" if path else f"Every path from {a} to {b} is blocked"
+        note, seen = f"{finding}, given {given or 'nothing'}.", dict.fromkeys(question[2])
         self._graph = partial(plots.network_graph, variables, edges, evidence=seen, path=path, note=note)
         self._labels = labels

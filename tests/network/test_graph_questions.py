@@ -110,3 +110,10 @@ def test_equivalent_networks_have_equal_cpdags():
 def test_a_bad_question_about_the_graph_says_what_is_wrong(lawn, call, arguments, message):
     with pytest.raises(InputError, match=message):
         getattr(lawn, call)(*arguments)
+
+
+def test_the_class_and_the_path_draw_themselves():
+    asia = datasets.network("asia")
+    assert "either direction" in asia.cpdag()._repr_mimebundle_()["image/svg+xml"]
+    assert "from tub to smoke is open, given xray" in asia.open_path("tub", "smoke", "xray").plot().svg
+    assert "from tub to smoke is blocked" in asia.open_path("tub", "smoke").plot().svg

@@ -62,7 +62,7 @@ def test_setting_is_uncertain_just_where_turning_reversible_edges_changes_it():
     learned = Network(parts_of(asia).nodes, parts_of(asia).parents, parts_of(asia).cpts, loose)
     sample = asia.sample(20_000)
     turned = [[(b, a) if (a, b) == edge else (a, b) for a, b in asia.edges] for edge in [None, *loose]]
-    networks = [fit(sample, edges) for edges in turned]
+    networks = [fit(sample, edges, prior=1) for edges in turned]
     for target in asia.variables:
         effects = np.array([n.influence(target, "yes").sort_values(["variable", "state"])["setting"] for n in networks])
         table = learned.influence(target, "yes").sort_values(["variable", "state"])
@@ -73,6 +73,11 @@ def test_setting_is_uncertain_just_where_turning_reversible_edges_changes_it():
 def test_the_plot_shows_the_rarest_state_unless_told(lawn):
     assert "grass = dry" in lawn.plot_influence("grass").to_json()
     assert "grass = wet" in lawn.plot_influence("grass", "wet").to_json()
+
+
+def test_the_plot_says_where_there_is_no_path(lawn):
+    assert "no path in this network" in lawn.plot_influence("rain").to_json()
+    assert "no path" not in lawn.plot_influence("grass").to_json()
 
 
 def test_a_lone_variable_has_no_influences():

@@ -138,13 +138,20 @@ def test_impute_fills_each_empty_cell_with_its_most_probable_state(random_networ
 
 def test_impute_keeps_raw_values_and_other_columns():
     table = pd.DataFrame({"age": [3, 5, 40, 50, None, 4], "school": [1, 1, 0, 0, 0, None]}, list("aabbcc"))
-    network = fit(table, [("age", "school")], bins={"age": [14]})
+    network = fit(table, [("age", "school")], prior=1, bins={"age": [14]})
     filled = network.impute(table.assign(note=None))
     assert filled["age"].tolist() == [3, 5, 40, 50, "> 14", 4]
     assert (filled["school"].tolist(), filled["school"].dtype) == ([1, 1, 0, 0, 0, 1], float)
     assert filled["note"].isna().all()
     assert table.isna().sum().sum() == 2
     assert network.log_likelihood(filled) < network.log_likelihood(table)
+
+
+def test_discretise_gives_the_states_of_the_columns_that_are_variables():
+    table = pd.DataFrame({"age": [3, 14, 40, None], "school": [1, 1, 0, 0]}, list("aabc"))
+    found = fit(table, [], bins={"age": [14]}).discretise(table[["age"]].assign(note="x"))
+    expected = pd.cut(table["age"], [0, 14, 99], labels=["<= 14", "> 14"])
+    pd.testing.assert_frame_equal(found, expected.to_frame())
 
 
 def test_map_over_many_variables_needs_no_joint_table():
