@@ -22,7 +22,7 @@ def use_everything() -> None:
     network.query("survived")
     bnlab.extract_rules(network, "survived", generations=2).chains()
     asia = bnlab.datasets.network("asia")
-    asia.sample(10)
+    asia.sample(10, evidence={"dysp": "yes"})
     asia.marginals({"dysp": "yes"})
     for method in LEARNERS:
         bnlab.learn(table, method, order=list(table) if method == "k2" else None, generations=2)

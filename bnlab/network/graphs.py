@@ -3,18 +3,6 @@
 from collections.abc import Container, Iterable, Sequence
 
 
-def parent_lists(n: int, edges: Iterable[Sequence[int]]) -> list[list[int]]:
-    """Each node's parents, in the order of the edges.
-
-    >>> parent_lists(3, [(1, 2), (0, 2)])
-    [[], [], [1, 0]]
-    """
-    parents: list[list[int]] = [[] for _ in range(n)]
-    for parent, child in edges:
-        parents[child].append(parent)
-    return parents
-
-
 def reach(starts: Iterable[int], neighbours: Sequence[Sequence[int]], avoiding: Container[int] = ()) -> set[int]:
     """The starts, and every node to which a path leads from them. With parents for neighbours: their ancestors.
 

@@ -71,6 +71,18 @@ class Parts:
         return tuple(abs(cpt.sum(axis=-1) - 1).max() > 1e-12 for cpt in self.cpts)
 
 
+def parent_lists(n: int, edges: Iterable[Sequence[int]]) -> list[list[int]]:
+    """Each node's parents, in the order of the edges.
+
+    >>> parent_lists(3, [(1, 2), (0, 2)])
+    [[], [], [1, 0]]
+    """
+    parents: list[list[int]] = [[] for _ in range(n)]
+    for parent, child in edges:
+        parents[child].append(parent)
+    return parents
+
+
 def _read_only(array: np.ndarray) -> np.ndarray:
     """A view that cannot be made writable again."""
     return np.asarray(array.data.toreadonly())

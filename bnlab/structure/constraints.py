@@ -8,7 +8,7 @@ import numpy as np
 from bnlab.compiling import subkernel
 from bnlab.data.cases import Cases
 from bnlab.errors import InputError, check_integer, listing
-from bnlab.network.graphs import parent_lists
+from bnlab.network.parts import parent_lists
 from bnlab.network.validation import check_edges
 from bnlab.structure.dags import as_matrix
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bnlab.compiling import subkernel
-from bnlab.network.graphs import parent_lists
+from bnlab.network.parts import parent_lists
 
 
 def edges_of(matrix: np.ndarray) -> np.ndarray:

@@ -9,8 +9,8 @@ import pandas as pd
 from bnlab.data.cases import Bins, Cases, Edge, check_table, read_edges
 from bnlab.errors import InputError, check_choice, check_integer
 from bnlab.network.fitting import fit_cases
-from bnlab.network.graphs import parent_lists
 from bnlab.network.model import Network, as_network, parts_of
+from bnlab.network.parts import parent_lists
 from bnlab.network.priors import Prior
 from bnlab.network.regression import can_regress, regress
 from bnlab.network.validation import check_edges
