@@ -1,60 +1,55 @@
-"""Naive Bayes, and naive Bayes augmented with a tree: the two structures that need no GA."""
-
-import math
+"""Naive Bayes, and naive Bayes augmented with a tree (TAN): the two structures that need no search."""
 
 import numpy as np
+from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
+from scipy.special import xlogy
 
-from bnlab.classify.drafts import MAX_FAMILY_CELLS, Limits, offer, parents_of
+from bnlab.classify.repair import MAX_CPT_CELLS, Rules, add_if_legal, parents_of
 from bnlab.compiling import kernel
 from bnlab.data.cases import Cases
+from bnlab.data.counting import Counter, count_with_each, make_counter
 from bnlab.structure.constraints import Constraints
 
 
 def naive(cases: Cases, constraints: Constraints) -> np.ndarray:
-    """The draft in which the class is the parent of every feature."""
-    limits, target = Limits.of(cases, constraints), len(cases.variables) - 1
-    draft = limits.start.copy()
+    """The genome in which the class is the parent of every feature."""
+    rules, target = Rules.of(cases, constraints), len(cases.variables) - 1
+    genome = rules.required.copy()
     for feature in range(target):
-        offer(limits, draft, target, feature)
-    return draft
+        add_if_legal(rules, genome, target, feature)
+    return genome
 
 
 def tan(cases: Cases, constraints: Constraints) -> np.ndarray:
-    """Naive Bayes, and the tree over the features that holds the most information given the class (by Prim's rule)."""
-    limits, draft, target = Limits.of(cases, constraints), naive(cases, constraints), len(cases.variables) - 1
-    waiting = np.arange(target)
-    best, nearest = np.full(target, -1.0), np.full(target, -1)  # each one's strongest link to the tree
-    while len(waiting):
-        newest = int(waiting[best[waiting].argmax()])
-        waiting = waiting[waiting != newest]
-        if nearest[newest] >= 0 and set(parents_of(draft, newest)) <= {target}:
-            offer(limits, draft, int(nearest[newest]), newest)
-        fits = cases.sizes[waiting] * cases.sizes[newest] * cases.sizes[-1] <= MAX_FAMILY_CELLS
-        others = waiting[fits & constraints.allowed[waiting, newest]]
-        links = _links(cases.codes, cases.sizes, cases.weights, newest, others)
-        closer = links > best[others]
-        best[others[closer]], nearest[others[closer]] = links[closer], newest
-    return draft
+    """Naive Bayes, and the tree over the features that holds the most information given the class."""
+    rules, genome, target = Rules.of(cases, constraints), naive(cases, constraints), len(cases.variables) - 1
+    counter, sizes = make_counter(cases), cases.sizes[:-1]
+    may_link = (rules.allowed & rules.allowed.T)[:-1, :-1] & (np.outer(sizes, sizes) * cases.sizes[-1] <= MAX_CPT_CELLS)
+    costs = np.zeros((target + 1, target + 1))  # to scipy, 0 means no edge
+    costs[:-1, target] = -0.5  # a last resort, which joins all the parts of a forest under the class
+    for feature in range(target):
+        others = np.flatnonzero(may_link[feature, :feature])
+        costs[others, feature] = -1 - _conditional_information(counter, feature, others)
+    order, parents = breadth_first_order(minimum_spanning_tree(costs), target, directed=False)
+    for child in order[1:].tolist():
+        if set(parents_of(genome, child)) <= {target}:
+            add_if_legal(rules, genome, int(parents[child]), child)
+    return genome
+
+
+def _conditional_information(counter: Counter, x: int, others: np.ndarray) -> np.ndarray:
+    """I(x; y | class) for each other feature y, times the number of cases."""
+    target, sizes = len(counter.codes) - 1, counter.sizes[others]
+    counts = _count(counter, np.array([x, target]), others).reshape(-1, counter.sizes[target], counter.sizes[x])
+    firsts = sizes.cumsum() - sizes  # the tables of all the others are stacked on the first axis
+
+    def n_log_n(counts: np.ndarray) -> np.ndarray:
+        """Minus the entropy of x given the other axes, times the cases, for each entry of the first axis."""
+        return xlogy(counts, counts).sum(axis=(1, 2)) - xlogy(counts.sum(axis=2), counts.sum(axis=2)).sum(axis=1)
+
+    return np.add.reduceat(n_log_n(counts), firsts) - n_log_n(np.add.reduceat(counts, firsts))
 
 
 @kernel
-def _links(codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray, a: int, others: np.ndarray) -> np.ndarray:
-    """The mutual information of feature a with each of the others, given the class, times the number of cases."""
-    found = np.zeros(len(others))
-    for k in range(len(others)):
-        b = others[k]
-        counts = np.zeros((sizes[-1], sizes[a] + 1, sizes[b] + 1))  # the last row and column hold the sums
-        for case in range(len(weights)):
-            counts[codes[-1, case], codes[a, case], codes[b, case]] += weights[case]
-        for c in range(sizes[-1]):
-            for i in range(sizes[a]):
-                for j in range(sizes[b]):
-                    counts[c, i, -1] += counts[c, i, j]
-                    counts[c, -1, j] += counts[c, i, j]
-                counts[c, -1, -1] += counts[c, i, -1]
-            for i in range(sizes[a]):
-                for j in range(sizes[b]):
-                    if counts[c, i, j] > 0:
-                        expected = counts[c, i, -1] * counts[c, -1, j] / counts[c, -1, -1]
-                        found[k] += counts[c, i, j] * math.log(counts[c, i, j] / expected)
-    return found
+def _count(counter: Counter, base: np.ndarray, extras: np.ndarray) -> np.ndarray:
+    return count_with_each(counter, base, extras)

@@ -1,61 +1,140 @@
-"""What the GAs over Markov blankets share. A genome is a draft, which repair makes legal."""
+"""The GAs over Markov blankets: MB-GA and RMB-GA, from sections 2.3, 2.4 and 5.2 of Sierra and Larrañaga.
 
+Given its Markov blanket, a variable is independent of all others. So these GAs search only the structures that are a
+blanket of the class. An individual is such a structure, and its fitness is the share of the cases that it classifies
+right. The loop is the paper's figure 1, in `evolution/genetic.py`.
+
+A genome has a row for each variable, the class last. The row lists its parents, and is filled up with NONE.
+"""
+
+import math
 from abc import abstractmethod
+from collections.abc import Mapping
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bnlab.classify.drafts import NONE, Limits, repair
-from bnlab.classify.families import STRENGTH, Families
-from bnlab.data.cases import Cases
+from bnlab.classify.estimates import CACHE_BYTES, Estimates
+from bnlab.classify.factors import exchange
+from bnlab.classify.repair import NONE, Rules, count_parameters, parents_of, repaired
+from bnlab.errors import InputError
 from bnlab.evolution.algorithm import Genome, Individual
 from bnlab.evolution.genetic import GeneticAlgorithm
 from bnlab.evolution.operators import random_index, uniform_crossover
 from bnlab.evolution.parallel import limits, map_in_time
 from bnlab.structure.constraints import Constraints
 
+TIE = 1e-5  # log-odds this near to 0 are a tie, which counts as wrong
 
-class Blankets(GeneticAlgorithm):
-    cross = staticmethod(uniform_crossover)  # of whole rows, so a family stays together
-    strength, blur = STRENGTH, 0.0
-    all_in = single_use = False
 
-    def __init__(self, cases: Cases, constraints: Constraints) -> None:
-        self.families = Families(cases, self.strength, self.blur)
-        self.limits = Limits.of(cases, constraints, self.all_in, self.single_use)
-        self.shape, self.target = self.limits.start.shape, self.families.target
+class BlanketGA(GeneticAlgorithm):
+    """The operators of every GA over blankets. Crossover and mutation may break a rule, and repair mends that."""
 
-    @abstractmethod
-    def fitness(self, draft: np.ndarray) -> float:
-        """How well a legal draft classifies the cases, each left out in turn."""
+    cross = staticmethod(uniform_crossover)  # of whole rows, so a variable's parents stay together
+    all_in_blanket = parent_once = False
+
+    def __init__(self, estimates: Estimates, constraints: Constraints) -> None:
+        self.estimates, self.target = estimates, estimates.target
+        self.rules = Rules.of(estimates.cases, constraints, self.all_in_blanket, self.parent_once)
+        self.shape = self.rules.required.shape
 
     def mutate(self, genome: Genome, rng: Generator) -> Genome:
-        """The genome with one parent dropped, replaced or added."""
+        """The genome with one parent of one variable dropped, replaced or added."""
         child, node = genome.copy(), random_index(rng, len(genome))
-        row = child[node].tolist()
-        slot = random_index(rng, min(len(row) - row.count(NONE) + 1, len(row)))
-        kind = random_index(rng, 4)
-        child[node, slot] = NONE if kind == 0 else self.target if kind == 1 else random_index(rng, self.target)
+        slot = random_index(rng, min(len(parents_of(child, node)) + 1, self.shape[1]))
+        feature = random_index(rng, self.target)
+        child[node, slot] = (NONE, self.target, feature, feature)[random_index(rng, 4)]
         return child
+
+    def repair(self, genomes: list[Genome], rng: Generator) -> list[Genome]:
+        """The paper's operator "that guarantees that the obtained children comply with a MB" (section 5.2)."""
+        orders = rng.random((len(genomes), self.shape[0])).argsort(axis=1)
+        roles = rng.integers(3, size=orders.shape)
+        return [repaired(self.rules, *arguments) for arguments in zip(genomes, orders, roles, strict=True)]
+
+    def evaluate(self, genomes: list[Genome], rng: Generator) -> list[Individual]:
+        with limits(n_jobs=1):  # the individuals share a cache of factors
+            return map_in_time(self.individual, self.repair(genomes, rng))
+
+    def individual(self, genome: Genome) -> Individual:
+        return Individual(genome, self.fitness(genome))
+
+    @abstractmethod
+    def fitness(self, genome: Genome) -> float:
+        """How well a repaired genome classifies the cases, each left out in turn."""
 
     def fault(self, genome: np.ndarray) -> str | None:
         if genome.shape != self.shape or genome.min() < NONE or genome.max() > self.target:
             return f"it must have shape {self.shape}, and hold numbers from -1 to {self.target}"
         return None
 
-    def evaluate(self, genomes: list[Genome], rng: Generator) -> list[Individual]:
-        with limits(n_jobs=1):  # this work holds Python's lock
-            return map_in_time(self.individual, self.repaired(genomes, rng))
 
-    def repaired(self, genomes: list[Genome], rng: Generator) -> np.ndarray:
-        """For each genome the required edges, and those of its own that break no rule."""
-        drafts = np.tile(self.limits.start, (len(genomes), 1, 1))
-        repair(self.limits, np.array(genomes), drafts, random_index(rng, 2**32))
-        return drafts
+class AccuracyGA(BlanketGA):
+    """The paper's fitness, "the percentage of correctly classified cases"."""
 
-    def individual(self, draft: np.ndarray) -> Individual:
-        return Individual(draft.copy(), self.fitness(draft))
+    defaults: Mapping[str, Any] = {"population": 30, "generations": 100, "patience": 15, "mutation_rate": 0.8}
 
-    def fitted(self, cases: Cases, best: np.ndarray) -> Families:
-        """The families of all the cases, from which the best structure takes its tables."""
-        return Families(cases, self.strength, self.blur)
+    def __init__(self, estimates: Estimates, constraints: Constraints) -> None:
+        super().__init__(estimates, constraints)
+        is_own_class = np.arange(estimates.n_classes)[:, None] == estimates.labels
+        self.log_ratios = lru_cache(CACHE_BYTES // max(2 * is_own_class.size, 1_000))(partial(log_ratios, estimates))
+        self.shares = estimates.cases.weights / estimates.cases.weights.sum()
+        self.latest = np.full(self.shape, NONE).tolist()  # the genome that `log_odds` belongs to
+        self.log_odds = np.where(is_own_class, -np.inf, self.log_ratios(self.target).astype(float))
+
+    def first_genomes(self, count: int, rng: Generator) -> list[Genome]:
+        """Naive Bayes, then random blankets from sparse to dense."""
+        genomes = [np.full(self.shape, NONE)]
+        genomes[0][:-1, 0] = self.target
+        for density in np.linspace(0.1, 0.6, count - 1):
+            genome = np.where(rng.random(self.shape) < density, rng.integers(self.target, size=self.shape), NONE)
+            genome[:-1, 0] = np.where(rng.random(self.target) < 0.2 + density, self.target, NONE)
+            genomes.append(genome)
+        return genomes
+
+    def fitness(self, genome: Genome) -> float:
+        """The share of the cases whose own class is the most probable. Ties go to fewer parameters.
+
+        By Pearl's theorem, the log-odds of a class are a sum with one term for each family. Individuals share most of
+        their families, so only the terms that differ from the latest individual's are exchanged.
+        """
+        for node, parents in enumerate(genome.tolist()):
+            if parents != self.latest[node]:
+                exchange(self.log_odds, self.log_ratios(node, *self.latest[node]), self.log_ratios(node, *parents))
+                self.latest[node] = parents
+        share_right = self.shares @ (self.log_odds.max(axis=0) < -TIE)
+        return float(share_right) - 1e-9 * math.log1p(count_parameters(genome, self.rules.sizes))
+
+
+class MarkovBlanketGA(AccuracyGA):
+    """MB-GA (section 2.3): every feature is a parent of the class, a child, or a parent of a child."""
+
+    all_in_blanket = True
+
+
+class RelaxedBlanketGA(AccuracyGA):
+    """RMB-GA (section 2.4). Features may stay out of the blanket, and the paper rules out two shapes.
+
+    No parent of the class is a parent of one of its children, and no feature is a parent of two of its children.
+    """
+
+    parent_once = True
+
+    def __init__(self, estimates: Estimates, constraints: Constraints) -> None:
+        super().__init__(estimates, constraints)
+        class_and_children = [self.target, *np.flatnonzero(constraints.required[:, self.target])]
+        times_a_parent = constraints.required[class_and_children, :-1].sum(axis=0)
+        if times_a_parent.max() > 1:
+            raise InputError(
+                f"The required edges make {estimates.cases.names[times_a_parent.argmax()]!r} a parent of more than one "
+                "of the class and its children, which 'rmb-ga' rules out. Require fewer, or use another method."
+            )
+
+
+def log_ratios(estimates: Estimates, node: int, *parents: int) -> np.ndarray:
+    """A family's log-likelihood ratios [class, row] against each row's own class, with the row's case left out."""
+    ratios = np.ones((len(estimates.labels), estimates.n_classes))
+    estimates.multiply(ratios, estimates.factor(node, [parent for parent in parents if parent != NONE]))
+    return np.log(ratios.T, dtype=np.float32, order="C")

@@ -1,9 +1,10 @@
-"""The methods side by side, and beside always guessing the majority."""
+"""The methods side by side, and beside two baselines: logistic regression, and always guessing the majority."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,33 +12,52 @@ from sklearn.base import clone
 
 from bnlab import plots
 from bnlab.classify.estimator import BNClassifier
-from bnlab.classify.features import read_classes
 from bnlab.classify.folds import stratified_folds
 from bnlab.classify.methods import METHODS
 from bnlab.classify.metrics import Predictions, fold_measures, summarise
-from bnlab.data.cases import WEIGHT, read_cases, read_weights
+from bnlab.classify.training import read_classes
+from bnlab.data.cases import RESERVED, WEIGHT, Bins, read_cases, read_weights
+from bnlab.data.survival import patient_numbers
 from bnlab.data.variable import factorize, is_missing
-from bnlab.errors import InputError, check_choice, listing, warn
+from bnlab.errors import InputError, check_choice, check_integer, listing, warn
 from bnlab.evolution.parallel import OnDone, run_all
 from bnlab.evolution.settings import Settings
+from bnlab.keywords import passes_keywords_to
 from bnlab.network.model import Network
 from bnlab.plots.markup import Safe, passage
 from bnlab.structure.comparison import compare
 
 if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
+    from bnlab.plots.figure import Figure
 
-MAJORITY = "majority"
+LOGISTIC, MAJORITY = BASELINES = ("logistic", "majority")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ClassifierComparison:
-    """What cross-validation found, and each method as fitted on all the rows."""
+    """What `compare_classifiers` found, and each method as fitted on all the rows.
+
+    Attributes
+    ----------
+    target
+        The column that was predicted.
+    predictors : list
+        The columns that the methods were given. Check that none of them gives the answer away.
+    table : DataFrame
+        By method, with "logistic" and "majority" last: `accuracy`, `log_loss`, `auc` and `brier`, each with its `_std`
+        over the folds; `calibration_slope` with its standard error `_se`; and the `evaluations` of a mean fold.
+    folds : DataFrame
+        The measures of each method in each fold.
+    roc, calibration : DataFrame
+        The points of each method's curves.
+    classifiers : dict
+        Each method's `BNClassifier`, fitted on all the rows.
+    """
 
     target: Hashable
-    predictors: list[Hashable]  # what the methods were given: check that none of them gives the answer away
-    table: pd.DataFrame  # by method: accuracy, log_loss, auc, each with its _std over the folds; evaluations
-    folds: pd.DataFrame  # method, fold, cases, accuracy, log_loss, auc
+    predictors: list[Hashable]
+    table: pd.DataFrame
+    folds: pd.DataFrame
     roc: pd.DataFrame
     calibration: pd.DataFrame
     classifiers: dict[str, BNClassifier]
@@ -57,17 +77,28 @@ class ClassifierComparison:
         """The measures with their spread, the ROC curves and the calibration."""
         return plots.classifier_comparison(self.table, self.roc, self.calibration)
 
+    def plot_calibration(self) -> "Figure":
+        """For each method, how often its probabilities came true, with 95% intervals. The diagonal is perfect."""
+        return plots.calibration(
+            self.calibration[self.calibration["method"] != MAJORITY], self.table["calibration_slope"]
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Save `plot()` as .html, .svg, .png or .pdf."""
+        self.plot().save(path)
+
     def __repr__(self) -> str:
         return f"{self._title}\n{self.table.round(3).to_string()}"
 
     def _repr_html_(self) -> str:
-        return passage(self._title, Safe(self.table.round(3).to_html()))
+        return passage(self._title, Safe(self.table.round(3).to_html(na_rep="–")))
 
     @property
     def _title(self) -> str:
         return f"{self.target}, predicted from {listing(self.predictors, 40)}"
 
 
+@passes_keywords_to(Settings)
 def compare_classifiers(
     table: pd.DataFrame,
     target: Hashable,
@@ -78,64 +109,100 @@ def compare_classifiers(
     n_jobs: int = -1,
     progress: bool = True,
     on_fold: OnDone = None,
-    **options: Any,
+    n_networks: int = 1,
+    max_parents: int | Literal["auto"] | None = "auto",
+    required: Any = (),
+    forbidden: Any = (),
+    bins: Bins = None,
+    **settings: Any,
 ) -> ClassifierComparison:
-    """The methods and the majority baseline on the same `cv` stratified folds, each cut, searched and fitted afresh.
+    """Cross-validate classifiers, beside logistic regression and the majority class.
 
-    `options` go to each `BNClassifier`. `on_fold(done, total)` is called as each fit ends, and may raise to stop.
+    The cut points, the search and the CPTs are all made afresh in each fold, so no method sees its test rows.
 
+    Parameters
+    ----------
+    table : DataFrame
+        The features and the class. The folds of a `survival_table` go by patient.
+    target : column name
+        The class.
+    methods : list of str, default all
+        Methods of `BNClassifier`. The two baselines are always added.
+    cv : int, default 10
+        The number of stratified folds.
+    seed : int, default 0
+        The seed of the folds and of the searches.
+    n_jobs : int, default -1
+        How many fits run at once. -1 is one for each core.
+    progress : bool, default True
+        Whether a long comparison shows a progress bar.
+    on_fold : function, optional
+        It is called with (done, total) as each fit ends, and may raise an exception to stop the comparison.
+    n_networks, max_parents, required, forbidden, bins : optional
+        As in `BNClassifier`. These, and the settings below, hold for each fit.
+    **settings
+
+    Returns
+    -------
+    ClassifierComparison
+        It has `.table`, `.plot()`, `.plot_calibration()`, `.networks` and `.hamming`.
+
+    Examples
+    --------
     >>> from bnlab import datasets
     >>> result = compare_classifiers(datasets.titanic(), "survived", methods=["naive"], cv=5)
     >>> result.table["accuracy"].round(2).to_dict()
-    {'naive': 0.78, 'majority': 0.62}
+    {'naive': 0.78, 'logistic': 0.78, 'majority': 0.62}
     """
-    Settings.of({}, {"seed": seed, "n_jobs": n_jobs})  # which checks them
-    models = _models(methods, seed, options)
+    Settings.of({}, {"seed": check_integer("seed", seed), "n_jobs": n_jobs})  # which checks them
+    options = {"n_networks": n_networks, "max_parents": max_parents, "required": required, "forbidden": forbidden}
+    options |= {"bins": bins, "random_state": seed, "n_jobs": 1, "progress": False, **settings}
+    models = {method: BNClassifier(method, **options) for method in _read_methods(methods)}
     X, y = _split(table, target)
-    folds = stratified_folds(read_classes(y)[1], read_weights(X), target, cv, seed)
+    folds = list(stratified_folds(X, read_classes(y)[1], target, cv, seed))
 
     runs = [partial(clone(model).fit, X, y) for model in models.values()]  # first, so that a bad option fails soon
-    runs += [partial(fold.of_model, model, X, y) for model in models.values() for fold in folds]
-    answers = iter(run_all(runs, "Fit", n_jobs, progress, on_fold))
+    runs += [partial(fold.of_model, model, y) for model in models.values() for fold in folds]
+    answers = iter(run_all([*runs, *(fold.of_logistic for fold in folds)], "Fit", n_jobs, progress, on_fold))
     classifiers = {method: next(answers) for method in models}
-    tested = {method: [next(answers) for _ in folds] for method in models}
+    tested = {method: [next(answers) for _ in folds] for method in (*models, LOGISTIC)}
     tested[MAJORITY] = [fold.of_majority() for fold in folds]
 
     predictions = {method: [part for part, _ in parts] for method, parts in tested.items()}
     measures = {method: fold_measures(parts) for method, parts in predictions.items()}
-    summary = pd.DataFrame({method: summarise(parts) for method, parts in measures.items()}).T.rename_axis("method")
-    summary["evaluations"] = [round(np.mean([count for _, count in parts])) for parts in tested.values()]
     pooled = {method: Predictions.pool(parts) for method, parts in predictions.items()}
     pooled[MAJORITY].probabilities[:] = pooled[MAJORITY].probabilities.mean(axis=0)  # it ranks no case above another
+    summary = pd.DataFrame({method: summarise(parts) for method, parts in measures.items()}).T.rename_axis("method")
+    summary[["calibration_slope", "calibration_slope_se"]] = [part.calibration_slope() for part in pooled.values()]
+    summary["evaluations"] = [round(np.mean([count for _, count in parts])) for parts in tested.values()]
     roc = _stacked({method: part.roc() for method, part in pooled.items()})
     calibration = _stacked({method: part.calibration() for method, part in pooled.items()})
-    predictors = [name for name in X.columns if name != WEIGHT]
+    predictors = [name for name in X.columns if name not in RESERVED]
     return ClassifierComparison(target, predictors, summary, _stacked(measures), roc, calibration, classifiers)
 
 
-def _models(methods: Any, seed: int, options: dict[str, Any]) -> dict[str, BNClassifier]:
+def _read_methods(methods: Any) -> list[str]:
     methods = [methods] if isinstance(methods, str) or not np.iterable(methods) else list(methods)
-    names = [name for name in methods if check_choice("method", name, (*METHODS, MAJORITY)) != MAJORITY]
+    names = [name for name in methods if check_choice("method", name, (*METHODS, *BASELINES)) not in BASELINES]
     if not names:
         raise InputError(f"methods must name at least one of {listing(METHODS)}.")
-    known = [name for name in BNClassifier().get_params() if name not in ("method", "random_state")]
-    for name in options:
-        check_choice("argument", name, known)
-    return {name: BNClassifier(name, random_state=seed, n_jobs=1, progress=False, **options) for name in names}
+    return names
 
 
 def _split(table: pd.DataFrame, target: Hashable) -> tuple[pd.DataFrame, pd.Series]:
-    """The predictors with the weights, and the class, of the rows that have a class and count for something."""
-    weights = read_weights(table)
-    check_choice("column", target, [name for name in table.columns if name != WEIGHT])
+    """The predictors with the reserved columns, and the class, of the patients that have a class and a weight."""
+    weights, patients = read_weights(table), patient_numbers(table)
+    check_choice("column", target, [name for name in table.columns if name not in RESERVED])
     positions, distinct = factorize(table[target])
     unknown = np.array([*map(is_missing, distinct), True])[positions]
     if unknown.any():
         warn(f"Rows in which {target!r} is empty are left out: {np.count_nonzero(unknown):,} of them.")
-    table = table[~unknown & (weights > 0)]
+    if WEIGHT in table.columns:  # as cases, since the weights of a fold no longer total 1
+        table = table.assign(**{WEIGHT: weights})
+    table = table[~unknown & (np.bincount(patients, weights)[patients] > 0)]
     if table[target].nunique() < 2:
         raise InputError(f"Column {target!r} has fewer than two classes, so there is nothing to predict.")
-    kept = {*read_cases(table.drop(columns=[target])).names, WEIGHT}  # one warning for an identifier, not one a fold
+    kept = {*read_cases(table.drop(columns=[target])).names, *RESERVED}  # one warning for an identifier, not one a fold
     return table.loc[:, [name in kept for name in table.columns]], table[target]
 
 

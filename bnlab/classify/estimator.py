@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -11,37 +11,65 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from bnlab.classify.explanation import Explanation, explain
-from bnlab.classify.features import TrainingTable, as_table, class_name, read_classes, row_weights
-from bnlab.classify.methods import FIXED, METHODS, learn_network
-from bnlab.data.cases import WEIGHT, Bins, encode_table, usable_columns
-from bnlab.data.columns import Column
-from bnlab.data.variable import Variable, plain
-from bnlab.errors import InputError, check_choice, check_integer, check_number, listing, warn
+from bnlab.classify.methods import FIXED, METHODS, Learned, learn_network
+from bnlab.classify.training import TrainingTable, as_table, check_lengths, has_names
+from bnlab.data.cases import RESERVED, Bins, encode_table
+from bnlab.data.survival import scoring_weights
+from bnlab.errors import InputError, check_choice, check_integer, listing, warn
 from bnlab.evolution.parallel import limits, run_all
 from bnlab.evolution.settings import NAMES, Cross, Mutate, Select, Settings
-from bnlab.network.model import Network, parts_of
+from bnlab.network.model import parts_of
 
 MAX_NETWORKS = 1_000
 
 
 class BNClassifier(ClassifierMixin, BaseEstimator):
-    """A Bayesian network that predicts a class. It takes text, numbers, dates and gaps as they come.
+    """A Bayesian network that predicts a class. It takes text, numbers, dates and missing values as they come.
 
-    Args:
-        method: "selective", "ch-ga", "mb-ga", "rmb-ga", "naive" or "tan".
-        n_networks: How many searches are run. The prediction is the mean of their fittest networks.
-        max_parents: The most parents of one variable, the class included.
-        required, forbidden: Lists of (parent, child). The class has the name of y, or else "class".
-        bins: Cut points for some columns, or a count of quantiles, in place of cuts with the class in view.
-        population, offspring, generations, crossover_rate, mutation_rate, tournament, patience, time_limit, n_jobs,
-        progress, select, cross, mutate: The settings of every GA. None is the method's default.
+    Parameters
+    ----------
+    method : str, default "selective"
+        "selective" aims at probabilities that can be taken at face value. "outcome" is the network of
+        `learn(table, outcome=the class)`. "ch-ga", "mb-ga" and "rmb-ga" are the GAs of Sierra and Larrañaga. "naive" is
+        naive Bayes, and "tan" adds a tree over its features.
+    n_networks : int, default 1
+        How many networks are learned. The prediction is their mean. "outcome", "naive" and "tan" always have one.
+    max_parents : int, None or "auto", default "auto"
+        The most parents of one variable. "auto" is 4, except that "outcome" then has no limit.
+    required, forbidden : list of (parent, child), optional
+        Edges that the network must have, and must not have. The class has the name of y, or else "class".
+    bins : int or dict, optional
+        A number of quantiles, or cut points by column. By default the cut points are chosen with the class in view.
+    population, offspring, generations, crossover_rate, mutation_rate, tournament, patience : optional
+        The settings of the GA, as in `learn`. None is the method's default.
+    time_limit : float, optional
+        Seconds for all the searches of one fit.
+    n_jobs : int, optional
+        The number of threads. By default there is one for each core.
+    progress : bool, default True
+        Whether a long fit shows a progress bar.
+    select, cross, mutate : function, optional
+        Operators from `bnlab.operators`, or your own.
+    random_state : int, default 0
+        The seed.
 
-    Attributes:
-        network_, networks_: The first network, and all of them.
-        history_: The history of the first search. "naive" and "tan" have none, so theirs has no rows.
-        predictors_: The features in the Markov blanket of the class, in any network.
-        evaluations_: How many individuals the searches evaluated.
+    Attributes
+    ----------
+    network_, networks_ : Network, list of Network
+        The first network, and all of them.
+    classes_ : ndarray
+        The classes, sorted.
+    predictors_ : list
+        The features in the Markov blanket of the class, in any network.
+    fitted_by_ : str
+        Whether the first network's probabilities for the class come from "counting" or from "regression".
+    history_ : DataFrame
+        The history of the first search. "naive" and "tan" have no search, so theirs has no rows.
+    evaluations_ : int
+        How many individuals the searches evaluated.
 
+    Examples
+    --------
     >>> from bnlab import datasets
     >>> table = datasets.titanic()
     >>> model = BNClassifier().fit(table.drop(columns="survived"), table["survived"])
@@ -54,7 +82,7 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         method: str = "selective",
         *,
         n_networks: int = 1,
-        max_parents: int | None = 4,
+        max_parents: int | Literal["auto"] | None = "auto",
         required: Any = (),
         forbidden: Any = (),
         bins: Bins = None,
@@ -95,31 +123,54 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Cut the numbers, search for a structure and fit its tables. A column `sample_weight` holds weights."""
-        table = as_table(X)
-        weights = row_weights(table, sample_weight)
-        weights = weights / min(weights[weights > 0].mean(), 1)  # shares of 1 would drown in the smoothing
-        classes, labels = read_classes(y)
-        _check_lengths(table, labels)
-        label = Column(Variable(class_name(table, y), tuple(map(plain, classes.tolist()))), labels)
-        features = usable_columns(table, weights, self.bins, "unknown")
-        training = TrainingTable(table, features, label, weights, self.bins)
-        with limits(self.time_limit and check_number("time_limit", self.time_limit)):
-            learned = self._learn(training)
+        """Discretise the numbers, search for a structure and estimate its CPTs.
 
-        self.classes_ = classes
-        self.networks_ = [network for network, _ in learned]
-        self.network_, self.history_ = learned[0]
-        self.evaluations_ = sum(max(history["evaluations"], default=0) for _, history in learned)
-        used = {name for network in self.networks_ for name in network.markov_blanket(label.variable.name)}
+        Parameters
+        ----------
+        X : DataFrame of pandas or polars, or array
+            The features. A column `sample_weight` holds weights.
+        y : array-like
+            The class of each row.
+        sample_weight : array-like, optional
+            How many cases each row counts for.
+
+        Returns
+        -------
+        BNClassifier
+            This classifier, fitted.
+
+        Examples
+        --------
+        >>> X = pd.DataFrame({"test": ["+", "+", "-", "-"]})
+        >>> model = BNClassifier("naive").fit(X, ["ill", "well", "ill", "well"], sample_weight=[90, 10, 20, 80])
+        >>> model.network_.edges
+        [('class', 'test')]
+        """
+        settings = {name: getattr(self, name) for name in NAMES if name != "seed"}
+        with limits(Settings.of({}, settings).time_limit):
+            training = TrainingTable.read(as_table(X, sample_weight), y, self.bins)
+            learned = self._learn(training, settings)
+
+        self.classes_ = training.classes
+        self.networks_ = [one.network for one in learned]
+        self.network_, self.history_, self.fitted_by_ = learned[0]
+        self.evaluations_ = sum(max(one.history["evaluations"], default=0) for one in learned)
+        used = {name for network in self.networks_ for name in network.markov_blanket(training.label.variable.name)}
         self.predictors_ = [name for name in self.network_.variables if name in used]
-        self._remember_columns(table, named=table is X)
+        self._remember_columns(training.table, has_names(X))
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """For each row the probability of each of `classes_`. Gaps and unseen states are summed out."""
+        """The probability of each of `classes_`, for each row of X. Missing values and unseen states are summed out.
+
+        Examples
+        --------
+        >>> model = BNClassifier("naive").fit([["+"], ["-"]], ["ill", "well"], sample_weight=[10, 30])
+        >>> model.predict_proba([["+"], [None]]).round(2).tolist()
+        [[0.95, 0.05], [0.25, 0.75]]
+        """
         table = self._read(X)
-        target = len(parts_of(self.network_).nodes) - 1
+        target = len(self.network_.variables) - 1
         mean = np.zeros((len(table), len(self.classes_)))
         for network in self.networks_:
             codes = encode_table(table, parts_of(network).nodes, unseen_is_missing=True)
@@ -127,19 +178,49 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         return mean
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each row."""
+        """The most probable class of each row of X.
+
+        Examples
+        --------
+        >>> BNClassifier("naive").fit([["+"], ["-"]], ["ill", "well"]).predict([["-"]]).tolist()
+        ['well']
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the cases that are classified right, by their weights."""
-        table, truth = as_table(X), np.ravel(np.asarray(y, object))
-        _check_lengths(table, truth)
-        return float(np.average(self.predict(X) == truth, weights=row_weights(table, sample_weight)))
+        """The share of the cases that are classified right. In a survival table only the known outcomes count.
+
+        Examples
+        --------
+        >>> model = BNClassifier("naive").fit([["+"], ["-"]], ["ill", "well"])
+        >>> model.score([["+"], ["+"]], ["ill", "well"], sample_weight=[3, 1])
+        0.75
+        """
+        table, truth = as_table(X, sample_weight), np.ravel(np.asarray(y, object))
+        check_lengths(table, truth)
+        weights = scoring_weights(table)
+        if not weights.any():
+            raise InputError("Every patient in X is censored, so there is no known outcome to score.")
+        return float(np.average(self.predict(X) == truth, weights=weights))
 
     def explain(self, row: Any, label: Any = None) -> Explanation:
-        """How far each feature of one row moved the odds of the predicted class, or of `label`.
+        """How far each feature of one row moved the odds of a class.
 
+        Parameters
+        ----------
+        row : dict, Series, list or table of one row
+            The features.
+        label : optional
+            The class to explain. By default it is the predicted one.
+
+        Returns
+        -------
+        Explanation
+            It has `.table`, `.prior`, `.probability` and `.plot()`.
+
+        Examples
+        --------
         >>> from bnlab import datasets
         >>> table = datasets.titanic()
         >>> model = BNClassifier("naive").fit(table[["sex", "class"]], table["survived"])
@@ -152,28 +233,25 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         table = self._read(self._one_row(row))
         if len(table) != 1:
             raise InputError(f"explain takes one row, not {len(table):,}. Pass X.iloc[0] for the first.")
-        code = parts_of(self.network_).nodes[-1].code(self.predict(table)[0] if label is None else label)
-        cases = [
-            encode_table(table, parts_of(network).nodes, unseen_is_missing=True)[:, 0] for network in self.networks_
-        ]
-        return explain(self.networks_, cases, code)
+        nodes = [parts_of(network).nodes for network in self.networks_]
+        code = nodes[0][-1].code(self.predict(table)[0] if label is None else label)
+        return explain(self.networks_, [encode_table(table, own, unseen_is_missing=True)[:, 0] for own in nodes], code)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _learn(self, training: TrainingTable) -> list[tuple[Network, pd.DataFrame]]:
-        """Each network with its history. They are learned side by side, and share the time limit."""
+    def _learn(self, training: TrainingTable, settings: dict[str, Any]) -> list[Learned]:
+        """The networks. They are learned side by side, and share the time limit."""
         method, seed = check_choice("method", self.method, METHODS), self._seed()
         asked = check_integer("n_networks", self.n_networks, 1, MAX_NETWORKS)
-        count = 1 if method in FIXED else asked
-        settings = {name: getattr(self, name) for name in NAMES if name != "seed"}
+        count = 1 if method in (*FIXED, "outcome") else asked
         given = Settings.of({}, settings)
         if count > 1:
-            settings |= {"n_jobs": 1, "progress": False}
+            settings = settings | {"n_jobs": 1, "progress": False}
         knowledge = {"required": self.required, "forbidden": self.forbidden, "max_parents": self.max_parents}
-        runs = [partial(learn_network, training, method, knowledge, settings, (seed, k)) for k in range(count)]
+        runs = [partial(learn_network, training, method, knowledge, settings, seed, k) for k in range(count)]
         return run_all(runs, "Network", given.n_jobs, given.progress and count > 1)
 
     def _seed(self) -> int:
@@ -182,7 +260,7 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         return check_integer("random_state", self.random_state)
 
     def _remember_columns(self, table: pd.DataFrame, named: bool) -> None:
-        self._columns, self._named = [name for name in table.columns if name != WEIGHT], named
+        self._columns, self._named = [name for name in table.columns if name not in RESERVED], named
         self.n_features_in_ = len(self._columns)
         self.__dict__.pop("feature_names_in_", None)
         if named and all(isinstance(name, str) for name in self._columns):
@@ -193,13 +271,13 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         table = as_table(X)
         absent = [name for name in self.predictors_ if name not in table.columns]
-        if table is X and any(name in table.columns for name in self._columns):
+        if has_names(X) and any(name in table.columns for name in self._columns):
             if absent:
                 warn(f"X has no column {listing(map(repr, absent))}. What is absent is summed out.")
             return table
-        if table is X and self._named:
+        if has_names(X) and self._named:
             raise InputError(f"X has none of the columns that the classifier knows: {listing(self._columns)}.")
-        table = table.drop(columns=WEIGHT, errors="ignore")
+        table = table.drop(columns=list(RESERVED), errors="ignore")
         if table.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {table.shape[1]} features, but BNClassifier is expecting {self.n_features_in_} features as "
@@ -212,8 +290,3 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(row, Mapping | pd.Series):
             return pd.DataFrame([dict(row)])
         return [row] if np.ndim(row) == 1 else row
-
-
-def _check_lengths(table: pd.DataFrame, labels: np.ndarray) -> None:
-    if len(table) != len(labels):
-        raise InputError(f"X has {len(table):,} rows and y has {len(labels):,}. Give one class for each row.")

@@ -1,86 +1,106 @@
-"""Each method, from coded cases to a network."""
+"""Each method, from a training table to a network."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bnlab.classify.accuracy import MarkovBlankets, RelaxedBlankets
+from bnlab.classify.additive import MAX_CLASSES, as_cpts, fit_regression
 from bnlab.classify.augmented import naive, tan
-from bnlab.classify.blankets import Blankets
-from bnlab.classify.drafts import parents_of
-from bnlab.classify.families import Families
-from bnlab.classify.features import TrainingTable
-from bnlab.classify.selective import SelectiveBlankets
-from bnlab.data.cases import Cases
+from bnlab.classify.blankets import MarkovBlanketGA, RelaxedBlanketGA
+from bnlab.classify.estimates import PRIOR, BackOffEstimates, Estimates
+from bnlab.classify.repair import all_parents
+from bnlab.classify.selective import SMOOTHING, SelectiveGA
+from bnlab.classify.training import TrainingTable
+from bnlab.data.cases import Cases, Edge
 from bnlab.errors import check_cells
 from bnlab.evolution.search import Search, as_history
-from bnlab.network.model import Network
+from bnlab.network.fitting import fit_cases
+from bnlab.network.model import Network, parts_of
 from bnlab.structure.constraints import Constraints
-from bnlab.structure.dags import parents_in
-from bnlab.structure.learner import Task, check_width
-from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.problem import reversible_under
-from bnlab.structure.scores import make_scorer
+from bnlab.structure.search import learn
 
-METHODS = ("selective", "ch-ga", "mb-ga", "rmb-ga", "naive", "tan")
+METHODS = ("selective", "outcome", "ch-ga", "mb-ga", "rmb-ga", "naive", "tan")
 FIXED = {"naive": naive, "tan": tan}
-BLANKETS: dict[str, type[Blankets]] = {
-    "selective": SelectiveBlankets,
-    "mb-ga": MarkovBlankets,
-    "rmb-ga": RelaxedBlankets,
-}
+BLANKET_GAS = {"mb-ga": MarkovBlanketGA, "rmb-ga": RelaxedBlanketGA}
+MAX_PARENTS = 4  # without a limit, the best fit makes every feature a parent of the class
 
 
-class WholeNetworks(MemeticGA):
-    """CH-GA: any DAG over the features and the class, by the K2 score. The search is short, as each fold needs one."""
-
-    def __init__(self, cases: Cases, constraints: Constraints) -> None:
-        check_width(cases, "ch-ga")
-        super().__init__(Task(make_scorer(cases, "k2"), constraints))
-        self.defaults = {**self.defaults, "population": 4, "generations": 10, "patience": 3}
+class Learned(NamedTuple):
+    network: Network
+    history: pd.DataFrame
+    fitted_by: str = "counting"
 
 
 def learn_network(
-    training: TrainingTable, method: str, knowledge: dict[str, Any], settings: dict[str, Any], which: tuple[int, int]
-) -> tuple[Network, pd.DataFrame]:
-    """A network and the history of its search. `which` is the seed, and the network's number among those of one fit.
+    training: TrainingTable, method: str, knowledge: dict[str, Any], settings: dict[str, Any], seed: int, number: int
+) -> Learned:
+    """The network of this number among those of one fit. They differ in their random numbers and their cut points.
 
-    They differ in their random numbers, and after the first in their cuts.
+    The structure is chosen on a sample of a long table, and the counts are those of all its rows.
     """
-    rng, (seed, number) = np.random.default_rng(which), which
+    rng = np.random.default_rng((seed, number))
     rows = training.search_rows(rng)
     emphasis = rng.exponential(size=len(rows)) if number else 1.0  # the Bayesian bootstrap
-    cases = training.cases(rows, emphasis, fine=method == "selective")
     settings = settings | {"seed": int(rng.integers(2**32)) if number else seed}
-    return _search(cases, rows, method, Constraints.of(cases, **knowledge), settings)
+    if knowledge["max_parents"] == "auto":
+        knowledge = knowledge | {"max_parents": None if method == "outcome" else MAX_PARENTS}
+    if method == "outcome":
+        result = learn(
+            training.whole(), outcome=training.label.variable.name, bins=training.bins, **knowledge, **settings
+        )
+        return Learned(result.network, result.history, "regression")
 
-
-def _search(
-    cases: Cases, rows: np.ndarray, method: str, constraints: Constraints, settings: dict[str, Any]
-) -> tuple[Network, pd.DataFrame]:
-    """The structure is chosen on the given rows, and its tables are fitted on all."""
+    cases = training.cases(rows, emphasis, fine=method == "selective")
     for name, size in zip(cases.names[:-1], cases.sizes[:-1], strict=True):
         check_cells(name, (size, cases.sizes[-1]))
-    nodes = range(len(cases.variables))
-    sample = replace(cases, codes=cases.codes.take(rows, axis=1), weights=cases.weights[rows])
+    sample = cases.take(rows)
+    constraints, patients = Constraints.of(cases, **knowledge), training.patients
+    if method == "selective":
+        return _selective(cases, patients, SelectiveGA(sample, patients[rows], constraints), constraints, settings)
     if method in FIXED:
-        draft = FIXED[method](sample, constraints)
-        return _network(Families(cases), [parents_of(draft, node) for node in nodes], constraints), as_history([])
+        parents = all_parents(FIXED[method](sample, constraints))
+        return Learned(_network(BackOffEstimates(cases, patients), parents, constraints), as_history([]))
     if method == "ch-ga":
-        search = Search(WholeNetworks(sample, constraints), **settings).run()
-        parents = parents_in(len(nodes), search.generations[-1].solution)
-        return _network(Families(cases), parents, constraints), search.history
-    problem = BLANKETS[method](sample, constraints)
-    search = Search(problem, **settings).run()
-    draft = search.population[0].genome
-    parents = [parents_of(draft, node) for node in nodes]
-    return _network(problem.fitted(cases, draft), parents, constraints), search.history
+        result = learn(sample, "matrix", score="k2", **knowledge, **settings)
+        parents, history = [list(own) for own in parts_of(result.network).parents], result.history
+    else:
+        search = Search(BLANKET_GAS[method](Estimates(sample, patients[rows]), constraints), **settings).run()
+        parents, history = all_parents(search.population[0].genome), search.history
+    return Learned(fit_cases(cases, parents, PRIOR, _reversible(cases, constraints, parents)), history)
 
 
-def _network(families: Families, parents: list[list[int]], constraints: Constraints) -> Network:
-    tables = [families.table(child, its_parents) for child, its_parents in enumerate(parents)]
-    edges = np.array([(parent, child) for child, its_parents in enumerate(parents) for parent in its_parents])
-    reversible = families.cases.named(reversible_under(constraints, edges))
-    return Network(families.cases.variables, parents, tables, reversible)
+def _selective(
+    cases: Cases, patients: np.ndarray, ga: SelectiveGA, constraints: Constraints, settings: dict[str, Any]
+) -> Learned:
+    """The GA's best blanket, or naive Bayes fitted by regression: whichever predicts left-out cases better."""
+    regression, target = None, ga.target
+    if 1 < cases.sizes[-1] <= MAX_CLASSES and not constraints.required.any():
+        regression = fit_regression(ga.estimates, np.flatnonzero(ga.rules.allowed[:, target]).tolist())
+    search = Search(ga, **settings).run()
+    best = search.population[0].genome
+    ga.calibrate(best)
+    estimates = BackOffEstimates(cases, patients, ga.estimates.strength, SMOOTHING, ga.estimates.exponent)
+    if regression is None or ga.beats(best, regression.loss):
+        return Learned(_network(estimates, all_parents(best), constraints), search.history)
+    if len(cases.weights) > len(ga.estimates.labels):
+        regression = regression.refitted(cases)
+    parents = [[target] * (node in regression.terms) for node in range(target + 1)]
+    cpts = as_cpts(regression, [estimates.shares(node) for node in range(target + 1)])
+    return Learned(_network(estimates, parents, constraints, cpts), search.history, "regression")
+
+
+def _network(
+    estimates: BackOffEstimates, parents: list[list[int]], constraints: Constraints, cpts: Sequence[np.ndarray] = ()
+) -> Network:
+    """The network with these CPTs, or else with the estimates from the counts."""
+    cases, cpts = estimates.cases, cpts or [estimates.cpt(child, own) for child, own in enumerate(parents)]
+    reversible = _reversible(cases, constraints, parents)
+    return Network(cases.variables, parents, cpts, reversible, n_cases=float(cases.weights.sum()))
+
+
+def _reversible(cases: Cases, constraints: Constraints, parents: list[list[int]]) -> list[Edge]:
+    edges = np.array([(parent, child) for child, own in enumerate(parents) for parent in own])
+    return cases.named(reversible_under(constraints, edges))

@@ -1,21 +1,24 @@
 """How good predicted probabilities are. Every measure counts a row by its weight."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import betaincinv, logit
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from bnlab.data.intervals import quantile_cut_points
+from bnlab.network.logistic import fit_logistic
 
-MEASURES = ["accuracy", "log_loss", "auc"]
+MEASURES = ["accuracy", "log_loss", "auc", "brier"]
 CALIBRATION_GROUPS, CALIBRATION_ROWS = 10, 40  # the most points on a curve, and the fewest rows behind one
 MAX_ROC_POINTS = 500
 
 
 class Predictions(NamedTuple):
-    probabilities: np.ndarray  # a row for each case, a column for each class
-    labels: np.ndarray  # the column of each case's class
+    probabilities: np.ndarray  # [row, class]
+    labels: np.ndarray  # the column of each row's class
     weights: np.ndarray
 
     @classmethod
@@ -23,43 +26,77 @@ class Predictions(NamedTuple):
         return cls(*map(np.concatenate, zip(*folds, strict=True)))
 
     def measures(self) -> dict[str, float]:
-        """Accuracy, log-loss and AUC: each class against the rest, averaged. With one class there is no AUC."""
+        """The MEASURES. AUC is the mean of each class against the rest, and one class alone has none."""
         probabilities, labels, weights = self
-        own = np.maximum(probabilities[np.arange(len(labels)), labels], np.finfo(float).eps)
         present = np.unique(labels)
         areas = [
             roc_auc_score(labels == label, probabilities[:, label], sample_weight=weights)
             for label in (present if len(present) > 2 else present[1:])
         ]
+        predicted, happened = self._events()
         return {
             "accuracy": np.average(probabilities.argmax(axis=1) == labels, weights=weights),
-            "log_loss": np.average(-np.log(own), weights=weights),
+            "log_loss": self.log_loss(),
             "auc": float(np.mean(areas)) if areas else np.nan,
+            "brier": np.average(((predicted - happened) ** 2).sum(axis=1), weights=weights),
         }
+
+    def log_loss(self) -> float:
+        own = np.maximum(self.probabilities[np.arange(len(self.labels)), self.labels], np.finfo(float).eps)
+        return float(np.average(-np.log(own), weights=self.weights))
+
+    def calibration_slope(self) -> tuple[float, float]:
+        """The slope of a logistic regression of what happened on the predicted log-odds (Cox), and its standard error.
+
+        It is 1 where the probabilities can be taken at face value, and below 1 where they are too extreme. With more
+        than two classes, each is set against the rest, with its own intercept. A constant prediction has no slope.
+        """
+        predicted, happened = self._events()
+        if np.ptp(predicted, axis=0).max() < 1e-9:
+            return np.nan, np.nan
+        log_odds = logit(predicted.clip(1e-12, 1 - 1e-12))
+        # Cases are pooled by class and rounded log-odds, so the design stays small however many rows there are.
+        events = pd.DataFrame(
+            {"no": (~happened * self.weights[:, None]).ravel(), "yes": (happened * self.weights[:, None]).ravel()}
+        )
+        counts = events.groupby(
+            [log_odds.round(2).ravel(), np.tile(np.arange(predicted.shape[1]), len(predicted))]
+        ).sum()
+        values, classes = counts.index.get_level_values(0), counts.index.get_level_values(1)
+        design = np.column_stack([values, np.eye(predicted.shape[1])[classes]])
+        model = fit_logistic(design, counts.to_numpy(), np.full(design.shape[1], 1e-3))  # finite even without an error
+        return float(model.coefficients[0, 0]), math.sqrt(model.covariance[0, 0])
 
     def roc(self) -> pd.DataFrame:
         """The ROC curve of the second class; of more than two, the curve of all their probabilities pooled."""
-        claims, truths, weights = self._claims()
-        false, true, _ = roc_curve(truths, claims, sample_weight=weights)
+        predicted, happened, weights = self._pooled_events()
+        false, true, _ = roc_curve(happened, predicted, sample_weight=weights)
         shown = np.unique(np.linspace(0, len(false) - 1, MAX_ROC_POINTS).round().astype(int))
         return pd.DataFrame({"false_positive_rate": false[shown], "true_positive_rate": true[shown]})
 
     def calibration(self) -> pd.DataFrame:
-        """In groups of about equal size, from low to high: the mean probability given, and how often it came true."""
-        claims, truths, weights = self._claims()
+        """In groups of about equal size: the mean probability, and how often it came true, with Jeffreys' interval."""
+        predicted, happened, weights = self._pooled_events()
         n_groups = np.clip(len(self.labels) // CALIBRATION_ROWS, 2, CALIBRATION_GROUPS)
-        claims = claims.round(9)  # so that the last bits part no equal claims
-        groups = np.searchsorted(quantile_cut_points(claims, weights, n_groups), claims)
-        sums = pd.DataFrame({"predicted": claims * weights, "observed": truths * weights, "cases": weights})
-        sums = sums.groupby(groups).sum()
-        return sums[["predicted", "observed"]].div(sums["cases"], axis=0).assign(cases=sums["cases"])
+        predicted = predicted.round(9)  # so that the last bits part no equal probabilities
+        groups = np.searchsorted(quantile_cut_points(predicted, weights, n_groups), predicted)
+        sums = pd.DataFrame({"predicted": predicted * weights, "observed": happened * weights, "cases": weights})
+        sums = sums.assign(squares=weights**2).groupby(groups).sum()
+        curve = sums[["predicted", "observed"]].div(sums["cases"], axis=0).assign(cases=sums["cases"])
+        n = np.minimum(sums["cases"], sums["cases"] ** 2 / sums["squares"])  # Kish's number of equal rows
+        yes, no = n * curve["observed"] + 0.5, n * (1 - curve["observed"]) + 0.5
+        low, high = betaincinv(yes, no, 0.025), betaincinv(yes, no, 0.975)
+        return curve.assign(low=np.minimum(low, curve["observed"]), high=np.maximum(high, curve["observed"]))
 
-    def _claims(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each probability that was given, whether it came true, and its weight."""
+    def _events(self) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities [row, class], and whether each came true. Of two classes the first adds nothing."""
         n_classes = self.probabilities.shape[1]
         classes = np.arange(1 if n_classes == 2 else 0, n_classes)
-        truths = self.labels[:, None] == classes
-        return self.probabilities[:, classes].ravel(), truths.ravel(), self.weights.repeat(len(classes))
+        return self.probabilities[:, classes], self.labels[:, None] == classes
+
+    def _pooled_events(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        predicted, happened = self._events()
+        return predicted.ravel(), happened.ravel(), self.weights.repeat(predicted.shape[1])
 
 
 def fold_measures(folds: list[Predictions]) -> pd.DataFrame:
@@ -72,6 +109,6 @@ def summarise(folds: pd.DataFrame) -> dict[str, float]:
     summary = {}
     for name in MEASURES:
         known = folds.dropna(subset=name)
-        summary[name] = np.average(known[name], weights=known["cases"])
+        summary[name] = np.average(known[name], weights=known["cases"]) if len(known) else np.nan
         summary[f"{name}_std"] = known[name].std() if len(known) > 1 else 0.0
     return summary

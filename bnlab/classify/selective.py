@@ -1,4 +1,4 @@
-"""The default classifier: a memetic GA that leaves naive Bayes only as far as the cases bear out."""
+"""The default classifier's GA. It is memetic, and leaves naive Bayes only as far as the cases bear out."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bnlab.classify.blankets import Blankets
-from bnlab.classify.drafts import NONE, legal_parents, offer, parents_of, set_parents
-from bnlab.classify.families import Families
-from bnlab.classify.votes import Vote, cast, log_loss, losses_with_each
+from bnlab.classify.blankets import BlanketGA
+from bnlab.classify.estimates import BackOffEstimates
+from bnlab.classify.factors import losses_with_each
+from bnlab.classify.repair import NONE, add_if_legal, all_parents, are_legal, parents_of, set_parents
 from bnlab.data.cases import Cases
 from bnlab.data.information import information
 from bnlab.evolution.algorithm import Genome, Individual
@@ -19,22 +19,27 @@ from bnlab.evolution.operators import random_index
 from bnlab.evolution.parallel import out_of_time
 from bnlab.structure.constraints import Constraints
 
+# These were chosen by cross-validation on the tables that the docs list as used for tuning.
 PRICE = 12.0  # a change must save the loss of this many average cases
 DISCOUNT = 0.2  # the share of the price that a child's first pass pays
-STRENGTHS = (0.5, 1.5, 4.0, 12.0, 36.0)  # the search uses the middle one, and its winner picks
+SWAP_RATE = 0.4  # how often a new parent is tried in the place of an old one, where there is room for both
+SMOOTHING = 0.3
+STRENGTHS = (0.5, 1.5, 4.0, 12.0, 36.0)  # the search uses the middle one, and the best structure then picks
+EXPONENTS = (1.0, 0.85, 0.7, 0.55, 0.4, 0.25, 0.1)
 
-# Work is counted in array entries read, never in seconds, so that a seed gives the same network on every machine.
-PASS_WORK, PASS_WORK_PER_ROW = 2_000_000, 5_000  # what one pass over the features may spend on new parents
-TRIAL_WORK = 5_000  # what any trial costs
+# The work of one pass over the features is bounded, so that a wide table takes seconds. It is counted in array entries
+# that are read, and not timed, so that a seed gives the same network on every machine.
+PASS_WORK, PASS_WORK_PER_ROW = 2_000_000, 5_000
+TRIAL_WORK = 5_000  # what trying a parent costs on the smallest table
 MAX_CANDIDATES = 100  # for one new parent
 
 
-class SelectiveBlankets(Blankets):
+class SelectiveGA(BlanketGA):
     """Any blanket. The fitness is the leave-one-out conditional log-likelihood of a case, with a price on changes:
 
-        -(loss + floor) exp(PRICE changes / rows)
+        -(loss + floor) exp(PRICE changes / cases)
 
-    A change is one edge more or less than the origin, naive Bayes on the features that tell something by themselves.
+    A change is one edge more or less than the start, which is naive Bayes on the features that depend on the class.
     As in generalised cross-validation the price grows with the loss, because noise is what a search overfits.
     """
 
@@ -47,112 +52,119 @@ class SelectiveBlankets(Blankets):
         "tournament": 4,
         "patience": 3,
     }
-    strength, blur = STRENGTHS[2], 0.3
+    estimates: BackOffEstimates
 
-    def __init__(self, cases: Cases, constraints: Constraints) -> None:
-        super().__init__(cases, constraints)
-        weights = cases.weights
-        rows = float(weights.sum() ** 2 / (weights**2).sum())  # Kish's effective number
-        self.price = PRICE / rows
-        self.floor = 0.02 + 25 / rows  # a small loss, on few rows above all, may be luck and makes no change free
-        self.telling = [*map(tells, self.families.by_class), False]
-        self.origin = np.full(self.shape, NONE)
-        self.origin[self.telling, 0] = self.target
-        self.even_odds = (cases.codes[-1][:, None] != np.arange(cases.sizes[-1])).astype(float)
+    def __init__(self, cases: Cases, patients: np.ndarray, constraints: Constraints) -> None:
+        super().__init__(BackOffEstimates(cases, patients, STRENGTHS[2], SMOOTHING), constraints)
+        self.n_cases = max(float(cases.weights.sum()), 1)
+        self.price = PRICE / self.n_cases
+        self.floor = 0.02 + 25 / self.n_cases  # a loss near 0 may be luck, and must not make every change free
+        self.is_dependent = [*map(are_dependent, self.estimates.by_class), False]
+        self.start = np.full(self.shape, NONE)
+        self.start[self.is_dependent, 0] = self.target
 
     def first_genomes(self, count: int, rng: Generator) -> list[Genome]:
-        return [self.origin, *(self.mutate(self.origin, rng) for _ in range(count - 1))]
+        return [self.start, *(self.mutate(self.start, rng) for _ in range(count - 1))]
 
     def mutate(self, genome: Genome, rng: Generator) -> Genome:
-        """The genome with two families started afresh, and one random change."""
+        """The genome with two variables' parents set back to the start, and one random change."""
         child = genome.copy()
         for node in (random_index(rng, len(child)), random_index(rng, len(child))):
-            child[node] = self.origin[node]
+            child[node] = self.start[node]
         return super().mutate(child, rng)
 
-    def fitness(self, draft: np.ndarray) -> float:
-        changes = sum(self._changes(node, parents_of(draft, node)) for node in range(len(draft)))
-        loss = self._loss(self.odds(draft), self.families.silence)
-        return -(loss + self.floor) * math.exp(min(self.price * changes, 500))
+    def fitness(self, genome: Genome) -> float:
+        return -(self.loss(genome) + self.floor) * math.exp(min(self.price * self.changes(genome), 500))
 
-    def odds(self, draft: np.ndarray) -> np.ndarray:
-        """For each case, left out, the odds of each other class against its own. Its own class holds 0."""
-        odds = self.even_odds.copy()
-        for node in range(len(draft)):
-            if (vote := self.families.vote_of(node, parents_of(draft, node))) is not self.families.silence:
-                cast(odds, vote, False)
-        return odds
+    def loss(self, genome: Genome) -> float:
+        """The mean log-loss of the cases, each left out in turn."""
+        return self.estimates.loss(self.odds(genome))
+
+    def odds(self, genome: Genome) -> np.ndarray:
+        return self.estimates.odds(map(self.estimates.factor, range(len(genome)), all_parents(genome)))
+
+    def changes(self, genome: Genome) -> int:
+        return sum(self._changes(node, parents) for node, parents in enumerate(all_parents(genome)))
 
     def extend(self, population: list[Individual], children: list[Genome], rng: Generator) -> list[Individual]:
-        return population + [self._climb(draft, rng) for draft in self.repaired(children, rng) if not out_of_time()]
+        return population + [self._climb(genome, rng) for genome in self.repair(children, rng) if not out_of_time()]
 
-    def fitted(self, cases: Cases, best: np.ndarray) -> Families:
-        """The families of all the cases, with the strength under which the best structure has the least loss."""
+    def calibrate(self, best: Genome) -> None:
+        """Set the strength of the prior, then the exponent of the factors, to where the structure's loss is least.
 
-        def loss(strength: float) -> float:
-            self.families.strength = strength
-            return self._loss(self.odds(best), self.families.silence)
+        Features that tell the same thing make a blanket too sure of itself, and an exponent below 1 corrects that.
+        """
 
-        return Families(cases, min(STRENGTHS, key=loss), self.blur)
+        def loss_with(name: str, value: float) -> float:
+            setattr(self.estimates, name, value)
+            return self.loss(best)
 
-    def _climb(self, draft: np.ndarray, rng: Generator) -> Individual:
-        """Improve each feature's family, twice. The first pass is at a discount: some parents pay only in pairs."""
-        odds = self.odds(draft)
+        self.estimates.strength = min(STRENGTHS, key=partial(loss_with, "strength"))
+        self.estimates.exponent = min(EXPONENTS, key=partial(loss_with, "exponent"))
+
+    def beats(self, best: Genome, other_loss: float) -> bool:
+        """Whether the structure should predict better than a model with this leave-one-out loss and no search.
+
+        The structure's own loss is flattered twice. The start chose k of the n features, which is worth ln C(n, k)
+        nats. The search gains about half the price of each change, and the cut points count as one more.
+        """
+        choice = math.log(math.comb(self.target, sum(self.is_dependent))) / self.n_cases
+        search = self.price / 2 * (self.changes(best) + 1)
+        return math.log(self.loss(best) + choice + self.floor) + search < math.log(other_loss + self.floor)
+
+    def _climb(self, genome: Genome, rng: Generator) -> Individual:
+        """Improve each feature's parents, twice. The first pass is at a discount: some parents pay only in pairs."""
+        odds = self.odds(genome)
         for price in (DISCOUNT * self.price, self.price):
             for child in rng.permutation(self.target).tolist():
                 if not out_of_time():
-                    self._improve(child, draft, odds, price, rng)
-        return self.individual(draft)
+                    self._improve(child, genome, odds, price, rng)
+        return self.individual(genome)
 
-    def _improve(self, child: int, draft: np.ndarray, odds: np.ndarray, price: float, rng: Generator) -> None:
-        """Give a feature the best of its family, the smaller ones, and those with a parent added or swapped in."""
-        current, required = parents_of(draft, child), parents_of(self.limits.start, child)
-        if not (self.target in current or offer(self.limits, draft, self.target, child)):
+    def _improve(self, child: int, genome: Genome, odds: np.ndarray, price: float, rng: Generator) -> None:
+        """Give a feature the best of: its parents, fewer of them, and those with one added or swapped in."""
+        estimates = self.estimates
+        current, required = parents_of(genome, child), parents_of(self.rules.required, child)
+        if not (self.target in current or add_if_legal(self.rules, genome, self.target, child)):
             return
-        vote_of, family = partial(self.families.vote_of, child), parents_of(draft, child)
-        if self.target in current:
-            cast(odds, vote_of(current), True)
-        least = [parent for parent in family if parent in required or parent == self.target]
-        smaller = [[parent for parent in family if parent != gone] for gone in family if gone not in least]
-        options = dict.fromkeys(map(tuple, [current, required, least, *smaller]))
-        losses = {parents: self._loss(odds, vote_of(parents)) for parents in options}
-        if smaller and (len(family) == draft.shape[1] or rng.random() < 0.4):
-            set_parents(draft, child, smaller[random_index(rng, len(smaller))])
-        losses |= self._best_addition(child, draft, odds, rng)
+        factor, parents = partial(estimates.factor, child), parents_of(genome, child)
+        estimates.multiply(odds, factor(current), divide=True)
+        fewest = [parent for parent in parents if parent in required or parent == self.target]
+        fewer = [[parent for parent in parents if parent != gone] for gone in parents if gone not in fewest]
+        options = dict.fromkeys(map(tuple, [current, required, fewest, *fewer]))
+        losses = {option: estimates.loss(odds, factor(option)) for option in options}
+        if fewer and (len(parents) == genome.shape[1] or rng.random() < SWAP_RATE):
+            set_parents(genome, child, fewer[random_index(rng, len(fewer))])
+        losses |= self._best_addition(child, genome, odds, rng)
 
         best = min(losses, key=lambda one: math.log(losses[one] + self.floor) + price * self._changes(child, one))
-        set_parents(draft, child, best)
-        if self.target in best:
-            cast(odds, vote_of(best), False)
+        set_parents(genome, child, best)
+        estimates.multiply(odds, factor(best))
 
-    def _best_addition(
-        self, child: int, draft: np.ndarray, odds: np.ndarray, rng: Generator
-    ) -> dict[tuple[int, ...], float]:
-        """The best family with one more parent and its loss, of as many as the child's share of the work allows."""
-        parents, families = parents_of(draft, child), self.families
-        vote = families.vote_of(child, parents)
+    def _best_addition(self, child: int, genome: Genome, odds: np.ndarray, rng: Generator) -> dict[tuple, float]:
+        """The parents with the best one added, and their loss. The child's share of the work limits the trials."""
+        parents, estimates = parents_of(genome, child), self.estimates
+        factor, candidates = estimates.factor(child, parents), rng.permutation(self.target)[:MAX_CANDIDATES]
         work, tried = (PASS_WORK + PASS_WORK_PER_ROW * len(odds)) // self.target, []
-        for parent in legal_parents(self.limits, draft, child, rng.permutation(self.target)[:MAX_CANDIDATES]).tolist():
-            cells = vote.table.size * families.sizes[parent]
-            if work > 0 and cells <= 4 * odds.size:  # else most cells would see no case of any class
+        for parent in candidates[are_legal(self.rules, genome, candidates, child)].tolist():
+            cells = factor.cpt.size * estimates.sizes[parent]
+            if work > 0 and cells <= 4 * self.n_cases * estimates.n_classes:  # else most cells would see no case
                 tried.append(parent)
                 work -= 6 * len(odds) + odds.size + 5 * cells + TRIAL_WORK
         if not tried:
             return {}
-        members = np.empty((len(tried), len(parents) + 1), np.int64)
-        members[:, :-1], members[:, -1] = [child, *(parent for parent in parents if parent != self.target)], tried
-        losses = losses_with_each(families.training, odds, vote, members, families.strength)
+        families = np.empty((len(tried), len(parents) + 2), np.int64)
+        families[:, :-1] = [self.target, child, *(parent for parent in parents if parent != self.target)]
+        families[:, -1] = tried
+        losses = losses_with_each(estimates.training, odds, families, factor, estimates.strength)
         return {(*parents, tried[losses.argmin()]): losses.min()}
 
     def _changes(self, node: int, parents: Sequence[int]) -> int:
         is_child = self.target in parents
-        return len(parents) - is_child + (is_child != self.telling[node])
-
-    def _loss(self, odds: np.ndarray, vote: Vote) -> float:
-        return log_loss(odds, vote, self.families.cases.weights)
+        return len(parents) - is_child + (is_child != self.is_dependent[node])
 
 
-def tells(counts: np.ndarray) -> bool:
-    """Whether a feature's G statistic against the class is two standard deviations above what chance gives."""
+def are_dependent(counts: np.ndarray) -> bool:
+    """Whether the G statistic of a table of counts is two standard deviations above what chance gives."""
     freedom = (np.count_nonzero(counts.any(axis=1)) - 1) * (np.count_nonzero(counts.any(axis=0)) - 1)
     return bool(freedom and 2 * information(counts) > freedom + 2 * math.sqrt(2 * freedom))

@@ -1,3 +1,4 @@
+from .calibration_chart import calibration as calibration
 from .chains import chain_graph as chain_graph
 from .chains import spotlight as spotlight
 from .charts import classifier_comparison as classifier_comparison

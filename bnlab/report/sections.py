@@ -27,11 +27,13 @@ FIRM, FAINT = 0.85, 0.2  # strengths of edges
 LIBRARIES = ["numpy", "pandas", "numba", "scikit-learn", "plotly", "papermill", "nbconvert"]
 MODELS = {
     "selective": "the predictors, and links between them, that prove useful",
+    "outcome": "the network that this report explains",
     "naive": "every predictor, each on its own (naive Bayes)",
     "tan": "every predictor, linked in a tree",
     "ch-ga": "a network of all the columns",
     "mb-ga": "the target's neighbours, chosen for accuracy",
     "rmb-ga": "the same, but predictors may stay out, and none is used twice",
+    "logistic": "no network: it is logistic regression, the usual baseline",
     MAJORITY: "nothing: it always guesses the commonest answer",
 }
 

@@ -55,7 +55,7 @@ class ClassifyPanel(Panel):
 
     >>> panel = ClassifyPanel(bnlab.datasets.titanic(), "survived", methods=["naive"], cv=5).run()
     >>> panel.result.table.index.tolist()
-    ['naive', 'majority']
+    ['naive', 'logistic', 'majority']
     """
 
     needs = "There is no table yet. Choose one under Data."

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -6,9 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bnlab
-from bnlab.classify.methods import BLANKETS
+from bnlab.classify.estimates import Estimates
+from bnlab.classify.methods import BLANKET_GAS
+from bnlab.classify.repair import all_parents
+from bnlab.classify.selective import SelectiveGA
 from bnlab.data.cases import read_cases
 from bnlab.evolution.search import Search
+from bnlab.network.fitting import fit_cases
 from bnlab.structure.constraints import Constraints
 
 CLASS = 6
@@ -16,13 +22,20 @@ CASES = read_cases(pd.DataFrame(np.random.default_rng(0).integers(2, size=(30, C
 EDGES = st.tuples(st.integers(0, CLASS), st.integers(0, CLASS)).filter(lambda edge: edge[0] != edge[1])
 
 
+def ga_of(method, cases, **knowledge):
+    patients, constraints = np.arange(len(cases.weights)), Constraints.of(cases, **knowledge)
+    if method == "selective":
+        return SelectiveGA(cases, patients, constraints)
+    return BLANKET_GAS[method](Estimates(cases, patients), constraints)
+
+
 def individuals(method, seed, **knowledge):
     """The graph of every individual that a short search evaluates, whether it survives or not."""
-    problem, graphs = BLANKETS[method](CASES, Constraints.of(CASES, **knowledge)), []
+    problem, graphs = ga_of(method, CASES, **knowledge), []
     judge = problem.individual
 
-    def recorded(draft):
-        individual = judge(draft)
+    def recorded(genome):
+        individual = judge(genome)
         rows = individual.genome.tolist()
         graphs.append(nx.DiGraph({child: set(row) - {-1} for child, row in enumerate(rows)}).reverse())
         return individual
@@ -47,7 +60,13 @@ def test_in_rmb_ga_no_parent_of_the_class_is_a_spouse_and_no_spouse_has_two_chil
         assert len(spouses) == len(set(spouses))
 
 
-@given(st.sampled_from(list(BLANKETS)), st.integers(0, 10_000), EDGES, st.sets(EDGES, max_size=12), st.integers(1, 3))
+@given(
+    st.sampled_from(["selective", *BLANKET_GAS]),
+    st.integers(0, 10_000),
+    EDGES,
+    st.sets(EDGES, max_size=12),
+    st.integers(1, 3),
+)
 def test_every_individual_is_acyclic_and_keeps_to_the_constraints(method, seed, required, forbidden, max_parents):
     forbidden -= {required}
     for graph in individuals(method, seed, required=[required], forbidden=forbidden, max_parents=max_parents):
@@ -87,23 +106,45 @@ def test_the_fitness_of_mb_ga_leaves_each_case_out():
     assert model.history_["best"].max() <= 0.5
 
 
-@given(st.sampled_from(["mb-ga", "rmb-ga"]), st.integers(0, 1000))
-def test_the_running_sum_of_ballots_gives_the_accuracy_of_odds_multiplied_afresh(method, seed):
+@pytest.mark.parametrize("method", BLANKET_GAS)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_fitness_is_the_accuracy_of_networks_fitted_without_each_case(method, seed):
     rng = np.random.default_rng(seed)
-    cases = read_cases(pd.DataFrame(rng.integers(3, size=(60, 5))).assign(sample_weight=rng.uniform(0.5, 2, 60)))
-    problem, afresh = (BLANKETS[name](cases, Constraints.of(cases)) for name in (method, "selective"))
-    afresh.families = problem.families
-    for one in Search(problem, seed=seed, population=6, generations=4).run().population:
-        against = afresh.odds(one.genome).max(axis=1)
-        surely, perhaps = (np.average(against < bound, weights=cases.weights) for bound in (0.9999, 1))
+    cases = read_cases(pd.DataFrame(rng.integers(3, size=(30, 4))).assign(sample_weight=rng.uniform(0.5, 2, 30)))
+    for one in Search(ga_of(method, cases), seed=seed, population=4, generations=4).run().population:
+        against = []
+        for row, label in enumerate(cases.codes[-1]):
+            weights = np.maximum(cases.weights - (np.arange(30) == row), 0)
+            network = fit_cases(replace(cases, weights=weights), all_parents(one.genome), 1)
+            posterior = network.posteriors(cases.codes, 3)[0][row]
+            against.append(np.delete(posterior, label).max() / posterior[label])
+        surely, perhaps = (np.average(np.less(against, bound), weights=cases.weights) for bound in (0.9999, 1))
         assert surely - 1e-7 < one.fitness < perhaps
 
 
-def test_ch_ga_reaches_the_best_k2_score():
-    X = bnlab.datasets.network("sachs").sample(500)
+def test_ch_ga_is_the_matrix_ga_under_the_k2_score():
+    table = bnlab.datasets.network("asia").sample(500)
+    model = bnlab.BNClassifier("ch-ga", generations=20, random_state=3).fit(table.drop(columns="dysp"), table["dysp"])
+    result = bnlab.learn(table[model.network_.variables], "matrix", score="k2", max_parents=4, generations=20, seed=3)
+    assert model.network_.edges == result.network.edges
+    assert model.history_["best"].tolist() == pytest.approx(result.history["best"].tolist())
+
+
+def test_ch_ga_reaches_the_best_k2_score_on_as_many_variables_as_the_paper_has():
+    X = bnlab.datasets.network("survey").sample(500)
     best = bnlab.learn(X, "exact", score="k2", max_parents=4).score
-    model = bnlab.BNClassifier("ch-ga").fit(X.drop(columns="Akt"), X["Akt"])
+    model = bnlab.BNClassifier("ch-ga").fit(X.drop(columns="T"), X["T"])
     assert bnlab.score(X, model.network_.edges, "k2") == pytest.approx(best)
+
+
+@pytest.mark.parametrize("method", ["ch-ga", *BLANKET_GAS])
+def test_the_papers_methods_have_the_cpts_of_an_even_prior(method):
+    table = bnlab.datasets.titanic().drop(columns="age")
+    network = bnlab.BNClassifier(method, generations=5).fit(table[["sex", "class"]], table["survived"]).network_
+    textbook = bnlab.fit(table, network.edges, prior=1)
+    assert network.predict_proba(table, "survived").to_numpy() == pytest.approx(
+        textbook.predict_proba(table, "survived").to_numpy()
+    )
 
 
 def test_the_default_does_not_count_copies_of_a_feature_twice():

@@ -1,12 +1,19 @@
+import threading
+from functools import partial
+
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from sklearn import metrics
 from sklearn.datasets import load_iris
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 
 import bnlab
+from bnlab.classify.folds import stratified_folds
+from bnlab.classify.metrics import Predictions
 from bnlab.errors import InputWarning
 
 TITANIC = bnlab.datasets.titanic()
@@ -36,7 +43,7 @@ def test_on_noise_every_method_stays_at_chance():
         result = bnlab.compare_classifiers(table.assign(y=np.arange(300) % 2), "y", cv=3, generations=10, n_jobs=1)
         found.append(result.table["accuracy"])
         assert result.classifiers["mb-ga"].history_["best"].max() > 0.55  # what the search believed
-    assert np.mean(found, axis=0) == pytest.approx([0.5] * 7, abs=0.05)
+    assert np.mean(found, axis=0) == pytest.approx([0.5] * 9, abs=0.05)
 
 
 def test_the_result_holds_the_baseline_the_networks_and_their_distances():
@@ -46,7 +53,7 @@ def test_the_result_holds_the_baseline_the_networks_and_their_distances():
     assert result.table.loc["majority", ["accuracy", "log_loss", "auc"]].tolist() == pytest.approx(
         [share, entropy, 0.5], abs=1e-4
     )
-    assert result.table["evaluations"].tolist() == [0, 0, 60, 0]
+    assert result.table["evaluations"].tolist() == [0, 0, 60, 0, 0]
     assert result.predictors == ["sex", "age", "class"]
     assert result.hamming.loc["naive", ["naive", "tan"]].tolist() == [0, 2]
     assert result.networks["naive"].edges == [("survived", name) for name in result.predictors]
@@ -73,7 +80,8 @@ def test_a_class_of_one_row_and_rows_without_a_class_do_no_harm():
         "Column 'name' is left out:",
     ]
     assert result.table["log_loss"].between(0.4, 0.7).all()
-    assert result.table.notna().all(axis=None)
+    assert result.table.drop(index="majority").notna().all(axis=None)
+    assert result.table.loc["majority"].isna().sum() == 2  # a constant has no calibration slope, nor its error
 
 
 def test_threads_and_dask_give_the_folds_and_the_repeated_seeds_of_one_worker():
@@ -108,7 +116,7 @@ def test_on_fold_counts_the_fits_and_can_end_the_comparison():
 
     with pytest.raises(TimeoutError):
         bnlab.compare_classifiers(TITANIC, "survived", methods=["naive"], n_jobs=2, on_fold=on_fold)
-    assert calls == [(1, 11), (2, 11)]
+    assert calls == [(1, 21), (2, 21)]
 
 
 @pytest.mark.parametrize(
@@ -129,3 +137,121 @@ def test_on_fold_counts_the_fits_and_can_end_the_comparison():
 def test_bad_input_is_named(options, message):
     with pytest.raises(bnlab.InputError, match=message):
         bnlab.compare_classifiers(**{"table": TITANIC, "target": "survived", **options})
+
+
+def test_the_brier_score_and_the_calibration_slope_are_scikit_learns():
+    rng = np.random.default_rng(0)
+    log_odds, weights = rng.normal(size=3000), rng.uniform(1, 2, 3000)
+    labels = (rng.random(3000) < expit(log_odds)).astype(int)
+    too_sure = Predictions(expit(np.outer(log_odds, [-2, 2])), labels, weights)
+    slope, error = too_sure.calibration_slope()
+    assert slope == pytest.approx(
+        LogisticRegression(C=1e9).fit(2 * log_odds[:, None], labels, weights).coef_[0, 0], abs=1e-3
+    )
+    assert abs(slope - 0.5) < 3 * error < 0.1
+    for found in (too_sure, Predictions(rng.dirichlet(np.ones(3), 3000), rng.integers(3, size=3000), weights)):
+        brier = metrics.brier_score_loss(found.labels, found.probabilities, sample_weight=weights)
+        assert found.measures()["brier"] == pytest.approx(brier)
+
+
+def test_with_three_classes_true_probabilities_have_a_slope_of_one_and_lie_in_their_intervals():
+    rng = np.random.default_rng(0)
+    truth = rng.dirichlet([6, 2, 1], 4000)
+    found = Predictions(truth, rng.multinomial(1, truth).argmax(axis=1), np.ones(4000))
+    curve = found.calibration()
+    assert found.calibration_slope()[0] == pytest.approx(1, abs=0.1)
+    assert curve["predicted"].between(curve["low"], curve["high"]).sum() >= 8
+    assert (curve["high"] - curve["low"]).max() < 0.07
+
+
+def test_the_logistic_baseline_is_near_the_true_model_and_takes_any_column():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(50, 10, 1500), "kind": rng.choice(list("abc"), 1500)})
+    truth = expit((table["x"] - 50) / 8 + (table["kind"] == "b"))
+    table = table.assign(
+        y=rng.random(1500) < truth, day=pd.date_range("2020", periods=1500), rare=truth.where(truth > 0.97)
+    )
+    result = bnlab.compare_classifiers(table, "y", methods=["naive"], cv=3)
+    assert result.table.loc["logistic", "log_loss"] == pytest.approx(metrics.log_loss(table["y"], truth), rel=0.015)
+    assert list(result.classifiers) == ["naive"]
+    titles = [result.plot_calibration().layout[axis].title.text for axis in ("xaxis", "xaxis2")]
+    assert titles == [f"{name} (slope {slope:.2f})" for name, slope in result.table["calibration_slope"][:2].items()]
+
+
+def test_weights_that_add_up_to_one_give_the_comparison_without_weights():
+    shares, plain = (
+        bnlab.compare_classifiers(table, "survived", methods=["naive"], cv=2).table
+        for table in (TITANIC.assign(sample_weight=1 / 1309), TITANIC)
+    )
+    pd.testing.assert_frame_equal(shares, plain, atol=1e-4)
+
+
+def survival_noise(seed, n=150):
+    """Survival times that depend on nothing, most of them censored before the horizon."""
+    rng = np.random.default_rng(seed)
+    death, loss = rng.exponential(10, n), rng.exponential(6, n)
+    patients = pd.DataFrame(rng.normal(size=(n, 8))).assign(years=np.minimum(death, loss), died=death < loss)
+    return bnlab.survival_table(patients, "years", "died", 7)
+
+
+def test_folds_keep_a_patient_whole_and_test_only_known_outcomes():
+    table = survival_noise(0)
+    X, labels = table.drop(columns="survived"), (table["survived"] == "yes").to_numpy(int)
+    folds = list(stratified_folds(X, labels, "survived", 4, 0))
+    for fold in folds:
+        assert not set(table.index[fold.train]) & set(table.index[fold.test])
+        assert fold.training_weights.sum() == pytest.approx(table.index[fold.train].nunique())
+    tested = np.sort(np.concatenate([fold.test for fold in folds]))
+    assert tested.tolist() == np.flatnonzero(~table.index.duplicated(keep=False)).tolist()
+
+
+def test_a_fit_on_some_patients_knows_nothing_of_the_others_outcomes():
+    table = survival_noise(0)
+    patients = table[~table.index.duplicated()]
+    patients = patients[list(range(8))].assign(
+        years=patients["follow_up_time"], died=patients["follow_up_status"] == "died"
+    )
+    alone, part = bnlab.survival_table(patients[:100], "years", "died", 7), table[table.index < 100]
+    first, second = (
+        bnlab.BNClassifier("naive").fit(one.drop(columns="survived"), one["survived"]) for one in (alone, part)
+    )
+    assert not np.allclose(alone["sample_weight"], part["sample_weight"], atol=0.01)
+    assert first.predict_proba(table) == pytest.approx(second.predict_proba(table))
+    assert first.n_features_in_ == 8
+
+
+def test_a_split_that_parts_a_patients_rows_gets_a_warning():
+    table = survival_noise(0)[::2]
+    with pytest.warns(InputWarning, match="split by patient"):
+        bnlab.BNClassifier("naive").fit(table.drop(columns="survived"), table["survived"])
+
+
+def test_on_survival_times_of_noise_the_methods_stay_at_chance():
+    found = [
+        bnlab.compare_classifiers(
+            survival_noise(seed, 400), "survived", methods=["selective", "naive"], cv=2, n_jobs=1
+        ).table["auc"]
+        for seed in range(8)
+    ]
+    assert np.mean(found, axis=0) == pytest.approx([0.5] * 4, abs=0.05)
+
+
+@pytest.mark.parametrize("job", ["folds", "networks"])
+def test_an_interrupt_ends_every_thread(job):
+    others_began, calls = threading.Event(), []
+
+    def mutate(genome, rng):
+        """The searches would run for hours. The main thread is interrupted once another is at work."""
+        calls.append(threading.current_thread())
+        if threading.current_thread() is not threading.main_thread():
+            others_began.set()
+        elif others_began.wait(30):
+            raise KeyboardInterrupt
+        return genome
+
+    options = {"mutate": mutate, "generations": 10**6, "n_jobs": 2}
+    compare = partial(bnlab.compare_classifiers, TITANIC, "survived", methods=["mb-ga"], **options)
+    fit = partial(bnlab.BNClassifier("mb-ga", n_networks=4, **options).fit, TITANIC[["sex"]], TITANIC["survived"])
+    with pytest.raises(KeyboardInterrupt):
+        {"folds": compare, "networks": fit}[job]()
+    assert [thread.is_alive() for thread in set(calls) - {threading.main_thread()}] == [False]

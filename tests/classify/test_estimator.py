@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_wine
@@ -12,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bnlab
 from bnlab import BNClassifier, InputError
-from bnlab.classify import features
+from bnlab.classify import training
 from bnlab.errors import InputWarning
 
 EXPECTED_TO_FAIL = {"check_sample_weight_equivalence_on_dense_data": "Leaving one out takes a row's whole weight."}
@@ -107,7 +108,7 @@ def test_the_history_follows_the_settings(titanic):
 
 
 def test_a_long_table_is_searched_on_a_sample_and_fitted_on_all_rows(titanic, monkeypatch):
-    monkeypatch.setattr(features, "MAX_SEARCH_ROWS", 101)
+    monkeypatch.setattr(training, "MAX_SEARCH_ROWS", 101)
     model = BNClassifier("mb-ga", generations=2).fit(*titanic)
     assert 101 * model.history_["best"].max() == pytest.approx(round(101 * model.history_["best"].max()))
     assert BNClassifier().fit(*titanic).network_.query("survived")["yes"] == pytest.approx(500 / 1309, abs=1e-4)
@@ -185,3 +186,37 @@ def test_bad_data_is_named(titanic):
             BNClassifier().fit(*arguments)
     with pytest.raises(InputError, match="one row"):
         BNClassifier("naive").fit(X, y).explain(X)
+
+
+def test_a_polars_table_is_read_by_name(titanic):
+    X, y = titanic
+    frame = pl.from_pandas(X)
+    model, expected = BNClassifier().fit(frame, pl.from_pandas(y)), BNClassifier().fit(X, y)
+    assert model.network_ == expected.network_
+    assert model.feature_names_in_.tolist() == list(X)
+    for fitted in (model, expected):
+        assert (fitted.predict_proba(frame.select(frame.columns[::-1])) == expected.predict_proba(X)).all()
+    assert model.explain(frame[:1]).probability == expected.explain(X[:1]).probability
+    with pytest.raises(InputError, match="none of the columns"):
+        model.predict(frame.rename(str.upper))
+
+
+def test_a_table_of_counts_gives_the_classifier_of_its_rows(model, titanic):
+    table = titanic[0][["sex", "class"]].assign(survived=titanic[1])
+    counts = table.value_counts().rename("sample_weight").reset_index()
+    by_rows, by_counts = (clone(model).fit(one.drop(columns="survived"), one["survived"]) for one in (table, counts))
+    assert by_counts.predict_proba(table) == pytest.approx(by_rows.predict_proba(table), abs=1e-4)
+
+
+def test_weights_below_one_count_as_parts_of_cases():
+    X, y = [["a"], ["a"], ["b"], ["b"]] * 5, ["p", "p", "q", "q"] * 5
+    model = BNClassifier("naive").fit(X, y, sample_weight=0.2)
+    assert model.network_.n_cases == pytest.approx(4)
+    assert model.predict_proba([["a"]])[0, 0] == pytest.approx((2 + 1) / (2 + 2))
+
+
+def test_outcome_is_the_network_that_learn_finds(titanic):
+    table = bnlab.datasets.titanic()[["sex", "age", "class", "survived"]]
+    model, network = BNClassifier("outcome").fit(*titanic), bnlab.learn(table, outcome="survived").network
+    assert model.network_ == network
+    assert model.predict_proba(table) == pytest.approx(network.predict_proba(table, "survived").to_numpy())

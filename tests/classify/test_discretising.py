@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import entropy
 
 import bnlab
-from bnlab.classify.cuts import class_cuts
+from bnlab.classify.discretising import supervised_cut_points
 
 
 def by_the_formula(values, labels):
@@ -34,13 +34,14 @@ def test_the_cuts_are_those_of_the_formula_and_a_weight_is_so_many_rows(seed):
     rng = np.random.default_rng(seed)
     labels, weights = rng.integers(3, size=50), rng.integers(1, 4, size=50)
     values = (2 * labels + rng.normal(0, 1.5, size=50)).round()
-    assert class_cuts(values, labels, weights.astype(float)) == by_the_formula(
+    assert supervised_cut_points(values, labels, weights.astype(float)) == by_the_formula(
         values.repeat(weights), labels.repeat(weights)
     )
 
 
-def test_a_sharp_threshold_gets_one_cut_and_stays_sharp(model):
-    X = pd.DataFrame({"dose": np.linspace(0, 1, 201)})
+@pytest.mark.parametrize("method", ["selective", "ch-ga", "mb-ga", "rmb-ga", "naive", "tan"])
+def test_a_sharp_threshold_gets_one_cut_and_stays_sharp(method):
+    model, X = bnlab.BNClassifier(method, population=6, generations=4), pd.DataFrame({"dose": np.linspace(0, 1, 201)})
     model.fit(X, X["dose"] > 0.932)
     assert model.network_.states["dose"] == ["<= 0.93", "> 0.93"]
     assert model.predict(pd.DataFrame({"dose": [0.92, 0.94]})).tolist() == [False, True]

@@ -1,4 +1,4 @@
-"""Cutting numbers with the class in view: Fayyad and Irani's rule of minimum description length."""
+"""Supervised discretisation: cut points by Fayyad and Irani's rule of minimum description length (MDL)."""
 
 import math
 
@@ -7,31 +7,34 @@ import numpy as np
 from bnlab.compiling import kernel
 from bnlab.data.intervals import quantile_cut_points, short_cut
 
-MAX_INTERVALS = 12  # of each of the two kinds
+MAX_INTERVALS = 12  # by MDL, and again by quantiles. More would leave few cases in the cells of a CPT with parents.
 
 
-def class_cuts(values: np.ndarray, labels: np.ndarray, weights: np.ndarray, fine: bool = False) -> list[float]:
-    """The rising cut points that pay for themselves in what they tell about the class. There may be none.
+def supervised_cut_points(
+    values: np.ndarray, labels: np.ndarray, weights: np.ndarray, fine: bool = False
+) -> list[float]:
+    """The rising cut points that tell more about the class than it costs to describe them. There may be none.
 
     With `fine`, a wide interval of mixed classes is cut further at quantiles, since the number may matter together with
-    others. That makes about 6 intervals for 100 rows, and 12 from 400 on.
+    others. That makes about 6 intervals for 100 cases, and 12 from 400 on.
 
-    >>> class_cuts(np.arange(90.0), np.repeat([0, 1, 0], 30), np.ones(90))
+    >>> supervised_cut_points(np.arange(90.0), np.repeat([0, 1, 0], 30), np.ones(90))
     [29.0, 59.0]
     """
     known = np.flatnonzero(~np.isnan(values))
     order = known[np.argsort(values[known])]
     values, labels, weights = values[order], labels[order].astype(np.int16), weights[order]
+    n_cases = weights.sum()
     cuts: list[float] = []
     spans = [slice(0, len(values))] if len(values) else []
-    for span in spans:  # which grows as they are split, so the widest come first
+    for span in spans:  # the list grows as they are split, so the widest come first
         below = _best_cut(values[span], labels[span], weights[span]) if len(spans) < 2 * MAX_INTERVALS - 1 else 0
         if below:
             cut = span.start + below
             cuts.append(short_cut(float(values[cut - 1]), float(values[cut])))
             spans += [slice(span.start, cut), slice(cut, span.stop)]
         elif fine and np.ptp(labels[span]):
-            parts = round(min(math.sqrt(len(values) / 3), MAX_INTERVALS) * (span.stop - span.start) / len(values))
+            parts = round(min(math.sqrt(n_cases / 3), MAX_INTERVALS) * weights[span].sum() / n_cases)
             cuts += quantile_cut_points(values[span], weights[span], parts) if parts > 1 else []
     return sorted(cuts)
 
