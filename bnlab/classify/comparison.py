@@ -13,7 +13,7 @@ from sklearn.base import clone
 from bnlab import plots
 from bnlab.classify.estimator import BNClassifier
 from bnlab.classify.folds import stratified_folds
-from bnlab.classify.methods import METHODS
+from bnlab.classify.methods import ALL_METHODS, METHODS
 from bnlab.classify.metrics import Predictions, fold_measures, summarise
 from bnlab.classify.training import read_classes
 from bnlab.data.cases import RESERVED, WEIGHT, Bins, read_cases, read_weights
@@ -126,8 +126,8 @@ def compare_classifiers(
         The features and the class. The folds of a `survival_table` go by patient.
     target : column name
         The class.
-    methods : list of str, default all
-        Methods of `BNClassifier`. The two baselines are always added.
+    methods : list of str, optional
+        Methods of `BNClassifier`: by default all but "network". The two baselines are always added.
     cv : int, default 10
         The number of stratified folds.
     seed : int, default 0
@@ -183,7 +183,7 @@ def compare_classifiers(
 
 def _read_methods(methods: Any) -> list[str]:
     methods = [methods] if isinstance(methods, str) or not np.iterable(methods) else list(methods)
-    names = [name for name in methods if check_choice("method", name, (*METHODS, *BASELINES)) not in BASELINES]
+    names = [name for name in methods if check_choice("method", name, (*ALL_METHODS, *BASELINES)) not in BASELINES]
     if not names:
         raise InputError(f"methods must name at least one of {listing(METHODS)}.")
     return names
@@ -202,7 +202,7 @@ def _split(table: pd.DataFrame, target: Hashable) -> tuple[pd.DataFrame, pd.Seri
     table = table[~unknown & (np.bincount(patients, weights)[patients] > 0)]
     if table[target].nunique() < 2:
         raise InputError(f"Column {target!r} has fewer than two classes, so there is nothing to predict.")
-    kept = {*read_cases(table.drop(columns=[target])).names, *RESERVED}  # one warning for an identifier, not one a fold
+    kept = {*read_cases(table).names, *RESERVED} - {target}  # one warning for an identifier, not one for each fit
     return table.loc[:, [name in kept for name in table.columns]], table[target]
 
 

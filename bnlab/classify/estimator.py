@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from bnlab.classify.explanation import Explanation, explain
-from bnlab.classify.methods import FIXED, METHODS, Learned, learn_network
+from bnlab.classify.methods import ALL_METHODS, FIXED, WHOLE, Learned, learn_network
 from bnlab.classify.training import TrainingTable, as_table, check_lengths, has_names
 from bnlab.data.cases import RESERVED, Bins, encode_table
 from bnlab.data.survival import scoring_weights
@@ -30,12 +30,13 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
     ----------
     method : str, default "selective"
         "selective" aims at probabilities that can be taken at face value. "outcome" is the network of
-        `learn(table, outcome=the class)`. "ch-ga", "mb-ga" and "rmb-ga" are the GAs of Sierra and Larrañaga. "naive" is
-        naive Bayes, and "tan" adds a tree over its features.
+        `learn(table, outcome=the class)`, and "network" that of `learn(table)`. "ch-ga", "mb-ga" and "rmb-ga" are the
+        GAs of Sierra and Larrañaga. "naive" is naive Bayes, and "tan" adds a tree over its features.
     n_networks : int, default 1
-        How many networks are learned. The prediction is their mean. "outcome", "naive" and "tan" always have one.
+        How many networks are learned. The prediction is their mean.
+        Only "selective" and the paper's GAs have several.
     max_parents : int, None or "auto", default "auto"
-        The most parents of one variable. "auto" is 4, except that "outcome" then has no limit.
+        The most parents of one variable. "auto" is 4, except that "outcome" and "network" then have no limit.
     required, forbidden : list of (parent, child), optional
         Edges that the network must have, and must not have. The class has the name of y, or else "class".
     bins : int or dict, optional
@@ -148,7 +149,8 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         """
         settings = {name: getattr(self, name) for name in NAMES if name != "seed"}
         with limits(Settings.of({}, settings).time_limit):
-            training = TrainingTable.read(as_table(X, sample_weight), y, self.bins)
+            table = as_table(X, sample_weight)
+            training = TrainingTable.read(table, y, self.bins)
             learned = self._learn(training, settings)
 
         self.classes_ = training.classes
@@ -157,7 +159,7 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         self.evaluations_ = sum(max(one.history["evaluations"], default=0) for one in learned)
         used = {name for network in self.networks_ for name in network.markov_blanket(training.label.variable.name)}
         self.predictors_ = [name for name in self.network_.variables if name in used]
-        self._remember_columns(training.table, has_names(X))
+        self._remember_columns(table, has_names(X))
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -244,9 +246,9 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
 
     def _learn(self, training: TrainingTable, settings: dict[str, Any]) -> list[Learned]:
         """The networks. They are learned side by side, and share the time limit."""
-        method, seed = check_choice("method", self.method, METHODS), self._seed()
+        method, seed = check_choice("method", self.method, ALL_METHODS), self._seed()
         asked = check_integer("n_networks", self.n_networks, 1, MAX_NETWORKS)
-        count = 1 if method in (*FIXED, "outcome") else asked
+        count = 1 if method in (*FIXED, *WHOLE) else asked
         given = Settings.of({}, settings)
         if count > 1:
             settings = settings | {"n_jobs": 1, "progress": False}

@@ -40,7 +40,7 @@ class Explanation:
         """The changes in the log-odds as bars. `labels` gives the text to show in place of a feature's name."""
         if self.table.empty:
             raise InputError("The row holds none of the classifier's predictors, so there is nothing to draw.")
-        return plots.contributions(self.table, self.label)
+        return plots.contributions(self.table, self.label, labels=labels)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Save the plot as .html, .svg, .png or .pdf."""

@@ -17,11 +17,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from bnlab.classify.estimator import BNClassifier
 from bnlab.classify.metrics import Predictions
 from bnlab.data.cases import RESERVED
-from bnlab.data.columns import with_natural_type
 from bnlab.data.intervals import magnitudes
 from bnlab.data.survival import patient_numbers, resampled_weights, scoring_weights
-from bnlab.data.variable import factorize
-from bnlab.errors import InputError, check_integer
+from bnlab.data.variable import factorize, with_natural_type
+from bnlab.errors import InputError, check_integer, recording
 from bnlab.evolution.parallel import out_of_time
 
 PENALTIES = np.logspace(-3, 2, 8)  # scikit-learn's C, from the strongest penalty to the weakest
@@ -38,7 +37,8 @@ class Fold(NamedTuple):
 
     def of_model(self, model: BNClassifier, y: pd.Series) -> tuple[Predictions, int]:
         """What the model says of the test rows, and how many individuals its search evaluated."""
-        model = clone(model).fit(self.X.iloc[self.train], y.iloc[self.train])
+        with recording():  # the fit on all the rows gives the same warnings
+            model = clone(model).fit(self.X.iloc[self.train], y.iloc[self.train])
         return self._predictions(model.predict_proba(self.X.iloc[self.test])), model.evaluations_
 
     def of_majority(self) -> tuple[Predictions, int]:

@@ -22,7 +22,9 @@ from bnlab.structure.constraints import Constraints
 from bnlab.structure.problem import reversible_under
 from bnlab.structure.search import learn
 
-METHODS = ("selective", "outcome", "ch-ga", "mb-ga", "rmb-ga", "naive", "tan")
+METHODS = ("selective", "outcome", "ch-ga", "mb-ga", "rmb-ga", "naive", "tan")  # those that are compared by default
+WHOLE = ("outcome", "network")  # the networks of `learn`. Only the first is meant for prediction.
+ALL_METHODS = (*METHODS, "network")
 FIXED = {"naive": naive, "tan": tan}
 BLANKET_GAS = {"mb-ga": MarkovBlanketGA, "rmb-ga": RelaxedBlanketGA}
 MAX_PARENTS = 4  # without a limit, the best fit makes every feature a parent of the class
@@ -46,12 +48,11 @@ def learn_network(
     emphasis = rng.exponential(size=len(rows)) if number else 1.0  # the Bayesian bootstrap
     settings = settings | {"seed": int(rng.integers(2**32)) if number else seed}
     if knowledge["max_parents"] == "auto":
-        knowledge = knowledge | {"max_parents": None if method == "outcome" else MAX_PARENTS}
-    if method == "outcome":
-        result = learn(
-            training.whole(), outcome=training.label.variable.name, bins=training.bins, **knowledge, **settings
-        )
-        return Learned(result.network, result.history, "regression")
+        knowledge = knowledge | {"max_parents": None if method in WHOLE else MAX_PARENTS}
+    if method in WHOLE:
+        outcome = training.label.variable.name if method == "outcome" else None
+        result = learn(training.whole(), outcome=outcome, bins=training.bins, **knowledge, **settings)
+        return Learned(result.network, result.history, "regression" if method == "outcome" else "counting")
 
     cases = training.cases(rows, emphasis, fine=method == "selective")
     for name, size in zip(cases.names[:-1], cases.sizes[:-1], strict=True):

@@ -20,10 +20,10 @@ from bnlab.data.cases import (
     usable_columns,
     with_missing_state,
 )
-from bnlab.data.columns import Column, as_cells, cut_at, with_natural_type
+from bnlab.data.columns import Column, as_cells, cut_at
 from bnlab.data.intervals import magnitudes
 from bnlab.data.survival import patient_numbers, resampled_weights, scoring_weights
-from bnlab.data.variable import Variable, is_missing, plain
+from bnlab.data.variable import Variable, is_missing, plain, with_natural_type
 from bnlab.errors import InputError, check_states, warn
 
 # A search reads its rows thousands of times, and more rows than these seldom change what it finds.
@@ -35,7 +35,7 @@ MAX_SEARCH_CELLS = 20_000_000  # rows times columns, and rows times 20 times the
 class TrainingTable:
     """X and y as they were read. Each network gets cases of its own from them."""
 
-    table: pd.DataFrame
+    table: pd.DataFrame  # X, and the class as its last column
     features: list[Column]
     label: Column
     classes: np.ndarray
@@ -48,8 +48,13 @@ class TrainingTable:
         weights, patients = _training_weights(table), patient_numbers(table)
         classes, labels = read_classes(y)
         check_lengths(table, labels)
-        label = Column(Variable(_class_name(table, y), tuple(map(plain, classes.tolist()))), labels)
-        return cls(table, usable_columns(table, weights, bins, "unknown"), label, classes, weights, patients, bins)
+        variable = Variable(_class_name(table, y), tuple(map(plain, classes.tolist())))
+        table = table.copy(deep=False)
+        table[variable.name] = variable.decode(labels)
+        *features, label = usable_columns(table, weights, bins, "unknown")
+        if not features:
+            raise InputError("X has no column that can be a variable. See describe(X) for the reasons.")
+        return cls(table, features, label, classes, weights, patients, bins)
 
     def search_rows(self, rng: Generator) -> np.ndarray:
         """The rows on which cut points and structures are chosen: all that count, or a sample of the patients."""
@@ -76,11 +81,9 @@ class TrainingTable:
         return Cases(tuple(variables), codes, self.weights)
 
     def whole(self) -> pd.DataFrame:
-        """One table of the features as they came, the weights and the class, as `learn` takes it."""
-        kept = {*(feature.variable.name for feature in self.features), *RESERVED}
-        table = self.table.loc[:, [name in kept for name in self.table.columns]].assign(**{WEIGHT: self.weights})
-        table[self.label.variable.name] = self.label.variable.decode(self.label.codes)
-        return table
+        """The usable features as they came, the class and the weights, as `learn` takes them."""
+        kept = {*(column.variable.name for column in [*self.features, self.label]), *RESERVED}
+        return self.table.loc[:, [name in kept for name in self.table.columns]].assign(**{WEIGHT: self.weights})
 
     def _has_given_cut_points(self, name: Hashable) -> bool:
         """Whether the user chose them: by `bins`, or with `pandas.cut`."""

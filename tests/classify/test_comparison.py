@@ -19,6 +19,7 @@ from bnlab.errors import InputWarning
 TITANIC = bnlab.datasets.titanic()
 
 
+@pytest.mark.filterwarnings("ignore:Column .sample_weight. makes")
 @pytest.mark.parametrize("table", [TITANIC.rename(columns={"survived": "target"}), load_iris(as_frame=True).frame])
 def test_the_measures_are_scikit_learns_on_each_fold_with_its_weights(table):
     table = table.assign(sample_weight=np.random.default_rng(0).uniform(1, 3, len(table)))

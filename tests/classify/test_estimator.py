@@ -1,4 +1,6 @@
+import datetime
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,7 @@ from bnlab import BNClassifier, InputError
 from bnlab.classify import training
 from bnlab.errors import InputWarning
 
-EXPECTED_TO_FAIL = {"check_sample_weight_equivalence_on_dense_data": "Leaving one out takes a row's whole weight."}
+EXPECTED_TO_FAIL = {"check_sample_weight_equivalence_on_dense_data": "The limits on a search's work count rows."}
 
 
 @parametrize_with_checks([BNClassifier()], expected_failed_checks=lambda _: EXPECTED_TO_FAIL)
@@ -215,8 +217,43 @@ def test_weights_below_one_count_as_parts_of_cases():
     assert model.predict_proba([["a"]])[0, 0] == pytest.approx((2 + 1) / (2 + 2))
 
 
-def test_outcome_is_the_network_that_learn_finds(titanic):
+@pytest.mark.parametrize(("method", "outcome"), [("outcome", "survived"), ("network", None)])
+def test_two_methods_give_the_networks_that_learn_finds(titanic, method, outcome):
     table = bnlab.datasets.titanic()[["sex", "age", "class", "survived"]]
-    model, network = BNClassifier("outcome").fit(*titanic), bnlab.learn(table, outcome="survived").network
+    model, network = BNClassifier(method).fit(*titanic), bnlab.learn(table, outcome=outcome).network
     assert model.network_ == network
     assert model.predict_proba(table) == pytest.approx(network.predict_proba(table, "survived").to_numpy())
+
+
+UNUSUAL = {
+    "period": lambda k: pd.Series([pd.Period("2020-01", "M") + step for step in k]),
+    "decimal": lambda k: pd.Series([Decimal(step) / 10 for step in k]),
+    "date": lambda k: pd.Series([datetime.date(2020, 1, 1) + datetime.timedelta(step) for step in k]),
+    "timedelta": lambda k: pd.Series([datetime.timedelta(step) for step in k], dtype=object),
+    "float32": lambda k: (pd.Series(k) / 10).astype("float32"),
+    "sparse": lambda k: (pd.Series(k) / 10).astype(pd.SparseDtype(float)),
+    "arrow date": lambda k: UNUSUAL["date"](k).astype("date32[pyarrow]"),
+}
+
+
+@pytest.mark.parametrize("method", ["selective", "outcome"])
+@pytest.mark.parametrize("n_values", [4, 40])
+@pytest.mark.parametrize("kind", UNUSUAL)
+def test_a_value_of_an_unusual_type_is_read_alike_in_fitting_and_in_predicting(kind, n_values, method):
+    steps = list(range(n_values)) * (120 // n_values)
+    X, y = pd.DataFrame({"x": UNUSUAL[kind](steps)}), np.array(steps) >= n_values // 2
+    assert BNClassifier(method).fit(X, y).score(X, y) == 1
+
+
+def test_single_precision_and_double_precision_are_one_value():
+    X, y = pd.DataFrame({"dose": [0.1, 0.2] * 20}), [False, True] * 20
+    model = BNClassifier().fit(X.astype("float32"), y)
+    assert model.network_.states["dose"] == [0.1, 0.2]
+    assert model.score(X, y) == 1
+
+
+def test_a_raw_number_finds_its_interval_of_pandas_cut():
+    ages = pd.DataFrame({"age": np.arange(1, 91) + 0.5})
+    model = BNClassifier().fit(ages.assign(age=pd.cut(ages["age"], [0, 30, 60, 100])), ages["age"].between(30, 60))
+    assert len(model.network_.states["age"]) == 3
+    assert model.score(ages, ages["age"].between(30, 60)) == 1
