@@ -53,6 +53,6 @@ def calibration(curves: pd.DataFrame, slopes: pd.Series) -> Figure:
             traces.append(
                 _line("95% interval", [x, x], [low, high], BLUE, opacity=0.35, **axes | {"showlegend": False})
             )
-        name = "observed share by predicted probability, with its 95% interval"
+        name = "observed share (up) against predicted probability (across), with its 95% interval"
         traces.append(_line(name, points["predicted"], points["observed"], BLUE, mode="lines+markers", **axes))
     return figure(traces, **layout)

@@ -18,7 +18,9 @@ from bnlab import BNClassifier, InputError
 from bnlab.classify import training
 from bnlab.errors import InputWarning
 
-EXPECTED_TO_FAIL = {"check_sample_weight_equivalence_on_dense_data": "The limits on a search's work count rows."}
+EXPECTED_TO_FAIL = {
+    "check_sample_weight_equivalence_on_dense_data": "Rows of weight 0 help to decide how a column is read."
+}
 
 
 @parametrize_with_checks([BNClassifier()], expected_failed_checks=lambda _: EXPECTED_TO_FAIL)
