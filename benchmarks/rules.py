@@ -1,6 +1,6 @@
-"""The rule GA beside brute force, greedy search and the paper's Table IV.
+"""The rule GA beside brute force, greedy search, a decision tree, and the paper's Table IV and figure 6.
 
-python benchmarks/rules.py [brute] [confidence] [table4] [information] [--seeds 15] [--targets 10] [--networks ...]
+python benchmarks/rules.py [brute] [confidence] [paper] [information] [tree] [outcome] [--seeds 3] [--targets 10]
 """
 
 import argparse
@@ -8,6 +8,7 @@ import math
 from itertools import combinations, combinations_with_replacement
 
 import numpy as np
+import pandas as pd
 from harness import example_network, show, timed
 
 import bnlab
@@ -22,11 +23,6 @@ PAPER = {
     "survey": ("T", 0.7, 0.5709),
     "sachs": ("P38", 0.8133, 0.8256),
 }
-TABLE_4_SETTINGS = {
-    "10 rules": {"max_rules": 10},
-    "two children": {"max_rules": 10, "offspring": 2, "generations": 200, "local_rounds": 1},
-    "gamma 0": {"max_rules": 10, "gamma": 0},
-}
 
 
 def load(name):
@@ -35,13 +31,13 @@ def load(name):
 
 def brute(options):
     rows = []
-    for name, (target, paper, _) in PAPER.items():
+    for name, (target, published, _) in PAPER.items():
         network = load(name)
         seconds, table = timed(lambda: bnlab.all_rules(network, target))  # noqa: B023
         above = table["probability"][table["probability"] > 0.7 + 1e-9]
         rows.append(
             {"network": name, "P > 0.7": len(above), "their mean": above.mean(), "P >= 0.7": len(table)}
-            | {"mean": table["probability"].mean(), "paper": paper, "seconds": seconds}
+            | {"mean": table["probability"].mean(), "paper": published, "seconds": seconds}
         )
     show(rows, "Brute force")
 
@@ -75,18 +71,26 @@ def confidence(options):
     show(rows, f"Confidence, 10 rules, {options.seeds} seeds")
 
 
-def table4(options):
+def paper(options):
+    """Algorithms 1 and 2 as printed. Table IV is at 10 rules; for figure 6 the sets may grow from one rule."""
     rows = []
-    for name, (target, _, paper) in PAPER.items():
-        rows.append({"network": name, "paper's GA": paper})
-        for label, settings in TABLE_4_SETTINGS.items():
-            runs = (
-                run(load(name), target, fitness="confidence", seed=seed, **settings) for seed in range(options.seeds)
-            )
-            rows[-1][label] = np.mean([rules.table["probability"].mean() for _, rules in runs])
-    show(rows, f"Mean probability of the rules, {options.seeds} seeds, beta = gamma = 0.5 unless set")
-    for label, settings in TABLE_4_SETTINGS.items():
-        print(f"{label}: {settings}")
+    for name, (target, _, published) in PAPER.items():
+        network, seeds = load(name), range(options.seeds)
+        found = {
+            label: [run(network, target, method="paper", seed=seed, **settings)[1] for seed in seeds]
+            for label, settings in {
+                "10": {"max_rules": 10},
+                "gamma 0": {"max_rules": 10, "gamma": 0},
+                "50": {"max_rules": 50},
+            }.items()
+        }
+        means = {label: np.mean([one.table["probability"].mean() for one in runs]) for label, runs in found.items()}
+        share = 100 * np.mean([one.fitness for one in found["10"]]) / best_confidence(network, target, 10)
+        sizes = np.percentile([len(one) for one in found["50"]], [0, 50, 100]).astype(int).tolist()
+        rows.append(
+            {"network": name, "% of the optimum": share, **means, "paper's GA": published, "rules of 50": sizes}
+        )
+    show(rows, f"The paper's method, {options.seeds} seeds: mean probability at 10 rules, with gamma 0, and at 50")
 
 
 def run(network, target, **settings):
@@ -109,7 +113,7 @@ class Yardstick:
         self.mass = network.posteriors(self.codes, parts_of(network).index(target), support=False)[0] / n_cases
         self.baseline = network.query(target).to_numpy()
 
-    def lesson(self, posteriors):
+    def predict(self, posteriors):
         """The log lifts and the strength of each distribution."""
         log_lifts = np.log(np.divide(posteriors, self.baseline, out=np.ones_like(posteriors), where=posteriors > 0))
         return log_lifts, (posteriors * log_lifts).sum(axis=-1)
@@ -117,14 +121,15 @@ class Yardstick:
     def read(self, rules):
         """For rules given by their conditions: each case's first rule, and the rules' log lifts and strengths."""
         posteriors = [self.network.query(self.target, rule).to_numpy() for rule in rules]
-        log_lifts, strengths = self.lesson(np.array([*posteriors, self.baseline]))
+        log_lifts, strengths = self.predict(np.array([*posteriors, self.baseline]))
         firsts = np.full(len(self.mass), len(rules))
         for number in np.argsort(strengths[:-1]):
-            columns = [(parts_of(self.network).index(name), state) for name, state in rules[number].items()]
-            firsts[
-                np.all([self.codes[v] == parts_of(self.network).nodes[v].code(state) for v, state in columns], axis=0)
-            ] = number
+            firsts[np.all([self.meets(*condition) for condition in rules[number].items()], axis=0)] = number
         return firsts, log_lifts, strengths
+
+    def meets(self, name, states):
+        codes = [self.network.states[name].index(state) for state in (states if isinstance(states, list) else [states])]
+        return np.isin(self.codes[self.network.variables.index(name)], codes)
 
     def information(self, rules):
         firsts, log_lifts, _ = self.read(rules)
@@ -136,7 +141,7 @@ class Yardstick:
         cells = np.ravel_multi_index(self.codes[list(variables)], shape) * len(strengths) + firsts
         mass = np.stack([np.bincount(cells, column, shape.prod() * len(strengths)) for column in self.mass.T], axis=1)
         mass = mass.reshape(shape.prod(), len(strengths), -1)  # by candidate, first rule and state
-        new_lifts, new_strengths = self.lesson(mass.sum(axis=1) / np.maximum(mass.sum(axis=(1, 2)), 1e-300)[:, None])
+        new_lifts, new_strengths = self.predict(mass.sum(axis=1) / np.maximum(mass.sum(axis=(1, 2)), 1e-300)[:, None])
         gains = ((mass * (new_lifts[:, None] - log_lifts)).sum(axis=2) * (new_strengths[:, None] > strengths)).sum(
             axis=1
         )
@@ -187,14 +192,73 @@ def information(options):
     show(rows, "Information, 12 rules, on 100,000 fresh cases")
 
 
+def eight_rules(training, test, outcome):
+    """What the first rule that fits says of each row. A row that meets no rule gets the network's baseline."""
+    network = bnlab.learn(training, outcome=outcome, progress=False, n_jobs=1).network
+    rules, baseline = bnlab.extract_rules(network, outcome, max_rules=8, progress=False), network.query(outcome)
+    for name in set(network.variables) - {outcome}:  # a state that the training rows lack is unknown
+        if not parts_of(network).nodes[network.variables.index(name)].cut_points:
+            test = test.assign(**{name: test[name].where(test[name].isin(network.states[name]))})
+    rows = rules.apply(test).rows
+    probability = rows["probability"].to_numpy(float, na_value=np.nan)
+    first = np.where(rows["state"] == baseline.index[0], probability, 1 - probability)
+    first = np.where(np.isnan(first), baseline.iloc[0], first)
+    return pd.DataFrame(np.column_stack([first, 1 - first]), columns=baseline.index)
+
+
+def eight_leaves(training, test, outcome):
+    """A tree of at most eight leaves, with its least leaf size tuned, and Laplace's correction in each leaf."""
+    from real_tables import encoder
+    from sklearn.model_selection import GridSearchCV, StratifiedKFold
+    from sklearn.tree import DecisionTreeClassifier
+
+    encode = encoder().fit(training.drop(columns=outcome))
+    known, unknown = (encode.transform(table.drop(columns=outcome)) for table in (training, test))
+    tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=8, random_state=0)
+    inner = StratifiedKFold(5, shuffle=True, random_state=0)
+    tuned = GridSearchCV(tree, {"min_samples_leaf": [5, 10, 20, 40]}, scoring="neg_log_loss", cv=inner)
+    tree = tuned.fit(known, training[outcome]).best_estimator_
+    counts = pd.crosstab(tree.apply(known), training[outcome].to_numpy()) + 1
+    return counts.div(counts.sum(axis=1), axis=0).loc[tree.apply(unknown)]
+
+
+def tree(options):
+    import real_tables
+
+    for half in options.halves:
+        rows = []
+        for name in getattr(real_tables, half):
+            table, outcome = real_tables.load(name)
+            if table[outcome].nunique() == 2:
+                ours, rival = (real_tables.log_loss(name, predict) for predict in (eight_rules, eight_leaves))
+                rows.append({"table": name, "eight rules": ours, "eight leaves": rival, "ratio": ours / rival})
+        rows.append({"table": "geometric mean", "ratio": np.exp(np.mean(np.log([row["ratio"] for row in rows])))})
+        show(rows, f"Held-out log-loss in five folds, on the tables of {half}")
+
+
+def outcome(options):
+    """Rules for an outcome with many parents: 5,000 rows of 40 numbers, of which ten bear on it."""
+    rng = np.random.default_rng(0)
+    numbers = rng.standard_normal((5000, 40))
+    numbers[:, 1:] += 0.6 * numbers[:, :-1]
+    table = pd.DataFrame(numbers).add_prefix("x").assign(y=numbers[:, ::4].sum(axis=1) > 2 * rng.logistic(size=5000))
+    network = bnlab.learn(table, outcome="y", progress=False).network
+    seconds, rules = run(network, "y")
+    row = {"parents": len(network.parents("y")), "cells": network.cpt("y").size, "rules, seconds": seconds}
+    show([row | {"chains, seconds": timed(lambda: rules.chains().svg)[0]}], "An outcome with many parents")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (brute, confidence, table4, information)}
+    parts = {part.__name__: part for part in (brute, confidence, paper, information, tree, outcome)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
-    parser.add_argument("--seeds", type=int, default=15)
+    parser.add_argument(
+        "parts", nargs="*", help=f"any of {', '.join(parts)}; by default brute, information and outcome"
+    )
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--targets", type=int, default=10, help="in each network")
-    parser.add_argument("--networks", nargs="+", default=[*bnlab.datasets.NETWORKS, "pigs"])
+    parser.add_argument("--networks", nargs="+", default=["hepar2", "andes", "pigs"])
+    parser.add_argument("--halves", nargs="+", default=["HELD_OUT"], choices=["HELD_OUT", "TUNING"], help="for tree")
     options = parser.parse_args()
     run(load("asia"), "dysp")  # compile, or load the kernels
-    for name in options.parts or parts:
+    for name in options.parts or ("brute", "information", "outcome"):
         parts[name](options)

@@ -3,7 +3,6 @@
 import platform
 from collections.abc import Hashable
 from importlib.metadata import version
-from typing import Any
 
 import pandas as pd
 from IPython.display import HTML
@@ -12,7 +11,7 @@ from bnlab import __version__, plots
 from bnlab.classify.comparison import MAJORITY, ClassifierComparison
 from bnlab.data.cases import RESERVED
 from bnlab.errors import listing
-from bnlab.network.model import Network, parts_of
+from bnlab.network.model import Network
 from bnlab.plots.markup import tag
 from bnlab.plots.networks import neighbourhood
 from bnlab.plots.wording import change, percent
@@ -139,13 +138,10 @@ def rule_table(study: Study, rules: RuleSet) -> HTML:
         return block(f"There are no rules, since {_why_no_rules(rules)}.")
     seen = rules.apply(study.table[study.table.index.isin(study.labelled.index)]).table
     rows = [
-        (
-            rule.premise,
-            rule.conclusion,
-            change(rule.probability, rule.baseline),
-            "no such case" if pd.isna(observed) else f"{percent(observed)} of {count:,.0f}",
+        (*text[:3], "no such case" if pd.isna(observed) else f"{percent(observed)} of {count:,.0f}")
+        for text, observed, count in zip(
+            rules.describe().to_numpy(), seen["observed_fired"], seen["fired"], strict=False
         )
-        for rule, observed, count in zip(rules, seen["observed"], seen["rows"], strict=True)
     ]
     return block(rules.summary, table(["IF", "THEN", "probability", "seen in the data"], rows, 3))
 
@@ -156,20 +152,9 @@ def chains(rules: RuleSet) -> list[plots.Graph | HTML]:
         return [block(f"There are no chains, since {_why_no_rules(rules)}.")]
     found = rules.chains()
     if found.table.empty:  # its own note would advise on code
-        found.note = "No arrows lead from the rules' conditions to the target, so there are no chains: only symptoms."
-
-    def condition(name: Hashable, state: Any) -> str:
-        variable = parts_of(rules.network).nodes[parts_of(rules.network).index(name)]
-        return variable.condition(variable.code(state))
-
-    rows = [
-        (" → ".join(condition(*step) for step in path), change(probability, probability / lift), percent(support))
-        for path, probability, support, lift in found.table.head(MAX_CHAINS).itertuples(index=False)
-    ]
-    return [
-        found.graph,
-        block(table(["the most probable chains", "probability of its end", "share of cases"], rows, 2)),
-    ]
+        found.note = "No arrows lead from the rules' conditions to the target, so there are no chains."
+    text = found.describe().head(MAX_CHAINS)
+    return [found.graph, block(table(list(text.columns), text.to_numpy().tolist(), 2))]
 
 
 def predictors(comparison: ClassifierComparison) -> HTML:

@@ -1,4 +1,4 @@
-"""Every rule, by brute force: the paper's yardstick."""
+"""Every rule, by brute force: what the paper compares its GA with."""
 
 import math
 from collections.abc import Hashable, Iterable, Iterator
@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.variable import MISSING
 from bnlab.errors import InputError
 from bnlab.evolution.parallel import limits, parallel_map
-from bnlab.network.model import parts_of
+from bnlab.network.inference import joint
 from bnlab.progress import Bar
 from bnlab.rules.rule import Question
 
@@ -28,8 +27,28 @@ def all_rules(
     max_conditions: int | None = None,
     among: Iterable[Hashable] | None = None,
 ) -> pd.DataFrame:
-    """Every possible rule with at least this probability, the most probable first, in a table like a rule set's.
+    """List every possible rule by brute force. Each condition is one state.
 
+    Parameters
+    ----------
+    network : Network
+        Or a pgmpy model, or a result or classifier that holds a network.
+    target : variable
+        What the rules are about.
+    min_probability : float, default 0.7
+        The least probability of a rule's state, given its conditions. The default is the paper's.
+    max_conditions : int, optional
+        The most conditions in one rule.
+    among : list of variables, optional
+        The variables that conditions may name. By default all.
+
+    Returns
+    -------
+    DataFrame
+        The rules, the most probable first, in the columns of a rule set's `.table`.
+
+    Examples
+    --------
     >>> import bnlab
     >>> rules = bnlab.all_rules(bnlab.datasets.network("cancer"), "Cancer")
     >>> len(rules), round(float(rules["probability"].mean()), 4)
@@ -41,11 +60,11 @@ def all_rules(
     choices = {v: [(nodes[v].name, state) for state in nodes[v].states] for v in question.allowed}
     conditions: list[dict[Hashable, Any]] = []
     figures = [np.empty((3, 0))]
-    for variables, joint in _joint_tables(question):
-        joint = joint.reshape(-1, len(baseline))
-        support = joint.sum(axis=1)
-        probability = joint / np.where(support > 0, support, 1)[:, None]
-        kept = (probability >= question.floor) & (support > 0)[:, None] & (baseline > 0)
+    for variables, table in _joint_tables(question):
+        masses = table.reshape(-1, len(baseline))
+        support = masses.sum(axis=1)
+        probability = masses / np.where(support > 0, support, 1)[:, None]
+        kept = (probability >= question.least_probability) & (support > 0)[:, None] & (baseline > 0)
         for column in kept.T[kept.any(axis=0)]:
             conditions += map(dict, compress(product(*(choices[v] for v in variables)), column.tolist()))
         states, cells = kept.T.nonzero()
@@ -83,7 +102,7 @@ def _joint_tables(question: Question) -> Iterator[tuple[Variables, np.ndarray]]:
 
         def infer(number: int) -> np.ndarray:
             bar.show(number)
-            return _joint_table(question, longest[number])
+            return joint(question.parts.arrays, [*longest[number], question.target], {})[0]
 
         tables = dict(zip(longest, parallel_map(infer, range(len(longest))), strict=True))
     for _ in range(length):
@@ -94,18 +113,3 @@ def _joint_tables(question: Question) -> Iterator[tuple[Variables, np.ndarray]]:
                 if (rest := variables[:axis] + variables[axis + 1 :]) not in shorter:
                     shorter[rest] = table.sum(axis=axis)
         tables = shorter
-
-
-def _joint_table(question: Question, variables: Variables) -> np.ndarray:
-    network = question.network
-    shape = parts_of(network).sizes[list(variables)].tolist()
-    cells = np.indices(shape, np.int16).reshape(len(shape), -1)
-    parts = []
-    for part in np.array_split(
-        cells, 1 + cells.shape[1] * len(parts_of(network).nodes) // 2**24, axis=1
-    ):  # to bound the memory
-        codes = np.full((len(parts_of(network).nodes), part.shape[1]), MISSING, np.int16)
-        codes[list(variables)] = part
-        probabilities, log_evidence = network.posteriors(codes, question.target)
-        parts.append(probabilities * np.exp(log_evidence)[:, None])
-    return np.concatenate(parts).reshape(*shape, -1)

@@ -1,87 +1,112 @@
-"""A sample as bitsets, on which rules are matched and counted."""
+"""Counting the cases that meet rules, in a sample. A set of cases is a bitset, so an AND handles 64 at a time."""
 
-from collections.abc import Collection
+import math
+from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from bnlab.compiling import kernel
-from bnlab.rules.rule import REMEMBERED, Condition, Conditions, Rules
-from bnlab.rules.sample import Sample
+from bnlab.network.inference import TooLargeError, joint
+from bnlab.rules.rule import CACHE_SIZE, Condition, Conditions, Question, Rules, variables_of
+from bnlab.rules.sample import N_FRESH_CASES, Sample, draw_sample
+
+MAX_JOINT_CELLS = 2**22  # in a joint distribution that `first_met_mass` reads: 34 MB, and about 0.1 s
 
 
 class RuleCounter:
-    """Counts on a sample. Its conditions are numbered, and the number after the last stands for no condition."""
+    """Counts on a sample. `choices` lists the conditions that a rule can be given, on all the sample's variables."""
 
-    def __init__(self, sample: Sample, sizes: np.ndarray) -> None:
-        self.sample = sample
-        self.conditions: list[Condition] = [(v, state) for v in sample.variables for state in range(sizes[v])]
-        starts = np.cumsum([0, *sizes[sample.variables]]).tolist()
-        self.numbers = {v: slice(*starts[row : row + 2]) for row, v in enumerate(sample.variables)}
-        padded = np.vstack((sample.codes, np.zeros(len(sample.mass), np.int16)))
-        self._met = np.ascontiguousarray(padded.T + np.array(starts), np.uint32)  # the numbers that each case meets
-        self._codes = dict(zip(sample.variables, sample.codes, strict=True))
-        self.cover = lru_cache(REMEMBERED)(self._cover)
+    def __init__(self, question: Question, sample: Sample, ranges: bool = False) -> None:
+        self.sample, self.ranges = sample, ranges
+        self.choices: list[Condition] = []
+        self.span: dict[int, slice] = {}  # where each variable's conditions are in `choices`
+        for variable in sample.variables:
+            start = len(self.choices)
+            self.choices += question.choices(variable, ranges)
+            self.span[variable] = slice(start, len(self.choices))
+        self.cover = lru_cache(CACHE_SIZE)(self._cover)
 
-    def number(self, further: Collection[Condition]) -> int:
-        """The number of one further condition, or of none."""
-        return next((self.numbers[variable].start + state for variable, state in further), len(self.conditions))
+        # The states of all the variables are numbered in one row. The last number is a state that every case is in.
+        *starts, self._everyone = np.cumsum([0, *question.parts.sizes[sample.variables]]).tolist()
+        numbered = np.vstack([sample.codes + np.array(starts, int)[:, None], np.full(len(sample.mass), self._everyone)])
+        self._states = np.ascontiguousarray(numbered.T, np.uint32)  # [case, variable]
+        self._one_state = np.zeros((len(sample.mass), 1), np.uint32)
+        start_of = dict(zip(sample.variables, starts, strict=True))
+        bounds = [(start_of[variable] + first, start_of[variable] + last) for variable, first, last in self.choices]
+        self._bounds = np.array([*bounds, (self._everyone, self._everyone)])
 
-    def first_rules(self, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
-        """For each case the position of the first rule that it meets, and for each rule the mass of those cases.
-
-        The position after the last is that of the cases that meet no rule.
-        """
+    def first_met(self, rules: Rules) -> np.ndarray:
+        """For each rule, the bitset of the cases that meet it and no earlier rule. Last, those that meet no rule."""
         covers = np.array([*(self.cover(rule.conditions) for rule in rules), self.cover(())])
-        firsts, masses = np.empty(len(self._met), np.uint16), np.zeros((len(covers), self.sample.mass.shape[1]))
-        _find_firsts(covers, self.sample.mass, firsts, masses)
-        return firsts, masses
+        covers[1:] &= ~np.bitwise_or.accumulate(covers[:-1])
+        return covers
 
-    def tally(self, stem: Conditions, rules: Rules, firsts: np.ndarray) -> np.ndarray:
-        """The mass of the cases that meet the stem: by their first rule, the target's state and a further condition."""
-        masses = np.zeros((len(rules) + 1, self.sample.mass.shape[1], len(self.conditions) + 1))
-        _tally(self.cover(stem), self._met, self.sample.mass, firsts, masses)
-        return masses
+    def mass(self, covers: np.ndarray) -> np.ndarray:
+        """The mass of the cases in each bitset: [bitset, state of the target]."""
+        masses = np.zeros((len(covers), self.sample.mass.shape[1], 1))
+        _add_up(covers, self._one_state, self.sample.mass, masses)
+        return masses[:, :, 0]
+
+    def mass_by_choice(self, covers: np.ndarray) -> np.ndarray:
+        """`mass` with a third axis: the cases that also meet each of the `choices`, and last all the cases."""
+        masses = np.zeros((len(covers), self.sample.mass.shape[1], self._everyone + 1))
+        _add_up(covers, self._states, self.sample.mass, masses)
+        if len(self.choices) == self._everyone:
+            return masses
+        sums = np.zeros((*masses.shape[:2], self._everyone + 2))  # a range is a difference of two running sums
+        masses.cumsum(axis=2, out=sums[:, :, 1:])
+        return sums.take(self._bounds[:, 1] + 1, axis=2) - sums.take(self._bounds[:, 0], axis=2)
 
     def _cover(self, conditions: Conditions) -> np.ndarray:
         """The bitset of the cases that meet all the conditions."""
         if len(conditions) > 1:
             return self.cover(conditions[:-1]) & self.cover(conditions[-1:])
-        bits = np.zeros(-(-len(self._met) // 64) * 64, bool)
-        bits[: len(self._met)] = self._codes[conditions[0][0]] == conditions[0][1] if conditions else True
-        return np.packbits(bits, bitorder="little").view(np.int64)
+        is_met = np.arange(-(-len(self.sample.mass) // 64) * 64) < len(self.sample.mass)
+        for variable, first, last in conditions:
+            codes = self.sample.codes[self.sample.variables.index(variable)]
+            is_met[: len(codes)] = (first <= codes) & (codes <= last)
+        return np.packbits(is_met, bitorder="little").view(np.int64)
+
+
+def first_met_mass(question: Question, rules: Rules) -> np.ndarray:
+    """P(a case meets this rule and no earlier one, state of the target): [rule, state]. The last row is for no rule.
+
+    It is exact if the joint distribution of the variables that the rules name is small enough to write out.
+    """
+    variables = [*variables_of(rules), question.target]
+    if not rules:
+        return question.baseline[None]
+    if math.prod(question.parts.sizes[variables].tolist()) <= MAX_JOINT_CELLS:
+        with suppress(TooLargeError):
+            left, masses = joint(question.parts.arrays, variables, {})[0], []
+            for conditions in (*(rule.conditions for rule in rules), ()):
+                states = {condition.variable: condition.states for condition in conditions}
+                cells = left[tuple(states.get(variable, slice(None)) for variable in variables)]
+                masses.append(cells.sum(axis=tuple(range(cells.ndim - 1))))
+                cells[...] = 0
+            return np.array(masses)
+    # The sample estimates only which share of a rule's cases is left to it. So a rule with no overlap is still exact.
+    counter = RuleCounter(question, draw_sample(question, variables[:-1], N_FRESH_CASES, np.random.default_rng(0)))
+    every = [*(rule.conditions for rule in rules), ()]
+    first, met = counter.mass(counter.first_met(rules)), counter.mass(np.array(list(map(counter.cover, every))))
+    exact = np.array([answer.posterior * answer.support for answer in map(question.given, every)])
+    return exact * np.divide(first, met, out=np.ones_like(met), where=met > 0)
 
 
 @kernel
-def _find_firsts(covers: np.ndarray, mass: np.ndarray, firsts: np.ndarray, masses: np.ndarray) -> None:
-    """Give each case to the first cover that holds it. Each case is visited once, however many rules it meets."""
-    for word in range(covers.shape[1]):
-        taken = 0
-        for rule in range(len(covers)):
-            bits = covers[rule, word] & ~taken
-            taken |= bits
+def _add_up(covers: np.ndarray, states: np.ndarray, mass: np.ndarray, masses: np.ndarray) -> None:
+    """For each case in each bitset, add its mass to every state that it is in."""
+    for cover in range(len(covers)):
+        for word in range(covers.shape[1]):
+            bits = covers[cover, word]
             while bits:
                 bit = trailing_zeros(bits)
                 bits ^= 1 << bit
                 case = np.uint64(64 * word + bit)
-                firsts[case] = rule
-                for state in range(mass.shape[1]):
-                    masses[rule, state] += mass[case, state]
-
-
-@kernel
-def _tally(cover: np.ndarray, met: np.ndarray, mass: np.ndarray, firsts: np.ndarray, masses: np.ndarray) -> None:
-    """Add the mass of each case in the cover to every condition that it meets."""
-    for word in range(len(cover)):
-        bits = cover[word]
-        while bits:
-            bit = trailing_zeros(bits)
-            bits ^= 1 << bit
-            case = np.uint64(64 * word + bit)
-            rule = firsts[case]
-            for state in range(mass.shape[1]):
-                weight = mass[case, state]
-                if weight > 0:
-                    for column in range(met.shape[1]):
-                        masses[rule, state, met[case, column]] += weight
+                for outcome in range(mass.shape[1]):
+                    weight = mass[case, outcome]
+                    if weight > 0:
+                        for variable in range(states.shape[1]):
+                            masses[cover, outcome, states[case, variable]] += weight

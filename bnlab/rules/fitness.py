@@ -9,58 +9,52 @@ import numpy as np
 from numpy.random import Generator, SeedSequence
 
 from bnlab.rules.counting import RuleCounter
-from bnlab.rules.relevance import connected
-from bnlab.rules.rule import DIGITS, REMEMBERED, Conditions, Question, Rule, Rules
-from bnlab.rules.sample import Sample
+from bnlab.rules.rule import CACHE_SIZE, Conditions, Question, Rule, Rules, connected
 
-N_CASES = 20_000  # that the search sees
-N_NEARBY = 64  # variables that are looked at, besides those of the target's blanket
+N_CASES = 20_000  # in the search's sample; a rule that holds for 1% of them is then measured on 200
+N_NEARBY = 64  # variables that are looked at besides the target's blanket; those farther away tell next to nothing
 
-Prospects: TypeAlias = Callable[[Conditions], tuple[np.ndarray, np.ndarray]]
+Gains: TypeAlias = Callable[[Conditions], tuple[np.ndarray, np.ndarray]]
 
 
 class Fitness(ABC):
-    """A way to score sets of rules. A set is scored as `arrange` gives it."""
+    """A way to score sets of rules. It scores a set as `repair` returns it."""
 
     def __init__(self, question: Question, max_rules: int, seed: SeedSequence) -> None:
         self.question, self.max_rules, self._seed = question, max_rules, seed
-        self.of = lru_cache(REMEMBERED)(self.score)
+        self.of = lru_cache(CACHE_SIZE)(self.score)
 
     @cached_property
     def counter(self) -> RuleCounter:
-        """The cases on which rules are tried. They are drawn on first need, so that a time limit covers the drawing."""
-        return RuleCounter(self.sample(np.random.default_rng(self._seed)), self.question.parts.sizes)
-
-    def arrange(self, rules: Iterable[Rule]) -> Rules:
-        """The rules that the question admits, each once, strongest first."""
-        admitted = filter(self.question.admits, set(rules))
-        return tuple(sorted(admitted, key=lambda rule: (-round(self.strength(rule), DIGITS), rule)))
+        """The cases on which rules are tried. They are drawn at first use, so that a time limit covers the drawing."""
+        return self.draw_cases(np.random.default_rng(self._seed))
 
     def nearby(self) -> list[int]:
         """The blanket, and the variables nearest to it."""
         question, blanket = self.question, set(self.question.blanket)
-        linked = connected(question.network, question.target, question.allowed, blocking=False)
+        linked = connected(question.parts, question.target, question.allowed, blocking=False)
         return question.blanket + [variable for variable in linked if variable not in blanket][:N_NEARBY]
 
     @abstractmethod
-    def sample(self, rng: Generator) -> Sample:
-        """Cases of the variables that rules may name, the most promising first."""
+    def draw_cases(self, rng: Generator) -> RuleCounter:
+        """A sample of the variables that rules may name, the most promising variable first."""
 
     @abstractmethod
-    def strength(self, rule: Rule) -> float:
-        """What the rule is worth on its own."""
+    def repair(self, rules: Iterable[Rule]) -> Rules:
+        """The rules that are possible and within the limits, each once, strongest first."""
 
     @abstractmethod
     def score(self, rules: Rules) -> float:
-        """The fitness of the set. `of` is the same, remembered."""
+        """The fitness of the set. `of` is the same, with a cache."""
 
     @abstractmethod
-    def prospects(self, others: Rules) -> Prospects:
+    def gains(self, others: Rules) -> Gains:
         """A function that estimates, from the sample, what one more rule would add to the others.
 
-        It takes a stem. It gives the gain and the state of the best rule that is the stem with each numbered condition.
+        It takes a stem: the first conditions of that rule. For the stem with each of the counter's `choices`, and last
+        for the stem alone, it returns the gain and the best state to conclude.
         """
 
-    def tidy(self, rules: Rules) -> Rules:
+    @abstractmethod
+    def finish(self, rules: Rules) -> Rules:
         """What the user gets of the best set."""
-        return rules

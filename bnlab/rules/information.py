@@ -1,12 +1,14 @@
 """The default fitness: what a reader of the rules learns about the target, in nats.
 
 The rules are read strongest first, and the first that a case meets predicts it. The fitness is the expectation of
-ln P(the case's state | that rule's conditions) − ln P(that state).
+ln P(the case's state | that rule's conditions) − ln P(that state). The search estimates all this from one sample, since
+inference for each rule that it tries would take minutes on a large CPT. The rules that it returns get exact figures.
 """
 
 import math
-from collections.abc import Iterable
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,158 +16,187 @@ from numpy.random import Generator, SeedSequence
 
 from bnlab.compiling import kernel
 from bnlab.data.information import information
-from bnlab.rules.counting import RuleCounter
-from bnlab.rules.fitness import N_CASES, Fitness, Prospects
-from bnlab.rules.rule import DIGITS, REMEMBERED, ROUNDING, Conditions, Question, Rule, Rules, without
-from bnlab.rules.sample import Sample, draw_sample, informed_sample
+from bnlab.network.inference import TooLargeError
+from bnlab.rules.counting import RuleCounter, first_met_mass
+from bnlab.rules.fitness import N_CASES, Fitness, Gains
+from bnlab.rules.rule import CACHE_SIZE, DIGITS, ROUNDING, Conditions, Question, Rule, Rules, variables_of, without
+from bnlab.rules.sample import N_FRESH_CASES, draw_sample, sample_with_posteriors
 
-N_INSIDE = 24  # variables of the blanket that rules may name, or two for each rule if that is more
-N_OUTSIDE = 8  # other variables that they may name
-STAND_IN = 0.02  # what one of those must tell, as a share of what the most telling variable does
-N_FRESH_CASES = 40_000
-PRICE = 0.0003  # the share of the fitness that the search pays for a condition, so that it does not fit its sample
-RENT = 0.0012  # the share of the fitness that a rule must earn: 0.1%, and a margin for the sample's error
+N_INSIDE = 24  # variables of the blanket that rules may name: two for each of 12 rules. More rules get more.
+N_OUTSIDE = 8  # other variables that they may name. One of those can only stand in for several in the blanket.
+LEAST_OUTSIDE = 0.02  # what such a variable must tell, as a share of what the most informative variable tells
+CONDITION_COST = 0.0003  # the share of the fitness that a condition costs, so that the search does not fit its sample
+LEAST_GAIN = 0.0012  # the share of the fitness that a rule must add: 0.1%, and a margin for the sample's error
 
 
-class Lesson(NamedTuple):
-    """What some conditions teach."""
+class Prediction(NamedTuple):
+    """What some conditions say about the target."""
 
+    posterior: np.ndarray
     log_lifts: np.ndarray  # ln P(state | conditions) − ln P(state), for each state
     strength: float  # the KL divergence of P(target | conditions) from P(target)
-    state: int  # the one with the largest term in that sum
+    state: int  # the state with the largest term in that sum
 
 
-class Reader(NamedTuple):
-    """One who knows some rules, and is offered another."""
+def predict(posterior: np.ndarray, baseline: np.ndarray) -> Prediction:
+    """Compare P(target | conditions) with P(target).
 
-    log_lifts: np.ndarray  # a row for each rule, and zeros for no rule
-    strengths: np.ndarray  # likewise
-    baseline: np.ndarray
-    floor: float  # the least probability of a rule
+    >>> predict(np.array([0.7, 0.3]), np.array([0.9, 0.1])).state
+    1
+    """
+    log_lifts = np.log(np.divide(posterior, baseline, out=np.ones_like(baseline), where=posterior > 0))
+    terms = posterior * log_lifts
+    return Prediction(posterior, log_lifts, float(terms.sum()) * (log_lifts.max() > ROUNDING), int(terms.argmax()))
 
 
 class Information(Fitness):
     def __init__(self, question: Question, max_rules: int, seed: SeedSequence) -> None:
         super().__init__(question, max_rules, seed)
-        self.lesson = lru_cache(REMEMBERED)(partial(lesson, question))
-        self._shortest = lru_cache(REMEMBERED)(partial(shortest, question))
+        self._mass = lru_cache(CACHE_SIZE)(
+            lambda conditions: self.counter.mass(self.counter.cover(conditions)[None])[0]
+        )
+        self._estimated = lru_cache(CACHE_SIZE)(self._estimate)
+        self._repaired = lru_cache(CACHE_SIZE)(self._repair_rule)
 
-    def sample(self, rng: Generator) -> Sample:
-        """The variables are those that tell most on their own; those of the blanket count first."""
-        sample = draw_sample(self.question, self.nearby(), N_CASES, rng)
-        told = {}
-        for variable, codes in zip(sample.variables, sample.codes, strict=True):
-            mass = np.stack([np.bincount(codes, column) for column in sample.mass.T], axis=1)
-            told[variable] = information(mass, self.question.baseline)
+    def draw_cases(self, rng: Generator) -> RuleCounter:
+        """The variables are those that tell most on their own. Those of the blanket come first."""
+        question = self.question
+        sample = draw_sample(question, self.nearby(), N_CASES, rng)
+        told = {variable: information(sample.count(variable), question.baseline) for variable in sample.variables}
         ranked = sorted(sample.variables, key=lambda variable: -told[variable])
-        # A spouse tells nothing on its own. Outside the blanket, a variable can only stand in for several inside.
-        blanket, least = set(self.question.blanket), STAND_IN * max(told.values(), default=0)
+        # The blanket needs no least figure, since a child's other parent tells nothing on its own.
+        blanket, least = set(question.blanket), LEAST_OUTSIDE * max(told.values())
         inside = [variable for variable in ranked if variable in blanket][: max(N_INSIDE, 2 * self.max_rules)]
         outside = [variable for variable in ranked if variable not in blanket and told[variable] >= least]
-        chosen = inside + outside[:N_OUTSIDE]
-        if self.question.screens(self.question.blanket):
-            return sample.over(chosen)
-        # What `among` hides would be noise in the mass, and could drown the little that the other variables tell.
-        return informed_sample(self.question, chosen, N_CASES, rng)
+        sample = sample.over(inside + outside[:N_OUTSIDE])
+        if not question.holds_blanket(question.blanket):
+            # What `among` hides is noise in the mass, and could drown the little that the other variables tell.
+            with suppress(TooLargeError):
+                sample = sample_with_posteriors(question, sample.variables, N_CASES, rng)
+        return RuleCounter(question, sample, ranges=True)
 
-    def arrange(self, rules: Iterable[Rule]) -> Rules:
+    def repair(self, rules: Iterable[Rule]) -> Rules:
         """A rule loses the conditions that make no difference, and the others decide its state."""
-        most = self.question.max_conditions
-        short = (self._shortest(rule.conditions) for rule in rules if len(rule.conditions) <= most)
-        lessons = {conditions: self.lesson(conditions) for conditions in short}
-        return super().arrange(Rule(key, lesson.state) for key, lesson in lessons.items() if lesson.strength > 0)
-
-    def strength(self, rule: Rule) -> float:
-        return self.lesson(rule.conditions).strength
+        return _strongest_first(filter(None, (self._repaired(rule.conditions) for rule in rules)), self._estimated)
 
     def score(self, rules: Rules) -> float:
-        return self.information(rules) * (1 - PRICE) ** sum(len(rule.conditions) for rule in rules)
+        n_conditions = sum(len(rule.conditions) for rule in rules)
+        return self._information(rules, self._estimated) * (1 - CONDITION_COST) ** n_conditions
 
-    def information(self, rules: Rules) -> float:
-        """On the search's own sample, and before the price of the conditions."""
-        return float(np.vdot(self.counter.first_rules(rules)[1], self._log_lifts(rules)))
-
-    def prospects(self, others: Rules) -> Prospects:
-        firsts, price = self.counter.first_rules(others)[0], PRICE * abs(self.of(others))
-        strengths = np.array([*map(self.strength, others), 0.0])
-        reader = Reader(self._log_lifts(others), strengths, self.question.baseline.copy(), float(self.question.floor))
+    def gains(self, others: Rules) -> Gains:
+        first_met, cost = self.counter.first_met(others), CONDITION_COST * abs(self.of(others))
+        predictions = [*(self._estimated(rule.conditions) for rule in others), self._estimated(())]
+        log_lifts = np.array([prediction.log_lifts for prediction in predictions])
+        strengths = np.array([prediction.strength for prediction in predictions])
+        limits = self.question.least_probability, self.question.least_support
 
         def of_stem(stem: Conditions) -> tuple[np.ndarray, np.ndarray]:
-            masses = self.counter.tally(stem, others, firsts)
+            masses = self.counter.mass_by_choice(first_met & self.counter.cover(stem))
             gains, states = np.full(masses.shape[2], -np.inf), np.zeros(masses.shape[2], np.int64)
-            _gains(masses, masses.sum(axis=0), reader, gains, states)
-            gains -= price * (len(stem) + 1)
-            gains[-1] += price
+            _find_gains(masses, masses.sum(axis=0), log_lifts, strengths, self._mass(()), limits, gains, states)
+            gains -= cost * (len(stem) + 1)
+            gains[-1] += cost
             return gains, states
 
         return of_stem
 
-    def tidy(self, rules: Rules) -> Rules:
-        """Without the rules that do not earn their place."""
+    def finish(self, rules: Rules) -> Rules:
+        """The rules repaired again by exact inference, without those that too few cases reach or that add nothing."""
+        question, exact = self.question, cache(partial(predict_exactly, self.question))
+        repaired = filter(None, (_shortest_rule(rule.conditions, exact) for rule in rules))
+        rules = _strongest_first(filter(question.admits, repaired), exact)
+        if question.least_support:
+            reached = first_met_mass(question, rules).sum(axis=1)
+            rules = tuple(rule for number, rule in enumerate(rules) if reached[number] >= question.least_support)
         while rules:
-            rests = {rest: self.information(rest) for rest in (without(rules, rule) for rule in rules)}
-            best = max(rests, key=rests.__getitem__)
-            whole = self.information(rules)
-            if whole - rests[best] > RENT * abs(whole):
+            rests = {rest: self._information(rest, exact) for rest in (without(rules, rule) for rule in rules)}
+            best, whole = max(rests, key=rests.__getitem__), self._information(rules, exact)
+            if whole - rests[best] > LEAST_GAIN * abs(whole):
                 break
             rules = best
         return rules
 
-    def _log_lifts(self, rules: Rules) -> np.ndarray:
-        return np.array([*(self.lesson(rule.conditions).log_lifts for rule in rules), self.lesson(()).log_lifts])
+    def _information(self, rules: Rules, prediction: Callable[[Conditions], Prediction]) -> float:
+        """On the search's own sample. A rule that too few cases reach adds nothing."""
+        if not rules:
+            return 0.0
+        masses = self.counter.mass(self.counter.first_met(rules)[:-1])
+        masses[masses.sum(axis=1) < self.question.least_support] = 0
+        return float(np.vdot(masses, [prediction(rule.conditions).log_lifts for rule in rules]))
+
+    def _estimate(self, conditions: Conditions) -> Prediction:
+        mass = self._mass(conditions)
+        return predict(mass / (mass.sum() or 1), self._mass(()) / self._mass(()).sum())
+
+    def _repair_rule(self, conditions: Conditions) -> Rule | None:
+        question = self.question
+        rule = _shortest_rule(conditions, self._estimated) if len(conditions) <= question.max_conditions else None
+        if rule is None or self._mass(rule.conditions).sum() < question.least_support:
+            return None
+        # The best rules often lie right at min_probability, where an estimate would let in the wrong ones.
+        return rule if not question.min_probability or question.admits(rule) else None
 
 
-def shortest(question: Question, conditions: Conditions) -> Conditions:
-    """Without the conditions that make no difference to the target's probabilities."""
-    whole = question.posterior(question.target, conditions)
-    for rest in (without(conditions, condition) for condition in conditions):
-        if (abs(question.posterior(question.target, rest) - whole) <= ROUNDING * whole).all():
-            return shortest(question, rest)
-    return conditions
-
-
-def lesson(question: Question, conditions: Conditions) -> Lesson:
-    posterior, baseline = question.posterior(question.target, conditions), question.baseline
-    lifts = np.divide(posterior, baseline, out=np.ones_like(baseline), where=posterior > 0)
-    log_lifts = np.log(lifts)
-    terms = posterior * log_lifts
-    return Lesson(log_lifts, float(terms.sum()) if lifts.max() > 1 + ROUNDING else 0.0, int(terms.argmax()))
+def predict_exactly(question: Question, conditions: Conditions) -> Prediction:
+    return predict(question.given(conditions).posterior, question.baseline)
 
 
 def measure(question: Question, rules: Rules, rng: Generator) -> tuple[float, float]:
     """On fresh cases: the information in the rules, and the most that rules on the allowed variables can hold."""
-    lessons = {rule: lesson(question, rule.conditions) for rule in rules}
-    rules = tuple(sorted(rules, key=lambda rule: -round(lessons[rule].strength, DIGITS)))
-    named = sorted({variable for rule in rules for variable, _ in rule.conditions})
+    exact, named = cache(partial(predict_exactly, question)), variables_of(rules)
+    rules = _strongest_first(rules, exact)
     # Both figures rest on the same cases and the same P(target | blanket), so their ratio is steady.
-    sample = informed_sample(question, list(dict.fromkeys(question.blanket + named)), N_FRESH_CASES, rng)
-    masses = RuleCounter(sample.over(named), question.parts.sizes).first_rules(rules)[1]
-    held = sum(float(masses[position] @ lessons[rule].log_lifts) for position, rule in enumerate(rules))
-    return held, information(sample.mass, question.baseline)
+    sample = sample_with_posteriors(question, list(dict.fromkeys(question.blanket + named)), N_FRESH_CASES, rng)
+    counter = RuleCounter(question, sample.over(named))
+    held = np.vdot(counter.mass(counter.first_met(rules)[:-1]), [exact(rule.conditions).log_lifts for rule in rules])
+    return float(held), information(sample.mass, question.baseline)
+
+
+def _shortest_rule(conditions: Conditions, prediction: Callable[[Conditions], Prediction]) -> Rule | None:
+    """The rule on these conditions, without any that makes no difference. None if they say nothing."""
+    whole = prediction(conditions)
+    if whole.strength <= 0:
+        return None
+    for rest in (without(conditions, condition) for condition in conditions):
+        if (abs(prediction(rest).posterior - whole.posterior) <= ROUNDING * whole.posterior).all():
+            return _shortest_rule(rest, prediction)
+    return Rule(conditions, whole.state)
+
+
+def _strongest_first(rules: Iterable[Rule], prediction: Callable[[Conditions], Prediction]) -> Rules:
+    return tuple(sorted(set(rules), key=lambda rule: (-round(prediction(rule.conditions).strength, DIGITS), rule)))
 
 
 @kernel
-def _gains(masses: np.ndarray, totals: np.ndarray, reader: Reader, gains: np.ndarray, states: np.ndarray) -> None:
-    """For each candidate of a tally: what it adds by taking its cases from the weaker rules, and its state."""
+def _find_gains(
+    masses: np.ndarray,  # [rule that the cases meet first, state, candidate]
+    totals: np.ndarray,  # [state, candidate]
+    log_lifts: np.ndarray,  # [rule, state]
+    strengths: np.ndarray,  # [rule]
+    baseline: np.ndarray,
+    limits: tuple[float, float],  # the least probability and the least support
+    gains: np.ndarray,
+    states: np.ndarray,
+) -> None:
+    """For each candidate rule, its state, and the information that it adds by taking cases from the weaker rules."""
     n_states, n_candidates = totals.shape
     for candidate in range(n_candidates):
-        support = 0.0
+        support = strength = largest = gain = taken = 0.0
         for state in range(n_states):
             support += totals[state, candidate]
-        strength = largest = 0.0
         for state in range(n_states):
             probability = totals[state, candidate] / support
             if probability > 0:
-                term = probability * math.log(probability / reader.baseline[state])
+                term = probability * math.log(probability / baseline[state])
                 strength += term
                 if term > largest:
                     largest, states[candidate] = term, state
-        if largest > 0 and totals[states[candidate], candidate] >= reader.floor * support:
-            gains[candidate] = 0.0
-            for state in range(n_states):
-                if totals[state, candidate] > 0:
-                    log_lift = math.log(totals[state, candidate] / support / reader.baseline[state])
-                    for rule in range(len(masses)):
-                        if reader.strengths[rule] < strength:
-                            change = log_lift - reader.log_lifts[rule, state]
-                            gains[candidate] += masses[rule, state, candidate] * change
+        for state in range(n_states):
+            if totals[state, candidate] > 0:
+                log_lift = math.log(totals[state, candidate] / support / baseline[state])
+                for rule in range(len(masses)):
+                    if strengths[rule] < strength:
+                        taken += masses[rule, state, candidate]
+                        gain += masses[rule, state, candidate] * (log_lift - log_lifts[rule, state])
+        if largest > 0 and totals[states[candidate], candidate] >= limits[0] * support and taken >= limits[1]:
+            gains[candidate] = gain

@@ -1,28 +1,42 @@
-"""A rule, its exact figures, and the limits within which rules are sought."""
+"""A rule, and its exact figures in a network."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from bnlab.data.variable import MISSING
 from bnlab.errors import InputError, check_integer, check_number
-from bnlab.network.inference import TooLargeError, find_posteriors
+from bnlab.network.inference import joint_or_estimate
 from bnlab.network.model import as_network, parts_of
-from bnlab.rules.relevance import connected
+from bnlab.network.parts import Parts
+from bnlab.plots.wording import percent
 
 ROUNDING = 1e-9  # probabilities that differ by less are equal
-DIGITS = 12  # that count when figures are ranked, so that ties fall the same way on every machine
-REMEMBERED = 4096  # entries in each cache
+DIGITS = 12  # the digits that count when figures are ranked, so that ties fall the same way on every machine
+CACHE_SIZE = 4096  # entries: about as many rules as one search tries
+ESTIMATES = "The network is too large for exact inference here, so the figures are estimates from sampled cases."
 
-Condition: TypeAlias = tuple[int, int]  # a variable and its state, both by position
-Conditions: TypeAlias = tuple[Condition, ...]  # sorted, and at most one for each variable
+
+class Condition(NamedTuple):
+    """The variable is in one of the states from `first` to `last`. All three are positions."""
+
+    variable: int
+    first: int
+    last: int
+
+    @property
+    def states(self) -> slice:
+        return slice(self.first, self.last + 1)
+
+
+Conditions: TypeAlias = tuple[Condition, ...]  # at most one for each variable
 
 
 class Rule(NamedTuple):
-    """IF all the conditions hold THEN the target is in this state."""
+    """IF all the conditions hold THEN the target is in this state. The conditions are sorted."""
 
     conditions: Conditions
     state: int
@@ -31,60 +45,95 @@ class Rule(NamedTuple):
 Rules: TypeAlias = tuple[Rule, ...]
 
 
+class Answer(NamedTuple):
+    """What inference says about some variables, given some conditions."""
+
+    posterior: np.ndarray  # an axis for each variable; zeros if the conditions are impossible
+    support: float  # P(conditions)
+    is_estimate: bool  # the network was too large for an exact answer, so it was sampled
+
+
 class Question:
-    """What is asked of a network: which rules tell of this target, within these limits?"""
+    """A network, a target, and the limits within which rules about it are sought."""
 
     def __init__(
         self,
         network: Any,
         target: Hashable,
-        among: Iterable[Hashable] | None,
-        max_conditions: int | None,
-        min_probability: float,
+        among: Iterable[Hashable] | None = None,
+        max_conditions: int | None = None,
+        min_probability: float = 0,
+        min_cases: float = 0,
     ) -> None:
         self.network = as_network(network)
         self.parts = parts_of(self.network)
         self.target = self.parts.index(target)
         self.node = self.parts.nodes[self.target]
         self.allowed = self._read_among(among)
-        self.blanket = connected(self.network, self.target, self.allowed, blocking=True)  # among the allowed
+        self.blanket = connected(self.parts, self.target, self.allowed, blocking=True)  # among the allowed variables
         self.max_conditions = len(self.allowed)
         if max_conditions is not None:
             self.max_conditions = min(check_integer("max_conditions", max_conditions, 1), len(self.allowed))
         self.min_probability = check_number("min_probability", min_probability, 0, 1)
-        self.floor = max(self.min_probability - ROUNDING, 0)  # so that the bound itself is in, whatever the rounding
-        self.posterior = lru_cache(REMEMBERED)(self._posterior)
+        self.min_cases = check_number("min_cases", min_cases)
+        # The two limits as they are applied: a figure on the bound is allowed, however it was rounded.
+        self.least_probability = max(self.min_probability - ROUNDING, 0.0)
+        self.least_support = self.min_cases / self.network.n_cases * (1 - ROUNDING) if self.network.n_cases else 0.0
+        self.infer = lru_cache(CACHE_SIZE)(self._infer)
 
     @property
     def baseline(self) -> np.ndarray:
         """P(target), before any condition."""
-        return self.posterior(self.target, ())
+        return self.given(()).posterior
+
+    def given(self, conditions: Conditions) -> Answer:
+        """P(target | conditions) and P(conditions)."""
+        return self.infer((self.target,), conditions)
 
     def probability(self, rule: Rule) -> float:
         """P(state | conditions); 0 if the conditions are impossible."""
-        return float(self.posterior(self.target, rule.conditions)[rule.state])
-
-    def support(self, conditions: Conditions) -> float:
-        """P(conditions)."""
-        return float(np.exp(self.network.posteriors(self._evidence(conditions), self.target)[1][0]))
+        return float(self.given(rule.conditions).posterior[rule.state])
 
     def admits(self, rule: Rule) -> bool:
         """Whether the rule is possible, and within the limits."""
-        probability = self.probability(rule) if 0 < len(rule.conditions) <= self.max_conditions else 0
-        return probability > 0 and probability >= self.floor
+        if not 0 < len(rule.conditions) <= self.max_conditions:
+            return False
+        probability, support = self.probability(rule), self.given(rule.conditions).support
+        return probability > 0 and probability >= self.least_probability and support >= self.least_support
 
-    def screens(self, variables: Iterable[int]) -> bool:
-        """Whether these variables hold the target's whole Markov blanket, so that no other can tell more."""
+    def holds_blanket(self, variables: Iterable[int]) -> bool:
+        """Whether these variables include the target's whole Markov blanket, so that no other can tell more."""
         return set(self.parts.blanket(self.target)) <= set(variables)
 
-    def named(self, conditions: Iterable[Condition]) -> list[tuple[Hashable, Any]]:
-        """The conditions as the user knows them."""
-        nodes = self.parts.nodes
-        return [(nodes[variable].name, nodes[variable].states[state]) for variable, state in conditions]
+    def conclusion(self, state: int) -> Condition:
+        """The statement that the target is in this state."""
+        return Condition(self.target, state, state)
 
-    def phrase(self, conditions: Iterable[Condition], joint: str = " AND ") -> str:
-        """The conditions in words."""
-        return joint.join(self.parts.nodes[variable].condition(state) for variable, state in conditions)
+    def choices(self, variable: int, ranges: bool) -> list[Condition]:
+        """Each state of the variable; and, if it is ordered, the `ranges` below and above each threshold."""
+        node = self.parts.nodes[variable]
+        bounds = [(state, state) for state in range(len(node.states))]
+        if ranges and node.ordered:
+            top = len(node.states) - 1 - (node.missing_code >= 0)  # the state "(missing)" is outside the order
+            bounds += [(0, last) for last in range(1, top)] + [(first, top) for first in range(1, top)]
+        return [Condition(variable, first, last) for first, last in bounds]
+
+    def named(self, conditions: Iterable[Condition]) -> list[tuple[Hashable, Any]]:
+        """The conditions as users know them: a name with a state, or with a list of states."""
+        pairs = [(self.parts.nodes[condition.variable], condition.states) for condition in conditions]
+        return [(node.name, list(states) if len(states := node.states[run]) > 1 else states[0]) for node, run in pairs]
+
+    def words(self, condition: Condition, labels: dict[Any, str] | None = None) -> str:
+        """A condition as text, such as `bili > 1.3`."""
+        node = self.parts.nodes[condition.variable]
+        if labels and node.name in labels:
+            node = replace(node, name=labels[node.name])
+        return node.condition(list(range(condition.first, condition.last + 1)))
+
+    def cases(self, support: float) -> str:
+        """A share of the cases as text, with their number if the network knows it."""
+        n_cases = self.network.n_cases
+        return f"{percent(support)} of cases" + ("" if n_cases is None else f", about {support * n_cases:,.0f}")
 
     def table(
         self, conditions: Iterable[dict[Hashable, Any]], states: Any, probability: Any, support: Any
@@ -98,29 +147,22 @@ class Question:
             "support": np.asarray(support, float),
             "lift": probability / self.baseline[states],
         }
+        if self.network.n_cases is not None:
+            columns["expected_cases"] = columns["support"] * self.network.n_cases
         return pd.DataFrame(columns)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle leaves out the cache."""
-        among = [self.parts.nodes[variable].name for variable in self.allowed] or None
-        return Question, (self.network, self.node.name, among, self.max_conditions or None, self.min_probability)
+        limits = self.max_conditions or None, self.min_probability, self.min_cases
+        return Question, (self.network, self.node.name, self.parts.names(self.allowed) or None, *limits)
 
-    def _posterior(self, variable: int, conditions: Conditions) -> np.ndarray:
-        """P(variable | conditions), exactly; zeros if the conditions are impossible."""
-        net = self.parts.arrays
-        try:  # only a table with a zero can make them impossible, so no other counts beside what the variable needs
-            return find_posteriors(net, self._evidence(conditions), variable, net.has_zero)[0][0]
-        except TooLargeError:
-            raise InputError(
-                f"The network around {self.node.name!r} is too dense for the exact probabilities that rules need. "
-                "Learn it with a lower max_parents, or from fewer columns."
-            ) from None
-
-    def _evidence(self, conditions: Conditions) -> np.ndarray:
-        codes = np.full((len(self.parts.nodes), 1), MISSING, np.int16)
-        for variable, state in conditions:
-            codes[variable, 0] = state
-        return codes
+    def _infer(self, variables: tuple[int, ...], conditions: Conditions) -> Answer:
+        findings: dict[int, Any] = {variable: first for variable, first, _ in conditions}
+        for variable, first, last in conditions:
+            if first < last:
+                findings[variable] = np.isin(range(self.parts.sizes[variable]), range(first, last + 1))
+        posterior, log_evidence, is_estimate = joint_or_estimate(self.parts.arrays, list(variables), findings)
+        return Answer(posterior, float(np.exp(log_evidence)), is_estimate)
 
     def _read_among(self, among: Iterable[Hashable] | None) -> list[int]:
         if among is None:
@@ -133,15 +175,46 @@ class Question:
         return allowed
 
 
+def with_ancestors(parts: Parts, variables: Iterable[int]) -> list[int]:
+    """The variables in turn, each after those of its ancestors that are not yet in the list."""
+    import networkx as nx
+
+    upwards, listed = parts.graph.reverse(copy=False), dict[int, None]()
+    for variable in variables:
+        if variable not in listed:
+            listed |= dict.fromkeys(nx.dfs_postorder_nodes(upwards, variable))
+    return list(listed)
+
+
+def connected(parts: Parts, target: int, allowed: list[int], blocking: bool) -> list[int]:
+    """The allowed variables that the moral graph joins to the target, nearest first. No other is d-connected to it.
+
+    With `blocking`, a path ends at the first allowed variable. That leaves the target's Markov blanket among them.
+    """
+    import networkx as nx
+
+    moral, is_allowed = nx.moral_graph(parts.graph.subgraph(with_ancestors(parts, [target, *allowed]))), set(allowed)
+
+    def onward(node: int) -> list[int]:
+        return [] if blocking and node in is_allowed else sorted(moral[node])
+
+    return [node for _, node in nx.generic_bfs_edges(moral, target, onward) if node in is_allowed]
+
+
+def variables_of(rules: Iterable[Rule]) -> list[int]:
+    """The variables that the rules' conditions name."""
+    return sorted({condition.variable for rule in rules for condition in rule.conditions})
+
+
 def without(items: tuple[Any, ...], unwanted: Any) -> tuple[Any, ...]:
-    """The rules but one, or the conditions but one."""
+    """All the rules but one, or all the conditions but one."""
     return tuple([item for item in items if item != unwanted])
 
 
-def with_condition(conditions: Conditions, condition: Condition) -> Conditions:
+def with_condition(conditions: Conditions, new: Condition) -> Conditions:
     """The conditions with one more, which replaces any other on its variable.
 
-    >>> with_condition(((0, 1), (4, 0)), (2, 1)), with_condition(((0, 1), (4, 0)), (4, 1))
-    (((0, 1), (2, 1), (4, 0)), ((0, 1), (4, 1)))
+    >>> with_condition((Condition(0, 1, 1), Condition(4, 0, 0)), Condition(0, 2, 3))
+    (Condition(variable=0, first=2, last=3), Condition(variable=4, first=0, last=0))
     """
-    return tuple(sorted(dict((*conditions, condition)).items()))
+    return tuple(sorted([new, *(old for old in conditions if old.variable != new.variable)]))

@@ -1,156 +1,157 @@
-"""Weighted cases that stand for a network: all of them where they are few, and otherwise a sample.
+"""Weighted cases that stand for a network: all of them where they are few, and otherwise an importance sample.
 
-The target is never drawn. A case carries its probability with each of the target's states, its `mass`, and the states
-get equal shares of the sample however rare they are. Both keep the figures of a rare target steady.
+The target is never drawn. Each case carries its `mass`: its probability together with each state of the target. The
+states get equal shares of the sample, however rare they are. Both keep the figures of a rare target steady.
 """
 
+import math
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.random import Generator
 
 from bnlab.data.variable import MISSING
 from bnlab.errors import InputError
-from bnlab.network.model import parts_of
-from bnlab.rules.relevance import with_ancestors
-from bnlab.rules.rule import Question
+from bnlab.network.inference import distinct_cases, find_posteriors
+from bnlab.rules.rule import Question, with_ancestors
 
-MAX_CELLS = 2**24  # cases × a variable's states × the target's states, while that variable is drawn
-MAX_CODES = 2**25  # cases × variables
-MIN_CASES = 1000
-EFFORT = 25_000_000  # cases × (unknown variables)², as a rough measure of the work of inference
-RARE = 0.02  # for a target with a rarer state, the cases of its causes are picked from a larger pool
-MAX_POOL = 8  # times the size of the sample
-DASHES = (0.15, 0.5)  # see `add_target`
+MAX_CELLS = 2**24  # cases × a variable's states × the target's states, while that variable is drawn: 130 MB
+MAX_CODES = 2**25  # cases × variables: 70 MB
+N_FRESH_CASES = 40_000  # on which a result is measured: the error of a share is then below 0.3 points
+MIN_CASES = 1000  # fewer cannot tell one rule from another
+INFERENCE_BUDGET = 25_000_000  # for the cases of one sample, in the units of `_inference_cost`: about half a second
+RARE = 0.02  # a state that is rarer has too few cases in a plain sample, so more are drawn before the target
+MOST_EXTRA = 8  # at most so many times more, to bound the time
+MIXTURES = (0.15, 0.5)  # see `_Sampler.add_target`
 
 
 class Sample(NamedTuple):
     variables: list[int]
-    codes: np.ndarray  # int16, a row for each of the variables and a column for each case
-    mass: np.ndarray  # a row for each case and a column for each state of the target; it sums to 1
+    codes: np.ndarray  # [variable, case]
+    mass: np.ndarray  # [case, state of the target]; it sums to 1
 
     def over(self, variables: list[int]) -> "Sample":
         """The sample on some of its variables, with the cases that are then alike merged."""
-        codes = self.codes[[self.variables.index(variable) for variable in variables]]
-        keys = np.zeros(len(self.mass), np.int64)
-        for row in codes:
-            if keys.max() >= 2**48:  # another int16 would not fit
-                keys = pd.factorize(keys)[0]
-            keys = keys * (int(row.max()) + 1) + row
-        _, first, groups = np.unique(keys, return_index=True, return_inverse=True)
-        mass = np.stack([np.bincount(groups, column) for column in self.mass.T], axis=1)
-        return Sample(variables, codes.take(first, axis=1), mass)
+        codes, groups = distinct_cases(self.codes[[self.variables.index(variable) for variable in variables]])
+        return Sample(variables, codes, self._add_up(groups))
+
+    def count(self, variable: int) -> np.ndarray:
+        """The mass by the state of one variable: [its state, state of the target]."""
+        return self._add_up(self.codes[self.variables.index(variable)])
+
+    def _add_up(self, groups: np.ndarray) -> np.ndarray:
+        return np.stack([np.bincount(groups, column) for column in self.mass.T], axis=1)
 
 
 def draw_sample(question: Question, variables: list[int], size: int, rng: Generator) -> Sample:
     """At most `size` cases of these variables."""
-    order = with_ancestors(question.network, [question.target, *variables])
-    causes, others = np.split(order, [order.index(question.target)])
-    widest = max(order, key=lambda variable: question.parts.sizes[variable] * (variable != question.target))
-    room = MAX_CELLS // (len(question.baseline) * int(question.parts.sizes[widest]))
+    parts, target = question.parts, question.target
+    order = with_ancestors(parts, [target, *variables])
+    widest = max(order, key=lambda variable: parts.sizes[variable] * (variable != target))
+    room = MAX_CELLS // (len(question.baseline) * int(parts.sizes[widest]))
     if room < MIN_CASES:
         raise InputError(
-            f"{question.node.name!r} and {question.parts.nodes[widest].name!r} have too many states for rules: "
+            f"{question.node.name!r} and {parts.nodes[widest].name!r} have too many states for rules: "
             f"the product of their numbers of states may be at most {MAX_CELLS // MIN_CASES:,}. Group some states."
         )
     room = min(room, max(MAX_CODES // len(order), MIN_CASES))
-    pool = size * np.clip(RARE / question.baseline[question.baseline > 0].min(), 1, MAX_POOL)
-    cases = _Cases(question, min(int(pool), room), rng)
-    for variable in causes.tolist():
-        cases.add(variable)
-    cases.add_target(min(size, room))
-    for variable in others[1:].tolist():
-        cases.add(variable)
-    codes = np.array([cases.codes[variable] for variable in variables], np.int16)
-    mass = np.ascontiguousarray(cases.mass[: len(question.baseline)].T)
-    return Sample(variables, codes.reshape(len(variables), len(mass)), mass)
+    extra = np.clip(RARE / question.baseline[question.baseline > 0].min(), 1, MOST_EXTRA)
+    sampler = _Sampler(question, min(int(size * extra), room), rng)
+    for variable in order:
+        if variable == target:
+            sampler.add_target(min(size, room))
+        else:
+            sampler.add(variable)
+    codes = np.array([sampler.codes[variable] for variable in variables], np.int16)
+    return Sample(variables, codes, np.ascontiguousarray(sampler.mass[: len(question.baseline)].T))
 
 
-def informed_sample(question: Question, variables: list[int], size: int, rng: Generator) -> Sample:
-    """A sample whose mass follows P(target | these variables) exactly, and owes nothing to the others that were drawn.
+def sample_with_posteriors(question: Question, variables: list[int], size: int, rng: Generator) -> Sample:
+    """A sample whose mass follows P(target | these variables) exactly, whatever else was drawn along with them.
 
-    Where the variables leave out some of the blanket, each case needs inference on their ancestors, so there are fewer.
+    Where the variables leave out part of the blanket, each case needs inference, so there may be fewer cases.
     """
-    network = question.network
+    parts = question.parts
     sample = draw_sample(question, variables, size, rng).over(variables)
-    if not question.screens(variables):
-        n_unknown = len(with_ancestors(network, [question.target, *variables])) - len(variables)
-        if len(sample.mass) > (affordable := max(EFFORT // n_unknown**2, MIN_CASES)):
+    if not question.holds_blanket(variables):
+        affordable = max(INFERENCE_BUDGET // _inference_cost(question, variables), MIN_CASES)
+        if len(sample.mass) > affordable:
             sample = draw_sample(question, variables, affordable, rng).over(variables)
-    codes = np.full((len(parts_of(network).nodes), len(sample.mass)), MISSING, np.int16)
+    codes = np.full((len(parts.nodes), len(sample.mass)), MISSING, np.int16)
     codes[variables] = sample.codes
-    posteriors = network.posteriors(codes, question.target, support=False)[0]
+    posteriors = find_posteriors(parts.arrays, codes, question.target, np.zeros(len(codes), bool))[0]
     return sample._replace(mass=posteriors * sample.mass.sum(axis=1, keepdims=True))
 
 
-class _Cases:
-    """Cases that grow by one variable at a time, parents first."""
+def _inference_cost(question: Question, known: list[int]) -> int:
+    """Roughly the work for one case: the square of the unknown variables, and the unknown cells of the target's CPT."""
+    parts = question.parts
+    unknown = set(with_ancestors(parts, [question.target, *known])) - set(known)
+    return len(unknown) ** 2 + math.prod(parts.sizes[list(unknown & set(parts.parents[question.target]))].tolist())
+
+
+class _Sampler:
+    """Cases that grow by one variable at a time, parents first: sequential importance sampling."""
 
     def __init__(self, question: Question, size: int, rng: Generator) -> None:
         self.question, self.size, self.rng = question, size, rng
         self.codes: dict[int, np.ndarray] = {}
-        self.mass = np.ones((1, 1))  # a column for each case; a row for each state, once the target is in
-        self.worth = np.ones(1)  # of each row of the mass: one over that state's probability
-        self.blends = np.ones((1, 1))  # what each row of the mass is, in shares of the target's states
-        self.complete = True  # whether these are all the possible cases
+        self.mass = np.ones((1, 1))  # [row, case]; once the target is in, there is a row for each of its states
+        self.importance = np.ones(1)  # of each row: one over the probability of its state
+        self.mixtures = np.ones((1, 1))  # [row, state of the target]: what each row stands for
+        self.is_complete = True  # whether these are all the possible cases
 
     def add(self, variable: int) -> None:
-        """Split each case by the variable's states while there is room, and after that draw one state for each."""
-        if self.complete and self.mass.shape[1] * self.question.parts.sizes[variable] > self.size:
+        """Split each case by the variable's states while there is room. After that, draw one state for each case."""
+        if self.is_complete and self.mass.shape[1] * self.question.parts.sizes[variable] > self.size:
             self._resample()
-        joint = self.mass[:, None, :] * self._table(variable)
-        chances = np.einsum("t,tsc->sc", self.worth, joint)
-        if self.complete:
+        joint = self.mass[:, None, :] * self._cpt(variable)
+        chances = np.einsum("t,tsc->sc", self.importance, joint)
+        if self.is_complete:
             cases, states = chances.T.nonzero()
             self._keep(cases, joint[:, states, cases])
         else:
-            # Row by row, since np.cumsum is slow along a short axis.
-            bounds, cases = np.array(list(accumulate(chances))), np.arange(self.mass.shape[1])
+            bounds = np.array(list(accumulate(chances)))  # np.cumsum is slow along a short axis
+            cases = np.arange(self.mass.shape[1])
             states = (bounds[:-1] <= self.rng.random(len(cases)) * bounds[-1]).sum(axis=0)
             self.mass = joint[:, states, cases] * (bounds[-1] / chances[states, cases])
         self.codes[variable] = states.astype(np.int16)
 
     def add_target(self, size: int) -> None:
-        """Give the mass a row for each state, and for a rare target further rows that only steer the drawing.
+        """Give the mass a row for each state, and for a rare target some more rows that only guide the drawing.
 
-        A healthy case with a few symptoms can weigh as much as all the sick ones, yet is typical of neither state.
-        The further rows are mostly the usual state with a dash of the others, so such cases are drawn too.
+        Healthy cases with a few symptoms can weigh as much as all the sick ones, but are typical of neither state.
+        The added rows are mixtures of the usual state with a little of the others, so that such cases are drawn too.
         """
         baseline = self.question.baseline
         possible = baseline > 0
-        dashes = DASHES if baseline[possible].min() < RARE else ()
-        blends = [(1 - dash) * baseline + dash * possible / possible.sum() for dash in dashes]
-        self.blends = np.vstack([np.eye(len(baseline)), *blends])
-        self.worth = np.append(np.divide(1, baseline, out=np.zeros_like(baseline), where=possible), [1] * len(dashes))
-        self.mass = np.vstack([self.mass * self._table(self.question.target)[0], *[self.mass] * len(dashes)])
+        shares = MIXTURES if baseline[possible].min() < RARE else ()
+        mixtures = [(1 - share) * baseline + share * possible / possible.sum() for share in shares]
+        self.mixtures = np.vstack([np.eye(len(baseline)), *mixtures])
+        self.importance = np.append(possible / np.where(possible, baseline, 1), [1] * len(shares))
+        self.mass = np.vstack([self.mass * self._cpt(self.question.target)[0], *[self.mass] * len(shares)])
         self.size = size
-        if not self.complete or self.mass.shape[1] > size:
+        if not self.is_complete or self.mass.shape[1] > size:
             self._resample()
 
-    def _table(self, variable: int) -> np.ndarray:
-        """P(variable | parents), by the row of the mass (if the target is a parent), the state, and the case."""
-        network, target = self.question.network, self.question.target
-        table, parents = parts_of(network).cpts[variable], list(parts_of(network).parents[variable])
-        if target in parents:
-            table = self.blends @ np.moveaxis(table, parents.index(target), -2)
-        else:
-            table = table[..., None, :]
-        rows = np.zeros(1, np.intp)
-        for parent in parents:
-            if parent != target:
-                rows = rows * parts_of(network).sizes[parent] + self.codes[parent]
-        return table.reshape(-1, *table.shape[-2:]).transpose(1, 2, 0).take(rows, axis=2)
+    def _cpt(self, variable: int) -> np.ndarray:
+        """P(variable | parents): [row of the mass, state, case]. The rows differ only if the target is a parent."""
+        parts, target = self.question.parts, self.question.target
+        cpt, parents = parts.cpts[variable], parts.parents[variable]
+        cpt = self.mixtures @ np.moveaxis(cpt, parents.index(target), -2) if target in parents else cpt[..., None, :]
+        known = [self.codes[parent] for parent in parents if parent != target]
+        rows = np.ravel_multi_index(known, cpt.shape[:-2]) if known else [0]
+        return cpt.reshape(-1, *cpt.shape[-2:]).transpose(1, 2, 0).take(rows, axis=2)
 
     def _resample(self) -> None:
-        """Pick `size` cases in proportion to their worth, one from each equal slice of the total, and reweigh them."""
-        worth = self.worth @ self.mass
-        bounds = worth.cumsum()
+        """Stratified resampling: pick `size` cases in proportion to their importance, and correct their mass."""
+        importance = self.importance @ self.mass
+        bounds = importance.cumsum()
         share = bounds[-1] / self.size
         picked = np.searchsorted(bounds[:-1], (np.arange(self.size) + self.rng.random(self.size)) * share, "right")
-        self._keep(picked, self.mass[:, picked] * (share / worth[picked]))
-        self.complete = False
+        self._keep(picked, self.mass[:, picked] * (share / importance[picked]))
+        self.is_complete = False
 
     def _keep(self, cases: np.ndarray, mass: np.ndarray) -> None:
         self.codes = {variable: codes[cases] for variable, codes in self.codes.items()}

@@ -5,25 +5,62 @@ from typing import Any
 
 import numpy as np
 
-from bnlab.errors import check_choice, check_integer, check_number
+from bnlab.errors import InputError, check_choice, check_integer, check_number
 from bnlab.evolution.search import Search
 from bnlab.evolution.settings import Settings
 from bnlab.keywords import passes_keywords_to
 from bnlab.rules.confidence import Confidence
+from bnlab.rules.genetic import RuleGA
+from bnlab.rules.guided import GuidedRuleGA
 from bnlab.rules.information import Information
-from bnlab.rules.problem import RuleProblem
 from bnlab.rules.rule import Question
 from bnlab.rules.rule_set import RuleSet
 
+METHODS = {"guided": GuidedRuleGA, "paper": RuleGA}
 FITNESSES = ("information", "confidence")
 FIRST_POPULATIONS = ("network", "uniform")
 MAX_RULES = 200
+MIN_CASES = 5  # the usual least expected count in a cell of a contingency table
 
 
 @passes_keywords_to(Settings)
 class RuleSearch(Search):
-    """A search for rules in hand, to step through or to run in parts. It takes the arguments of `extract_rules`.
+    """A search for rules, to step through or to run in parts. `extract_rules` is one run of it.
 
+    Parameters
+    ----------
+    network : Network
+        Or a pgmpy model, or a result or classifier that holds a network.
+    target : variable
+        What the rules are about.
+    method : {"guided", "paper"}, default "guided"
+        "paper" is algorithms 1 and 2 of arXiv 1412.4465 as printed: 200 generations of two children, and a local
+        search that makes random changes. "guided" also tries the most promising changes, and ends much sooner.
+    fitness : {"information", "confidence"}, optional
+        "information" is what a reader of the rules learns, and the default. "confidence" is the paper's fitness, which
+        `method="paper"` always uses.
+    max_rules : int, default 12
+        The most rules in the set.
+    max_conditions : int, optional
+        The most conditions in one rule.
+    min_probability : float, default 0
+        The least probability of a rule's state, given its conditions.
+    min_cases : float, optional
+        The fewest cases that a rule may rest on, if the network knows its `n_cases`. By default 5, or 0 for "paper".
+    among : list of variables, optional
+        The variables that conditions may name. By default all.
+    beta, gamma : float, default 0.5
+        How much "confidence" prefers short rules: it divides by (conditions + beta) ** gamma.
+    first_population : {"network", "uniform"}, default "network"
+        Whether new rules draw their states with the network's probabilities, or with equal ones.
+    alpha : float, default 5
+        The per cent of the population that gets local search in each generation.
+    local_rounds : int, default 12
+        The rounds of one local search.
+    **settings
+
+    Examples
+    --------
     >>> import bnlab
     >>> search = bnlab.RuleSearch(bnlab.datasets.network("asia"), "dysp")
     >>> search.step().run(generations=4).history["generation"].tolist()
@@ -37,10 +74,12 @@ class RuleSearch(Search):
         network: Any,
         target: Hashable,
         *,
-        fitness: str = "information",
+        method: str = "guided",
+        fitness: str | None = None,
         max_rules: int = 12,
         max_conditions: int | None = None,
         min_probability: float = 0.0,
+        min_cases: float | None = None,
         among: Iterable[Hashable] | None = None,
         beta: float = 0.5,
         gamma: float = 0.5,
@@ -49,46 +88,54 @@ class RuleSearch(Search):
         local_rounds: int = 12,
         **settings: Any,
     ) -> None:
-        seed = Settings.of({}, settings).seed
-        search_seed, self._fresh_seed = np.random.SeedSequence(seed).spawn(2)
-        question = Question(network, target, among, max_conditions, min_probability)
+        is_paper = check_choice("method", method, METHODS) == "paper"
+        if fitness is not None and check_choice("fitness", fitness, FITNESSES) == "information" and is_paper:
+            raise InputError("The method 'paper' has the fitness 'confidence'. For 'information', choose 'guided'.")
+        if min_cases is None:
+            min_cases = 0 if is_paper else MIN_CASES
+        question = Question(network, target, among, max_conditions, min_probability, min_cases)
+        search_seed, self._fresh_seed = np.random.SeedSequence(Settings.of({}, settings).seed).spawn(2)
         common = question, check_integer("max_rules", max_rules, 1, MAX_RULES), search_seed
         generality = check_number("beta", beta, 0, 1), check_number("gamma", gamma, 0, 100)
-        is_paper = check_choice("fitness", fitness, FITNESSES) == "confidence"
-        self._fitness = Confidence(*common, *generality) if is_paper else Information(*common)
-        problem = RuleProblem(
+        self._fitness = (
+            Confidence(*common, *generality) if is_paper or fitness == "confidence" else Information(*common)
+        )
+        algorithm = METHODS[method](
             self._fitness,
             uniform=check_choice("first population", first_population, FIRST_POPULATIONS) == "uniform",
             alpha=check_number("alpha", alpha, 0, 100),
             local_rounds=check_integer("local_rounds", local_rounds),
         )
-        super().__init__(problem, **settings)
+        super().__init__(algorithm, **settings)
 
     @property
     def result(self) -> RuleSet:
         """The best rules so far. Further steps leave them as they are."""
         generations, fitness = self.generations, self._fitness
-        rules = fitness.tidy(generations[-1].solution.rules)
-        score = fitness.of(rules) if isinstance(fitness, Confidence) else None
-        return RuleSet(fitness.question, rules, generations, self._fresh_seed, score)
+        rules = fitness.finish(tuple(generations[-1].solution))
+        confidence = fitness.of(rules) if isinstance(fitness, Confidence) else None
+        return RuleSet(fitness.question, rules, generations, self._fresh_seed, confidence)
 
 
 @passes_keywords_to(RuleSearch)
 def extract_rules(network: Any, target: Hashable, **options: Any) -> RuleSet:
-    """A few IF-THEN rules that hold what the network knows about the target.
+    """Find a few IF-THEN rules that summarise what the network says about the target.
 
-    Args:
-        network: A Network, a pgmpy model, or a result or classifier that holds one.
-        fitness: "information", what a reader of the rules learns; or "confidence", the paper's.
-        max_rules, max_conditions: The most rules (12), and the most conditions in one.
-        min_probability: The least probability of a rule's state, given its conditions.
-        among: The variables that conditions may name. By default all.
-        beta, gamma: How much "confidence" prefers short rules: it divides by (conditions + beta) ** gamma.
-        first_population: "network" draws states with their probabilities, and "uniform" with equal ones.
-        alpha, local_rounds: The per cent of the population that gets local search (5), and its rounds (12).
-        population, offspring, generations, crossover_rate, mutation_rate, tournament, patience, time_limit, seed,
-        n_jobs, progress, select, cross, mutate: The settings of every GA.
+    Parameters
+    ----------
+    network : Network
+        Or a pgmpy model, or a result or classifier that holds a network.
+    target : variable
+        What the rules are about.
+    **options
 
+    Returns
+    -------
+    RuleSet
+        The rules, strongest first, with `.table`, `.chains()` and `.apply(table)`.
+
+    Examples
+    --------
     >>> import bnlab
     >>> rules = bnlab.extract_rules(bnlab.datasets.network("asia"), "dysp")
     >>> print(rules[0])

@@ -11,6 +11,10 @@ from bnlab.data.variable import Variable
 from bnlab.network.model import parts_of
 
 
+def as_list(value):
+    return value if isinstance(value, list) else [value]
+
+
 class Joint:
     """Probabilities by brute force. It uses nothing of bnlab but a network's tables."""
 
@@ -22,9 +26,10 @@ class Joint:
         self.baseline = self.posterior({})
 
     def meets(self, conditions):
-        mask = np.zeros(self.table.shape, bool)
-        states = self.network.states
-        mask[tuple(states[v].index(conditions[v]) if v in conditions else slice(None) for v in self.names)] = True
+        """A condition is a state, or a list of states."""
+        mask, states = np.zeros(self.table.shape, bool), self.network.states
+        allowed = states | {v: as_list(value) for v, value in conditions.items()}
+        mask[np.ix_(*([states[v].index(state) for state in allowed[v]] for v in self.names))] = True
         return mask
 
     def mass(self, mask, variable=None):
@@ -75,18 +80,21 @@ def joint():
 
 @pytest.fixture(scope="session")
 def random_network():
-    """From a seed: 3 to 6 variables named by numbers, with 1 to 3 states, and with zeros in their tables."""
+    """From a seed: 3 to 6 variables named by numbers, with 1 to 3 states (or 5, if ordered), and zeros in the CPTs."""
 
-    def make(seed):
+    def make(seed, ordered=False, n_cases=None):
         rng = np.random.default_rng(seed)
         sizes = rng.choice([1, 2, 3], rng.integers(3, 7), p=[0.05, 0.6, 0.35])
+        if ordered:
+            sizes += rng.integers(3, size=len(sizes))
         parents = [[parent for parent in range(child) if rng.random() < 0.55] for child in range(len(sizes))]
         tables = []
         for size, its_parents in zip(sizes, parents, strict=True):
             table = rng.dirichlet(np.ones(size), tuple(sizes[its_parents]))
             table[table < 0.12] = 0
             tables.append(table / table.sum(axis=-1, keepdims=True))
-        return bnlab.Network([Variable(name, tuple("abc"[:size])) for name, size in enumerate(sizes)], parents, tables)
+        nodes = [Variable(name, tuple("abcde"[:size]), ordered=ordered) for name, size in enumerate(sizes)]
+        return bnlab.Network(nodes, parents, tables, n_cases=n_cases)
 
     return make
 

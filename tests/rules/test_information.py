@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 import bnlab
 from bnlab.network.model import parts_of
-from bnlab.rules.relevance import connected
-from bnlab.rules.rule import Question
+from bnlab.rules.rule import Question, connected
 from bnlab.rules.sample import draw_sample
 
 
@@ -24,9 +23,9 @@ def test_the_search_matches_greedy_search(name, target, count, greedy):
     assert round(bnlab.extract_rules(bnlab.datasets.network(name), target, max_rules=count).fitness, 3) >= greedy
 
 
-@given(st.integers(0, 10**6), st.integers(0, 2), st.booleans())
-def test_every_figure_is_exact_and_every_rule_earns_its_place(random_network, joint, seed, target, hide_one):
-    network = random_network(seed)
+@given(st.integers(0, 10**6), st.integers(0, 2), st.booleans(), st.booleans())
+def test_every_figure_is_exact_and_every_rule_earns_its_place(random_network, joint, seed, target, hide_one, ordered):
+    network = random_network(seed, ordered)
     among = [name for name in network.variables if name != target][hide_one:]
     rules, truth = bnlab.extract_rules(network, target, among=among, generations=2), joint(network, target)
     conditions = rules.table["conditions"].tolist()
@@ -97,14 +96,16 @@ def test_a_sample_has_the_networks_probabilities(alarm):
     pair = [parts_of(alarm).index("HRBP"), parts_of(alarm).index("INTUBATION")]
     sample = draw_sample(question, pair, 20_000, np.random.default_rng(0)).over(pair)
     for (a, b), mass in zip(sample.codes.T, sample.mass, strict=True):
-        evidence = dict(question.named(zip(pair, (a, b), strict=True)))
+        evidence = {"HRBP": alarm.states["HRBP"][a], "INTUBATION": alarm.states["INTUBATION"][b]}
         expected = alarm.query("CATECHOL", evidence) * alarm.probability(evidence)
         assert mass == pytest.approx(expected.to_numpy(), abs=0.008)
 
 
 def test_the_blanket_among_some_variables_passes_through_the_others(asia):
     def blanket(*allowed):
-        found = connected(asia, parts_of(asia).index("lung"), list(map(parts_of(asia).index, allowed)), blocking=True)
+        found = connected(
+            parts_of(asia), parts_of(asia).index("lung"), list(map(parts_of(asia).index, allowed)), blocking=True
+        )
         return {asia.variables[variable] for variable in found}
 
     assert blanket("smoke", "bronc", "asia") == {"smoke"}

@@ -87,13 +87,6 @@ def test_crossover_deals_every_rule_and_keeps_the_children_even():
         assert [0, 1] in second
 
 
-def test_mutation_inserts_as_often_as_it_deletes_and_mostly_one_rule(asia):
-    search, rng = bnlab.RuleSearch(asia, "dysp", max_rules=20), np.random.default_rng(0)
-    changes = np.array([len(search.mutate(np.zeros((10, 8), np.int16), rng)) - 10 for _ in range(1000)])
-    assert np.mean(changes > 0) == pytest.approx(0.5, abs=0.05)
-    assert np.mean(abs(changes) == 1) == pytest.approx(0.866, abs=0.04)  # P(|N(0, 1)| < 1.5)
-
-
 def test_a_students_operator_cannot_break_the_limits(asia):
     def scramble(genome, rng):
         return np.maximum(rng.integers(-3, 2, (30, 8)), [-1] * 7 + [0])
@@ -131,6 +124,9 @@ def test_an_operator_that_returns_a_bad_genome_is_named(asia, bad):
         ({"beta": -1}, "beta"),
         ({"alpha": 101}, "alpha"),
         ({"first_population": "random"}, "uniform"),
+        ({"min_cases": -1}, "min_cases"),
+        ({"method": "papre"}, "Did you mean 'paper'"),
+        ({"method": "paper", "fitness": "information"}, "has the fitness 'confidence'"),
     ],
 )
 def test_bad_arguments_are_refused_by_name(asia, options, message):
