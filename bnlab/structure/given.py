@@ -1,12 +1,14 @@
 """A structure that the user gives: its CPTs, and its score."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnlab.data.cases import Bins, Cases, Edge, check_table, read_edges
+from bnlab.data.variable import MISSING, Variable, is_missing
 from bnlab.errors import InputError, check_choice, check_integer
 from bnlab.network.fitting import fit_cases
 from bnlab.network.model import Network, as_network, parts_of
@@ -113,9 +115,10 @@ def read_structure(
 ) -> tuple[Cases, list[list[int]], Network | None]:
     """The table's cases, each variable's parents, and the network that the structure came from, if any."""
     edges, network = _read_edges(structure)
-    if network is not None:
-        table, bins = _as_in(network, table, bins)
+    table, known = (table, {}) if network is None else _in_states_of(network, table, bins)
     cases = read_experiment(table, bins, missing, interventions)
+    variables = [replace(known.get(variable.name, variable), states=variable.states) for variable in cases.variables]
+    cases = replace(cases, variables=tuple(variables))
     parents = parent_lists(len(cases.variables), cases.edge_indices(edges))
     check_edges(cases.variables, parents)
     return cases, parents, network
@@ -135,19 +138,18 @@ def _read_edges(structure: Any) -> tuple[list[Edge], Network | None]:
     return read_edges(structure), None
 
 
-def _as_in(network: Network, table: pd.DataFrame, bins: Bins) -> tuple[pd.DataFrame, Bins]:
-    """The table and bins that give each variable the network's cut points or states. The user's bins come first.
+def _in_states_of(network: Network, table: pd.DataFrame, bins: Bins) -> tuple[pd.DataFrame, dict[Hashable, Variable]]:
+    """The table with its columns in the network's states and intervals, and the variables of those columns.
 
-    A column that has a state which the network lacks is read afresh.
+    A column is left as it is if the user's `bins` cut it, or if it has a state that the network lacks.
     """
     check_table(table)
-    table, cut_points = table.copy(deep=False), {}
+    table, known = table.copy(deep=False), {}
     for node in parts_of(network).nodes:
         column = table[check_choice("column", node.name, table.columns)]
-        if isinstance(bins, Mapping) and node.name in bins:
+        if node.name in bins if isinstance(bins, Mapping) else bins is not None and node.cut_points:
             continue
-        if node.cut_points and not column.isin(node.states).any():
-            cut_points[node.name] = node.cut_points
-        elif all(node.find(value) is not None for value in column.unique()):
-            table[node.name] = node.decode(node.encode(column))
-    return table, {**cut_points, **(bins or {})} if bins is None or isinstance(bins, Mapping) else bins
+        codes = node.encode(column, unseen_is_missing=True)
+        if all(map(is_missing, column[codes == MISSING].unique())):
+            table[node.name], known[node.name] = node.decode(codes), node
+    return table, known

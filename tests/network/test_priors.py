@@ -1,0 +1,61 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bnlab
+
+
+def additive_table(n_rows, seed=0):
+    """Ten parents of three states, so nearly every row of the CPT is empty. Also each row's true risk."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.integers(3, size=(n_rows, 10))).add_prefix("x")
+    risk = 1 / (1 + np.exp(3.5 - table[["x0", "x1"]].sum(axis=1)))
+    return table.assign(y=rng.random(n_rows) < risk), risk
+
+
+def test_a_mostly_empty_cpt_keeps_the_overall_rate_and_the_effects():
+    (table, _), (fresh, risk) = additive_table(1500), additive_table(500, seed=1)
+    network = bnlab.fit(table, [(name, "y") for name in table.columns[:-1]])
+    assert network.query("y")[True] == pytest.approx(table["y"].mean(), abs=0.03)
+    assert (network.predict_proba(fresh, "y")[True] - risk).abs().mean() < 0.05
+
+
+def test_a_handful_of_cases_is_not_near_certain():
+    table = pd.DataFrame({"group": ["a"] * 5 + ["b"] * 200, "well": [True] * 5 + [True, False] * 100})
+    assert 0.5 < bnlab.fit(table, [("group", "well")]).cpt("well").loc["a", True] < 0.95
+
+
+def test_a_state_that_never_occurs_gets_the_overall_shares_and_not_even_ones():
+    table = pd.DataFrame({"ward": pd.Categorical(list("abc") * 100, list("abcd")), "fell": [True] * 30 + [False] * 270})
+    assert bnlab.fit(table, [("ward", "fell")]).cpt("fell").loc["d", True] == pytest.approx(0.1, abs=0.07)
+
+
+def test_a_deterministic_cpt_that_is_not_additive_stays_sharp():
+    table = pd.DataFrame([(a, b, a ^ b) for a, b in itertools.product((0, 1), repeat=2)] * 50, columns=list("abc"))
+    np.testing.assert_allclose(bnlab.fit(table, [("a", "c"), ("b", "c")]).cpt("c")[1], [0, 1, 1, 0], atol=0.01)
+
+
+@pytest.mark.parametrize("name", ["insurance", "alarm"])
+def test_auto_is_nearer_to_the_truth_than_one_even_case(name):
+    truth = bnlab.datasets.network(name)
+    table, fresh = truth.sample(300, seed=3), truth.sample(5000, seed=4)
+    auto, even = (
+        truth.log_likelihood(fresh) - bnlab.fit(table, truth.edges, prior).log_likelihood(fresh)
+        for prior in ("auto", 1)
+    )
+    assert 0 < auto < 0.8 * even
+
+
+def test_variables_of_very_many_states_are_fitted():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(700, size=(3000, 2)), columns=["a", "b"]).astype("category")
+    network = bnlab.fit(table.assign(c=rng.integers(2, size=3000)), [("a", "b"), ("a", "c")])
+    assert network.cpt("b").to_numpy().max() < 0.1
+    assert abs(network.cpt("c") - 0.5).to_numpy().max() < 0.25
+
+
+def test_a_misspelt_prior_is_refused():
+    with pytest.raises(bnlab.InputError, match='prior must be "auto" or a number'):
+        bnlab.fit(pd.DataFrame({"a": [0, 1]}), [], "Auto")
