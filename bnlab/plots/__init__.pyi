@@ -8,6 +8,8 @@ from .charts import influence as influence
 from .figure import Figure as Figure
 from .graph import Graph as Graph
 from .graph import viewer_script as viewer_script
+from .intervals import effect_intervals as effect_intervals
+from .intervals import probability_intervals as probability_intervals
 from .markup import Safe as Safe
 from .markup import html_table as html_table
 from .markup import passage as passage

@@ -13,7 +13,7 @@ from bnlab.errors import InputError, check_choice, listing
 from bnlab.network.equivalence import reversible_edges
 from bnlab.network.fitting import fit_cases
 from bnlab.network.model import Network
-from bnlab.network.priors import Prior
+from bnlab.network.priors import Prior, check_prior
 from bnlab.network.regression import regress
 from bnlab.structure.cache import make_cache
 from bnlab.structure.constraints import Constraints
@@ -37,6 +37,11 @@ def read_experiment(table: pd.DataFrame, bins: Bins, missing: str, interventions
                 f"was set, or name one of {listing(cases.names)}."
             )
     return replace(cases, interventions=names.encode(column))
+
+
+def prior_under(score: str, prior: Prior | None) -> Prior:
+    """The user's prior, or else the one that goes with the score."""
+    return check_prior(("auto" if score == "auto" else 1) if prior is None else prior)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from bnlab.evolution.parallel import limits
 from bnlab.evolution.search import Search
 from bnlab.evolution.settings import Settings
 from bnlab.keywords import passes_keywords_to
-from bnlab.network.priors import Prior, check_prior
+from bnlab.network.priors import Prior
 from bnlab.network.regression import can_regress
 from bnlab.structure import exact
 from bnlab.structure.constraints import Constraints, read_order
@@ -25,7 +25,7 @@ from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.ordering import OrderingGA
 from bnlab.structure.outcome import choose_family
 from bnlab.structure.pc import PC
-from bnlab.structure.problem import LearningProblem, read_experiment
+from bnlab.structure.problem import LearningProblem, prior_under, read_experiment
 from bnlab.structure.result import StructureResult
 from bnlab.structure.scores import check_score
 
@@ -112,7 +112,7 @@ class StructureSearch(Search):
     ) -> None:
         learner, given = METHODS[check_choice("method", method, METHODS)], Settings.of({}, settings)
         check_score(score, ess)
-        prior = check_prior(("auto" if score == "auto" else 1) if prior is None else prior)
+        prior = prior_under(score, prior)
         if local_search and method != "matrix":
             raise InputError(f"local_search=True is for the method 'matrix', not {method!r}.")
         if interventions is not None and method == "pc":

@@ -38,7 +38,7 @@ def test_the_consensus_is_acyclic_and_obeys_the_knowledge(oracle, asia, threshol
 def test_the_consensus_of_equivalent_chains_has_no_v_structure(asia):
     result = bnlab.bootstrap(asia[["smoke", "bronc", "dysp"]], 1)
     chains = [np.array([(0, 1), (1, 2)]), np.array([(2, 1), (1, 0)])]
-    assert len(dataclasses.replace(result, structures=chains).consensus().reversible) == 2
+    assert len(dataclasses.replace(result, _structures=chains).consensus().reversible) == 2
 
 
 def test_threads_change_no_result_and_the_seed_does(asia):

@@ -1,0 +1,51 @@
+"""Estimates with their bootstrap intervals, as a table that says what it assumes and can draw itself."""
+
+import html
+import textwrap
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlab import plots
+
+
+def percentile_interval(estimate: np.ndarray, replicates: np.ndarray, level: float) -> dict[str, np.ndarray]:
+    """`low` and `high`: the ends of the middle share `level` of the replicates, widened to hold the estimate.
+
+    >>> percentile_interval(np.array([3.0]), np.arange(1.0, 40)[:, None], level=0.9)
+    {'low': array([2.]), 'high': array([38.])}
+    """
+    # The k-th smallest of n replicates has k / (n + 1) below it on average. NumPy's default makes intervals too short.
+    low, high = np.quantile(replicates, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull").round(15)
+    return {"low": np.minimum(low, estimate), "high": np.maximum(high, estimate)}
+
+
+class Intervals(pd.DataFrame):
+    """A DataFrame that shows `.attrs["note"]` below itself. What is computed from it is a plain DataFrame."""
+
+    def plot(self, *, labels: Mapping[Any, str] | None = None) -> "plots.Figure":  # type: ignore[override]
+        """Bars with their intervals.
+
+        Parameters
+        ----------
+        labels : dict, optional
+            The text to show in place of a variable's name.
+        """
+        about = self.attrs
+        if "cause" in about:
+            names: tuple[Hashable, ...] = about["cause"], about["baseline"], about["target"]
+            return plots.effect_intervals(self, *names, level=about["level"], labels=labels)
+        return plots.probability_intervals(self, level=about["level"], labels=labels)
+
+    def save(self, path: Any) -> None:
+        """Write the bars as .html, .svg, .png or .pdf."""
+        self.plot().save(path)
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}\n{textwrap.fill(self.attrs.get('note', ''), 100)}".rstrip()
+
+    def _repr_html_(self) -> str | None:
+        table, note = super()._repr_html_(), html.escape(self.attrs.get("note", ""))
+        return table and f'{table}<p class="tex2jax_ignore mathjax_ignore" style="max-width: 50em">{note}</p>'
