@@ -102,13 +102,15 @@ def _learn(samples: Replicates, number: int, method: str, options: dict[str, Any
 def _given(table: pd.DataFrame, edges: Any, options: dict[str, Any]) -> tuple[LearningProblem, np.ndarray]:
     """A problem that allows only these edges, and their structure."""
     if unused := sorted(name for name in options.keys() - WITH_EDGES if options[name] is not None):
-        raise InputError(f"With edges= there is no search, so {listing(unused)} would do nothing. Leave one side out.")
+        raise InputError(
+            f"With edges= there is no search, so {listing(unused)} would do nothing. Leave out one or the other."
+        )
     reading = options.get("bins"), options.get("missing", "unknown"), options.get("interventions")
     cases, parents, network = read_structure(table, edges, *reading)
     structure = [(parent, child) for child, own in enumerate(parents) for parent in own]
     outcome, score, prior = options.get("outcome"), options.get("score", "auto"), options.get("prior")
-    if outcome is None and isinstance(edges, StructureResult) and problem_of(edges)[0].outcome is not None:
-        outcome = edges.variables[problem_of(edges)[0].outcome]
+    if outcome is None and isinstance(edges, StructureResult) and (its := problem_of(edges)[0].outcome) is not None:
+        outcome = edges.variables[its]
     fixed = Constraints.of(cases, required=cases.named(structure), outcome=outcome).required
     reversible = as_matrix(len(fixed), cases.edge_indices(network.reversible if network else ()))
     constraints = Constraints(fixed | reversible.T, fixed & ~reversible, max(map(len, parents)))

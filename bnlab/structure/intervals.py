@@ -25,7 +25,7 @@ def percentile_interval(estimate: np.ndarray, replicates: np.ndarray, level: flo
 class Intervals(pd.DataFrame):
     """A DataFrame that shows `.attrs["note"]` below itself. What is computed from it is a plain DataFrame."""
 
-    def plot(self, *, labels: Mapping[Any, str] | None = None) -> "plots.Figure":  # type: ignore[override]
+    def plot(self, *, labels: Mapping[Any, str] | None = None) -> "plots.Figure":
         """Bars with their intervals.
 
         Parameters

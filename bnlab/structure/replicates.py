@@ -33,9 +33,10 @@ class Replicates:
             weights = resampled_weights(self.survival_table, _draw(sizes, rng) / np.where(sizes > 0, sizes, 1))
             return cases.take(np.flatnonzero(weights), weights[weights > 0])
         counts = _draw(cases.weights, rng)
-        if counts.sum() > 4 * len(counts):  # a table of counts stays one
-            return cases.take(np.arange(len(counts)), counts.astype(float))
-        return cases.take(np.repeat(np.arange(len(counts)), counts), np.ones(counts.sum()))  # quicker to count
+        # Equal weights are the quickest to count. But a regression, or a table of counts, is quicker on fewer rows.
+        if self.problem.outcome is not None or counts.sum() > 4 * len(counts):
+            return cases.take(np.flatnonzero(counts), counts[counts > 0].astype(float))
+        return cases.take(np.repeat(np.arange(len(counts)), counts), np.ones(counts.sum()))
 
     def network(self, number: int | None, structure: np.ndarray, cause: int | None = None) -> Network:
         """A replicate's structure fitted to its cases; with the number None, the whole table's.
