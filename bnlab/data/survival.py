@@ -156,7 +156,7 @@ def _shared_out(patients: pd.DataFrame) -> pd.DataFrame:
     table[SURVIVED] = np.where(table[STATUS].isin([ALIVE, MAYBE_ALIVE]), "yes", "no")
     table[WEIGHT] /= np.repeat(n_rows, n_rows)
     table[WEIGHT] = resampled_weights(table, np.ones(len(patients)))
-    return table
+    return table[(table[WEIGHT] > 0) | (table[STATUS] != MAYBE_DIED)]  # after the last death, nobody may have died
 
 
 def _probability_alive(patients: pd.DataFrame, weights: np.ndarray) -> np.ndarray:

@@ -134,7 +134,7 @@ def test_a_learned_network_and_a_classifier_give_the_kaplan_meier_estimate_with_
 def test_a_row_without_time_or_event_is_left_out_with_a_warning():
     patients = PATIENTS.assign(died=pd.array([True, False, None, False, False]), years=[None, 2, 4, 5, 6])
     with pytest.warns(InputWarning, match="2 of them"):
-        assert bnlab.survival_table(patients, "years", "died", 5).index.tolist() == [7, 7, 3, 1]
+        assert bnlab.survival_table(patients, "years", "died", 5).index.tolist() == [7, 3, 1]
 
 
 @pytest.mark.parametrize(
