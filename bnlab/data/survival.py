@@ -156,7 +156,7 @@ def _shared_out(patients: pd.DataFrame) -> pd.DataFrame:
     table[SURVIVED] = np.where(table[STATUS].isin([ALIVE, MAYBE_ALIVE]), "yes", "no")
     table[WEIGHT] /= np.repeat(n_rows, n_rows)
     table[WEIGHT] = resampled_weights(table, np.ones(len(patients)))
-    return table[(table[WEIGHT] > 0) | (table[STATUS] != MAYBE_DIED)]  # after the last death, nobody may have died
+    return table
 
 
 def _probability_alive(patients: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
@@ -169,7 +169,8 @@ def _probability_alive(patients: pd.DataFrame, weights: np.ndarray) -> np.ndarra
     if columns:
         # This ridge expects the log risk to vary by about 1 in all, so that many columns of noise cannot decide it.
         risks = relative_risks(follow_up, sparse.hstack(indicators, "csr"), ridge=len(columns))
-    return survival_to_the_end(follow_up, risks)
+    # No share is exactly 0, so that a patient keeps both rows where rows without weight are dropped.
+    return survival_to_the_end(follow_up, risks).clip(1e-9, 1 - 1e-9)
 
 
 def _identifiers_as_text(table: pd.DataFrame) -> pd.DataFrame:

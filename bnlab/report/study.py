@@ -138,7 +138,7 @@ def _survival(
         raise InputError(f"Give either the target {target!r}, or a time, an event and a horizon, but not both.")
     kept = survival_table(table, time, event, horizon, death=death)
     n_censored = int((kept[STATUS] == MAYBE_ALIVE).sum())
-    n_patients = kept["follow_up_patient"].nunique()
+    n_patients = len(kept) - n_censored
     note = (
         f"The target, “{SURVIVED}”, is “no” if the event “{event}” came at a “{time}” of {horizon:g} or less. "
         f"The answer is known for {n_patients - n_censored:,} patients."

@@ -30,7 +30,7 @@ def test_the_weighted_share_of_survivors_is_the_kaplan_meier_estimate_with_ties_
     repeated = patients.loc[patients.index.repeat(patients["sample_weight"])]
     expected = kaplan_meier(repeated["years"], repeated["died"], horizon)
     table = bnlab.survival_table(patients, "years", "died", horizon)
-    assert survivors(table) == pytest.approx(expected)
+    assert survivors(table) == pytest.approx(expected, abs=1e-8)
     assert survivors(table.assign(sample_weight=scoring_weights(table))) == pytest.approx(expected)
 
 
@@ -74,6 +74,22 @@ def test_a_samples_shares_are_those_of_its_own_patients_alone():
     alone = bnlab.survival_table(patients.loc[patients.index.repeat(counts)], "years", "died", 5)
     expected = alone.groupby([alone.index, "survived"])["sample_weight"].sum()
     assert sample["sample_weight"].tolist() == pytest.approx(expected.tolist(), abs=1e-4)
+
+
+def test_a_patient_censored_after_the_last_death_keeps_both_rows():
+    table = bnlab.survival_table(PATIENTS, "years", "died", 6)
+    assert (table.loc[3, "sample_weight"] > 0).tolist() == [True, True]
+
+
+def test_cross_validation_on_survival_times_of_pure_noise_stays_at_chance():
+    def auc(rng):
+        death, lost = rng.exponential(12, 150), rng.uniform(0, 16, 150)
+        patients = pd.DataFrame(rng.integers(4, size=(150, 8))).assign(t=np.minimum(death, lost), died=death <= lost)
+        table = bnlab.survival_table(patients, "t", "died", 10)
+        compared = bnlab.compare_classifiers(table, "survived", methods=["naive"], cv=3, n_jobs=1, progress=False)
+        return compared.table.loc["naive", "auc"]
+
+    assert np.mean([auc(np.random.default_rng(seed)) for seed in range(12)]) == pytest.approx(0.5, abs=0.05)
 
 
 def test_in_an_ordinary_table_each_row_is_a_patient():
@@ -134,7 +150,7 @@ def test_a_learned_network_and_a_classifier_give_the_kaplan_meier_estimate_with_
 def test_a_row_without_time_or_event_is_left_out_with_a_warning():
     patients = PATIENTS.assign(died=pd.array([True, False, None, False, False]), years=[None, 2, 4, 5, 6])
     with pytest.warns(InputWarning, match="2 of them"):
-        assert bnlab.survival_table(patients, "years", "died", 5).index.tolist() == [7, 3, 1]
+        assert bnlab.survival_table(patients, "years", "died", 5).index.tolist() == [7, 7, 3, 1]
 
 
 @pytest.mark.parametrize(
