@@ -83,6 +83,8 @@ class Variable:
             with suppress(TypeError):  # a date cannot be compared with a number
                 return next((code for code, interval in self._pandas_intervals if natural in interval), None)
         keys = [natural, as_text(value), as_text(natural)]
+        if isinstance(natural, int) and abs(natural) < 1e300:
+            keys.append(float(natural))  # a NaN in its column may have rounded it
         if isinstance(natural, float) and abs(natural) < 1e38 and float(np.float32(natural)) == natural:
             keys.append(read_value(np.float32(natural)))  # it may have been in single precision before
         return next((self._other_codes[key] for key in keys if key in self._other_codes), None)

@@ -104,6 +104,11 @@ def test_a_widened_value_at_a_cut_point_stays_below_it():
     assert found.encode(column.astype(float)).tolist() == [found.code(cell) for cell in column] == [0, 1, 2]
 
 
+def test_a_long_whole_number_beside_a_missing_value_finds_its_state():
+    column = pd.Series([2**60 + 1, 2**61 + 1, None], dtype=object)
+    assert variable(column).encode(column).tolist() == [0, 1, -1]
+
+
 def test_a_categorical_of_periods_is_found_by_its_dates():
     found = variable(pd.Categorical(pd.period_range("2020-01", periods=2, freq="M")))
     assert [found.code(value) for value in (pd.Period("2020-02"), pd.Timestamp("2020-02-01"), "2020-01")] == [1, 1, 0]
