@@ -44,10 +44,10 @@ def exact_joint(evidence: Evidence, query: Sequence[int], scored: np.ndarray) ->
     hidden = [node for node in query if codes.item(node) < 0]
     posteriors, log_evidence = find_posteriors(net, codes, hidden, scored)
     if len(hidden) == len(query):
-        return posteriors[0], log_evidence[0]
+        return posteriors[0], log_evidence.item()
     posterior = np.zeros([net.sizes[node] for node in query])
     posterior[tuple(slice(None) if node in hidden else codes.item(node) for node in query)] = posteriors[0]
-    return posterior, log_evidence[0]
+    return posterior, log_evidence.item()
 
 
 def joint(net: Arrays, query: Sequence[int], masks: Mapping[int, np.ndarray]) -> tuple[np.ndarray, float]:
@@ -81,15 +81,14 @@ def posterior_factors(evidence: Evidence) -> list[Factor] | None:
 
 
 def find_posteriors(
-    net: Arrays, codes: np.ndarray, query: int | Sequence[int], scored: np.ndarray, may_skip: bool = False
+    net: Arrays, codes: np.ndarray, query: Sequence[int], scored: np.ndarray, may_skip: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each case the posterior of the query variables, whose own codes are ignored, and log P(evidence).
 
     Evidence that is d-separated from the query counts in P(evidence) only at the `scored` variables. An impossible
     case gets zeros and -inf. With `may_skip`, a case that is too large is not refused, and gets NaN for its logarithm.
     """
-    nodes, n_cases = np.array(query, np.int64, ndmin=1), codes.shape[1]
-    shape = net.sizes[nodes].tolist()
+    nodes, shape, n_cases = np.array(query, np.int64), [net.sizes.item(node) for node in query], codes.shape[1]
     if math.prod(shape) > MAX_TREE_CELLS:
         raise TooLargeError
     posteriors = np.zeros((n_cases, *shape))
@@ -159,7 +158,7 @@ def _run(net: Arrays, job: Job, may_skip: bool) -> None:
     done = 0
     while done < len(job.log_evidence):
         done = _answer_cases(net, job, done)
-        if not may_skip and math.isnan(job.log_evidence[done - 1]):
+        if not may_skip and math.isnan(job.log_evidence.item(done - 1)):
             raise TooLargeError
 
 

@@ -381,7 +381,7 @@ class Network:
         parts, is_joint = self._parts, isinstance(variable, list)
         nodes = validation.checked_query(parts.indices(variable), parts.sizes) if is_joint else [parts.index(variable)]
         [posterior] = questions.posteriors(read_evidence(parts, evidence, do), [nodes], Method(method, samples, seed))
-        if not np.count_nonzero(posterior):
+        if not any(posterior.flat):
             raise impossible(evidence)
         if is_joint:
             return pd.Series(posterior.ravel(), configurations([parts.nodes[v] for v in nodes]), name="probability")

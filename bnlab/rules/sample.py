@@ -80,7 +80,7 @@ def sample_with_posteriors(question: Question, variables: list[int], size: int, 
             sample = draw_sample(question, variables, affordable, rng).over(variables)
     codes = np.full((len(parts.nodes), len(sample.mass)), MISSING, np.int16)
     codes[variables] = sample.codes
-    posteriors = find_posteriors(parts.arrays, codes, question.target, np.zeros(len(codes), bool))[0]
+    posteriors = find_posteriors(parts.arrays, codes, [question.target], np.zeros(len(codes), bool))[0]
     return sample._replace(mass=posteriors * sample.mass.sum(axis=1, keepdims=True))
 
 
