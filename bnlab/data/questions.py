@@ -1,5 +1,6 @@
-"""What the input leaves open, in a form that a panel can turn into a control."""
+"""What the input leaves open, in a form that a panel can turn into a control and a report into a note."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from bnlab.errors import InputError, InputWarning, warn
@@ -18,14 +19,21 @@ class Question(NamedTuple):
 
     def error(self, advice: str = "") -> InputError:
         """The error to raise. By default its advice is to pass one of the choices."""
-        return self._attached(InputError, advice)
-
-    def warn(self, advice: str = "") -> None:
-        """Give the warning. By default its advice is to pass one of the choices."""
-        warn(self._attached(InputWarning, advice))
-
-    def _attached(self, kind: type[Exception], advice: str) -> Any:
         answers = " or ".join(f"{self.argument}={choice!r}" for choice in self.choices[:6])
-        exception: Any = kind(f"{self.problem} {advice or f'Pass {answers}.'}")
-        exception.question = self
-        return exception
+        error: Any = InputError(f"{self.problem} {advice or f'Pass {answers}.'}")
+        error.question = self
+        return error
+
+
+def remark(fact: str, advice: str = "", *, cells: str = "", argument: str = "", choices: Iterable[Any] = ()) -> None:
+    """Warn of how a table was read. The message is the fact, then the cells that it is about, then the advice.
+
+    The warning's `.note` is the fact alone, for a report that may quote no cell. If an argument would change the
+    reading, the warning has a `.question` too.
+    """
+    problem = f"{fact}: {cells}." if cells else f"{fact}."
+    warning: Any = InputWarning(f"{problem} {advice}".strip())
+    warning.note = f"{fact}."
+    if argument:
+        warning.question = Question(problem, argument, tuple(choices))
+    warn(warning)

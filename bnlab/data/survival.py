@@ -17,9 +17,9 @@ from scipy import sparse
 from bnlab.data.cases import FOLLOW_UP, RESERVED, WEIGHT, read_columns, read_weights
 from bnlab.data.columns import Column, with_natural_type
 from bnlab.data.hazard import FollowUp, relative_risks, still_followed, survival_to_the_end
-from bnlab.data.questions import Question
+from bnlab.data.questions import Question, remark
 from bnlab.data.variable import plain
-from bnlab.errors import InputError, check_choice, check_number, listing, warn
+from bnlab.errors import InputError, check_choice, check_number, listing
 
 SURVIVED = "survived"
 PATIENT, TIME, STATUS = FOLLOW_UP
@@ -75,7 +75,7 @@ def survival_table(
     if not weights[known].any():
         raise InputError(f"No row has both {time!r} and {event!r}.")
     if not known.all():
-        warn(f"Rows in which {time!r} or {event!r} is empty are left out: {np.count_nonzero(~known):,} of them.")
+        remark(f"Rows in which {time!r} or {event!r} is empty are left out: {np.count_nonzero(~known):,} of them")
     last = times[known & (weights > 0)].max()
     if check_number("horizon", horizon) > last:
         raise InputError(

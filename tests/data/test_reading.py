@@ -248,9 +248,9 @@ def test_a_number_that_may_stand_for_a_missing_value_is_warned_of(cells, code):
 
 
 def test_a_few_texts_never_turn_many_numbers_into_states():
-    with pytest.warns(InputWarning, match="'x', <3, > 400 is read as the number"):
+    with pytest.warns(InputWarning, match="'x'.*read as the number alone: <3, > 400"):
         assert column("<3", *range(3, 400), "> 400") == [3, *range(3, 401)]
-    with pytest.warns(InputWarning, match="'x' is read as numbers.*'lost', '1O'.*2 in all"):
+    with pytest.warns(InputWarning, match="'x' is read as numbers.*2 in all.*'lost', '1O'"):
         assert column(*range(400), "lost", "1O") == [*range(400), None, None]
     assert column("<18", "18-65", ">65") == ["<18", "18-65", ">65"]
 
@@ -310,6 +310,16 @@ def test_an_open_question_names_its_argument_and_each_choice_settles_it(content,
     assert (question.argument, question.choices, "=" in question.problem) == (argument, choices, False)
     for choice in choices:
         assert len(read_table(content, **{argument: [choice] if argument == "gaps" else choice}))
+
+
+def test_each_warning_has_a_note_that_quotes_no_cell_and_gives_no_advice():
+    rows = [f"{i},{i}.5,Zed" for i in range(20)]
+    with recording() as caught:
+        read_table(lines("a,b,c", *rows, "secret,<777,ZED", "-999,1,Zed", "Source: secret"))
+    assert len(caught) == 5
+    for warning in caught:
+        assert str(warning).startswith(warning.note[:-1])
+        assert not any(text in warning.note.lower() for text in ("secret", "777", "999", "zed", "="))
 
 
 @pytest.mark.parametrize("n_rows", [5, 5000])

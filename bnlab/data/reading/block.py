@@ -8,12 +8,12 @@ from collections import Counter
 
 import numpy as np
 
-from bnlab.data.questions import Question
+from bnlab.data.questions import Question, remark
 from bnlab.data.reading.cells import is_quantity
 from bnlab.data.reading.grid import HEAD, Grid
 from bnlab.data.reading.numerals import to_numbers
 from bnlab.data.reading.spelling import DASHES, MISSING, MISSING_AMONG_NUMBERS
-from bnlab.errors import InputError, listing, warn
+from bnlab.errors import InputError, listing
 
 UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/%°µμ²³$€£?].*|(?:(?:in|a|per) )?(?:[kcmn]?[gmls]|[mµ]?mol|mmhg|bpm|k?(?:cal|pa|hz|wh?)|lbs?|ft|"
@@ -81,11 +81,15 @@ def _header_row(head: Grid) -> int:
     if fullest != at and _are_names(cells[fullest:]):
         at = fullest
     at -= at > 0 and _needs_groups(cells[at - 1 :])
-    problem = f"Line {head.lines[at]} is taken to name the columns"
+    taken = f"Line {head.lines[at]} is taken to name the columns"
     if ((filled[:at].sum(axis=1) > 1) & (counts[:at] > 0)).any():
-        Question(f"{problem}, and what is above it is skipped.", "header_line").warn("If not, pass header_line=.")
+        remark(
+            f"{taken}, and what is above it is skipped", "If that is wrong, pass header_line=.", argument="header_line"
+        )
     if _count_values(cells[at:]) > filled[at].sum() / 2 and not _needs_groups(cells[at:]):
-        Question(f"{problem}, but looks like a case.", "header_line", (0,)).warn("If it is one, pass header_line=0.")
+        remark(
+            f"{taken}, but looks like a case", "If it is one, pass header_line=0.", argument="header_line", choices=[0]
+        )
     return at
 
 
@@ -136,9 +140,9 @@ def _names(head: Grid) -> tuple[list[str], int]:
     if len(head.cells) > 2 and head.cells[2, 0].startswith('{"ImportId"'):  # Qualtrics: names, questions, and these
         n_rows = 3
     if n_rows > 1:
-        problem = f"Line {listing(head.lines[1:n_rows])} is left out of the cases, as it seems to hold units or labels."
+        fact = f"Line {listing(head.lines[1:n_rows])} is left out of the cases, as it seems to hold units or labels"
         line = int(head.lines[0])
-        Question(problem, "header_line", (line,)).warn(f"To keep it, pass header_line={line}.")
+        remark(fact, f"To keep it, pass header_line={line}.", argument="header_line", choices=[line])
     return names, n_rows
 
 
@@ -156,7 +160,7 @@ def _without_repeats(grid: Grid, header: np.ndarray) -> Grid:
     repeats[repeats] = (grid.cells[repeats] == header).all(axis=1)
     if not repeats.any() or len(header) < 2 or _count_values(np.vstack([header, grid.cells[:HEAD]])):
         return grid
-    warn(f"Line {listing(grid.lines[repeats], 5)} is left out, as it repeats the names of the columns.")
+    remark(f"Line {listing(grid.lines[repeats], 5)} is left out, as it repeats the names of the columns")
     return grid.rows(~repeats)
 
 
@@ -173,7 +177,9 @@ def _without_footer(grid: Grid) -> Grid:
         row = grid.cells[at]
         if TOTAL.fullmatch(label := _label(row)) and label not in above.values[list(row).index(label)]:
             if not _is_total(row, grid.cells[:start], above):
-                warn(f"Line {grid.lines[at]} is kept as a case. If {label!r} marks a total there, delete that line.")
+                remark(
+                    f"Line {grid.lines[at]} is kept as a case", f"If {label!r} marks a total there, delete that line."
+                )
                 break
             end = at
         elif above.could_hold(row):
@@ -181,7 +187,7 @@ def _without_footer(grid: Grid) -> Grid:
         elif _is_note(grid, at, above, is_uneven=grid.widths[at] != width):
             end = at
     if labels := [repr(_label(row)[:40]) for row in grid.cells[end:]]:
-        warn(f"Rows at the end are left out as totals or notes: {listing(labels)}.")
+        remark(f"From line {grid.lines[end]} on, the rows are left out as totals or notes", cells=listing(labels))
     return grid.rows(slice(end))
 
 
@@ -229,9 +235,7 @@ def _has_row_names(grid: Grid, names: list[str]) -> bool:
     if not any(grid.cells[:, len(names)]) or len(set(first)) < len(first):
         return False
     if list(first) != [str(number) for number in range(1, len(first) + 1)]:
-        warn(
-            f"Each row has a cell more than there are names. The first, such as {first[0]!r}, is left out as its name."
-        )
+        remark("Each row has one cell too many, so the first is left out as its name", cells=listing(first, 3))
     return True
 
 
@@ -244,7 +248,7 @@ def _check_widths(grid: Grid, names: list[str]) -> None:
         )
     needed = max((position for position, name in enumerate(names, 1) if name), default=len(names))
     if len(short := grid.lines[grid.widths < needed]):
-        warn(f"There are fewer cells than columns in line {listing(short, 5)}. The rest are taken as missing.")
+        remark(f"There are fewer cells than columns in line {listing(short, 5)}, so the rest are taken as missing")
 
 
 def _with_unnamed(names: list[str], cells: np.ndarray) -> dict[int, str]:
@@ -256,7 +260,7 @@ def _with_unnamed(names: list[str], cells: np.ndarray) -> dict[int, str]:
             while name in taken:
                 name += "'"
             if taken:
-                warn(f"Column {position + 1} has no name, so it is called {name!r}.")
+                remark(f"Column {position + 1} has no name, so it is called {name!r}")
         if name:
             result[position] = name
     return result

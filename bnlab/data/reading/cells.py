@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.columns import FEW_NUMBERS
-from bnlab.data.questions import Question
+from bnlab.data.questions import Question, remark
 from bnlab.data.reading.dates import DATE, read_dates
 from bnlab.data.reading.numerals import SYMBOLS, decimal_mark, marks_of, to_numbers
 from bnlab.data.reading.spelling import MISSING_AMONG_NUMBERS, missing_texts, usual_spellings
-from bnlab.errors import MAX_STATES, listing, warn
+from bnlab.errors import MAX_STATES, listing
 
 AMBIGUOUS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![\d.,])")  # 1,234 and 1.234
 BOUND = re.compile(r"^(?:[<>]=?|[≤≥]) ?")  # as a laboratory writes a value beyond what it can measure
@@ -72,8 +72,9 @@ def warn_of_missing_codes(table: pd.DataFrame) -> None:
                     found.setdefault(name, int(code))
     if found:
         codes = sorted(set(found.values()))
-        problem = f"In column {listing(map(repr, found))}, {listing(codes)} lies far from the other numbers."
-        Question(problem, "gaps", tuple(codes)).warn(f"If it stands for a missing value, pass gaps={codes}.")
+        fact = f"In column {listing(map(repr, found))}, a number that lies far from the others is kept"
+        advice = f"If it stands for a missing value, pass gaps={codes}."
+        remark(fact, advice, cells=listing(codes), argument="gaps", choices=codes)
 
 
 def _values(name: str, texts: np.ndarray, counts: np.ndarray, conventions: Conventions) -> Any:
@@ -109,7 +110,7 @@ def _numbers(name: str, texts: np.ndarray, conventions: Conventions) -> np.ndarr
         return None
     bounds = [at for at in np.flatnonzero(unread) if BOUND.match(texts[at]) and marks_of(BOUND.sub("", texts[at]))]
     if bounds and _are_measured(numbers):
-        warn(f"In column {name!r}, {listing(texts[bounds], 5)} is read as the number without its sign of inequality.")
+        remark(f"In column {name!r}, a value with < or > is read as the number alone", cells=listing(texts[bounds], 5))
         texts = texts.copy()
         texts[bounds] = [BOUND.sub("", text) for text in texts[bounds]]
         numbers[bounds] = _either_way(texts[bounds], ".")
@@ -143,17 +144,18 @@ def _can_stand(name: str, values: np.ndarray, texts: np.ndarray, counts: np.ndar
     if not odd:
         return True
     kind = "dates" if values.dtype.kind == "M" else "numbers"
-    holds = f"among its {kind} it holds {listing(map(repr, texts[odd]), 5)}"
+    cells = listing(map(repr, texts[odd]), 5)
     are_words = not any(character.isdigit() for text in texts[odd] for character in text)
     if pd.notna(values).sum() > FEW_NUMBERS and (are_words or counts[odd].sum() <= STRAY_SHARE * counts.sum()):
-        problem = (
-            f"Column {name!r} is read as {kind}, but {holds}. Those cells, {counts[odd].sum():,} in all, are missing."
-        )
-        Question(problem, "text", (name,)).warn(f"Correct them, or to keep the column as text pass text=[{name!r}].")
+        fact = f"Column {name!r} is read as {kind}, and its other cells, {counts[odd].sum():,} in all, as missing"
+        advice = f"Correct them, or to keep the column as text pass text=[{name!r}]."
+        remark(fact, advice, cells=cells, argument="text", choices=[name])
         return True
     if kind == "dates" or _are_measured(values) or counts[odd].max() == 1:  # unlike the 3+ of 1, 2, 3+
-        problem = f"Column {name!r} is read as text, because {holds}."
-        Question(problem, "gaps", tuple(texts[odd][:5])).warn("Correct those cells, or list them in gaps=.")
+        fact = f"Column {name!r} is read as text, because among its {kind} it holds something else"
+        remark(
+            fact, "Correct those cells, or list them in gaps=.", cells=cells, argument="gaps", choices=texts[odd][:5]
+        )
     return False
 
 
@@ -162,7 +164,9 @@ def _warn_of_unit(name: str, texts: np.ndarray) -> None:
     if len(texts) > FEW_NUMBERS or any("." in text or "," in text for text in texts):
         units = {match[1] if (match := WITH_UNIT.fullmatch(text)) else None for text in texts}
         if len(units) == 1 and (unit := units.pop()):
-            warn(f"Column {name!r} is read as text, because its numbers have the unit {unit!r}. Move that to its name.")
+            remark(
+                f"Column {name!r} is read as text, as its numbers have a unit", "Move it to the name.", cells=repr(unit)
+            )
 
 
 def _text_array(texts: Any) -> Any:

@@ -5,8 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from bnlab.data.questions import Question
-from bnlab.errors import warn
+from bnlab.data.questions import Question, remark
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
@@ -43,7 +42,7 @@ def _days(name: str, texts: list[str], dayfirst: bool | None) -> np.ndarray:
     days = _moments([_year_first(text, dayfirst) for text in texts], format="mixed")
     if short := next((text for text in texts if text and not re.search(r"\d{4}", text)), None):
         read = str(days[texts.index(short)])[:10]
-        warn(f"Column {name!r} has years of two digits: {short} is read as {read}. Check their century.")
+        remark(f"Column {name!r} has years of two digits", "Check their century.", cells=f"{short} is read as {read}")
     return days
 
 

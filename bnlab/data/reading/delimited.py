@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnlab.data.questions import Question
+from bnlab.data.questions import remark
 from bnlab.data.reading.cells import is_quantity
 from bnlab.data.reading.grid import HEAD, Grid, check_extent
 from bnlab.data.reading.spelling import tidy
-from bnlab.errors import InputError, warn
+from bnlab.errors import InputError
 
 SEPARATORS = "\t;|,"  # on a tie the first wins: a comma is the likeliest to be part of a cell
 RARE_SEPARATORS = " :~^!#&"  # one of these is offered if the table would have one column
@@ -38,7 +38,7 @@ def read_delimited(text: str, sep: str | None, header_line: int | None) -> Grid:
     if "~->[CASE" in text[:100]:  # a case file of Netica's
         text = re.sub(r"(?m)^//.*", "", text if sep else text.replace("\t", " "))  # it mixes tabs and spaces
         if "NumCases" in text:
-            warn("Column 'NumCases' says how many cases each row stands for. To use it, rename it 'sample_weight'.")
+            remark("Column 'NumCases' is read as a variable", "To count each row so often, rename it 'sample_weight'.")
     skip = max((header_line or 0) - 1, 0)
     sep = sep or _separator("".join(islice(_lines(text, skip), HEAD)))
 
@@ -93,8 +93,8 @@ def _separator(head: str) -> str:
         if lines and sep in lines[0]:  # the rows are uneven, or there are none
             return sep
     if even := [sep for sep, run in runs.items() if len(run.rows) > max(1, len(lines) / 2)]:
-        problem = f"The table is read as one column, though {even[0]!r} splits its lines evenly."
-        Question(problem, "sep", tuple(even)).warn(f"If that is its separator, pass sep={even[0]!r}.")
+        fact = f"The table is read as one column, though {even[0]!r} splits its lines evenly"
+        remark(fact, f"If that is its separator, pass sep={even[0]!r}.", argument="sep", choices=even)
     return "\t"
 
 

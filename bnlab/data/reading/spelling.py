@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bnlab.data.questions import Question
-from bnlab.errors import listing, warn
+from bnlab.data.questions import remark
+from bnlab.errors import listing
 
 EXCEL_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 NOT_VALUES = ("NaN", "nan", "NAN", "NaT", "NULL", "Null", "null", "<NA>", "\\N")
@@ -48,13 +48,13 @@ def usual_spellings(name: str, texts: Iterable[str], counts: Iterable[int]) -> l
     usual = {word: max(group)[-1] for word, group in groups.items() if not _is_code(word)}
     spelled = {word: " / ".join(sorted(text for *_, text in group)) for word, group in groups.items() if group[1:]}
     if merged := [f"{spellings} as {usual[word]!r}" for word, spellings in spelled.items() if word in usual]:
-        problem = f"In column {name!r} these spellings are read as one state: {listing(merged)}."
-        Question(problem, "text", (name,)).warn(f"To keep them apart, pass text=[{name!r}].")
-    if apart := [spellings for word, spellings in spelled.items() if word not in usual]:
-        warn(
-            f"In column {name!r} these codes differ only in case, and stay apart: {listing(apart)}. "
-            "If they mean the same, spell them alike."
+        fact = f"In column {name!r}, several spellings of a word are read as one state"
+        remark(
+            fact, f"To keep them apart, pass text=[{name!r}].", cells=listing(merged), argument="text", choices=[name]
         )
+    if apart := [spellings for word, spellings in spelled.items() if word not in usual]:
+        fact = f"In column {name!r}, short codes that differ only in case stay apart"
+        remark(fact, "If they mean the same, spell them alike.", cells=listing(apart))
     return [usual.get(_word(text), text) for text in texts]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bnlab.data.questions import Question
+from bnlab.data.questions import Question, remark
 from bnlab.data.reading.grid import Grid, check_extent
 from bnlab.data.reading.spelling import tidy
 from bnlab.errors import InputError, check_choice, listing
@@ -64,6 +64,7 @@ def _largest(book: Any, load: Callable[[str], Any]) -> Any:
     if largest is None:
         raise Question("It has no visible sheet.", "sheet", tuple(book.sheet_names)).error()
     if others := [name for name in tables if name != largest.name]:
-        problem = f"Sheet {largest.name!r} is read, as it is the largest. There is also {listing(map(repr, others))}."
-        Question(problem, "sheet", (largest.name, *others)).warn(f"To read that, pass sheet={others[0]!r}.")
+        fact = f"Sheet {largest.name!r} is read, as it is the largest"
+        advice = f"For {listing(map(repr, others))}, pass sheet=."
+        remark(fact, advice, argument="sheet", choices=[largest.name, *others])
     return largest
