@@ -22,7 +22,6 @@ from bnlab.structure.memetic import MemeticGA
 from bnlab.structure.scores import make_scorer
 
 COPIES = 30_000  # of all the incomplete rows together, unless there are more such rows
-MOST_COPIES = 64  # of one case
 BATCH = 2**18  # missing values × states that are weighed at a time
 ROUNDS = 8  # the network has settled by then
 SWEEPS = 3  # of Gibbs sampling in a round
@@ -59,7 +58,10 @@ def _with_copies(cases: Cases) -> Cases:
     _, positions = distinct_cases(marked[:, is_partial])
     rows = np.flatnonzero(is_partial)[np.unique(positions, return_index=True)[1]]
     weights = np.bincount(positions, cases.weights[is_partial])
-    rate = min(2.0 ** math.floor(math.log2(max(COPIES, len(weights)) / (weights.sum() or 1))), MOST_COPIES)
+    # As in multiple imputation, about one copy for each per cent that is missing. A power of 2 keeps the weights exact.
+    percent = 100 * max(cases.weights[codes == MISSING].sum() for codes in cases.codes) / cases.weights.sum()
+    affordable = max(COPIES, len(weights)) / (weights.sum() or 1)
+    rate = 2.0 ** math.floor(math.log2(min(max(percent, 1), affordable)))
     copies = np.ceil(weights * rate).astype(int)
     all_weights = np.concatenate((cases.weights[is_whole], np.repeat(weights / copies, copies)))
     return cases.take(np.concatenate((np.flatnonzero(is_whole), np.repeat(rows, copies))), all_weights)
