@@ -40,8 +40,8 @@ class Network:
     --------
     >>> from bnlab import datasets
     >>> asia = datasets.network("asia")
-    >>> asia.parents("dysp"), asia.children("smoke"), asia.markov_blanket("lung")
-    (['bronc', 'either'], ['lung', 'bronc'], ['tub', 'smoke', 'either'])
+    >>> asia.edges[:2], asia.states["smoke"]
+    ([('asia', 'tub'), ('smoke', 'lung')], ['yes', 'no'])
     """
 
     _parts: Parts
@@ -137,24 +137,51 @@ class Network:
         ----------
         path : path
             Its suffix names the format: .json, .bif, .xmlbif, .net or .xdsl; or .dot, for the graph alone.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Network.from_cpts({"side": {"heads": 0.5, "tails": 0.5}}).save(f"{folder}/coin.json")
         """
         formats.write_record(to_record(self), path)
 
     @staticmethod
     def from_pgmpy(model: Any) -> "Network":
-        """The network of a pgmpy model that has its tables."""
+        """Make the network of a pgmpy model that has its CPTs.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> Network.from_pgmpy(datasets.network("cancer").to_pgmpy())
+        <Network of 5 variables and 4 edges: Pollution, Smoker, Cancer, Xray, Dyspnoea>
+        """
         from bnlab.formats import pgmpy_bridge
 
         return from_record(pgmpy_bridge.from_pgmpy(model))
 
     def to_pgmpy(self) -> Any:
-        """The same network as a pgmpy DiscreteBayesianNetwork."""
+        """The same network as a pgmpy DiscreteBayesianNetwork.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").to_pgmpy().check_model()
+        True
+        """
         from bnlab.formats import pgmpy_bridge
 
         return pgmpy_bridge.to_pgmpy(to_record(self))
 
     def to_networkx(self) -> "networkx.DiGraph":
-        """The graph. Its nodes have the attribute `states`, and its edges `reversible`."""
+        """The graph. Its nodes have the attribute `states`, and its edges `reversible`.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").to_networkx().nodes["smoke"]
+        {'states': ['yes', 'no']}
+        """
         import networkx
 
         graph, reversible = networkx.DiGraph(), set(self._reversible)
@@ -196,15 +223,36 @@ class Network:
         return dict(self._labels)
 
     def parents(self, variable: Hashable) -> list[Hashable]:
-        """A variable's parents, in the order of its CPT."""
+        """A variable's parents, in the order of its CPT.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").parents("dysp")
+        ['bronc', 'either']
+        """
         return self._parts.names(self._parts.parents[self._parts.index(variable)])
 
     def children(self, variable: Hashable) -> list[Hashable]:
-        """The variables that have this one as a parent."""
+        """The variables that have this one as a parent.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").children("smoke")
+        ['lung', 'bronc']
+        """
         return self._parts.names(self._parts.children(self._parts.index(variable)))
 
     def markov_blanket(self, variable: Hashable) -> list[Hashable]:
-        """A variable's parents, its children and their other parents. Given these, nothing else tells about it."""
+        """A variable's parents, its children and their other parents. Given these, nothing else tells about it.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").markov_blanket("lung")
+        ['tub', 'smoke', 'either']
+        """
         return self._parts.names(self._parts.blanket(self._parts.index(variable)))
 
     def cpt(self, variable: Hashable, given: Findings = None) -> pd.DataFrame:
