@@ -25,6 +25,8 @@ LONGEST = 3  # conditions of a new rule; a longer one would seldom be possible i
 N_LEADING = 8  # variables whose conditions, alone and in pairs, are the stems of the greedy start
 MAX_STEMS = 2400  # in all the steps of the greedy start, which then takes a fraction of a second
 N_RANDOM_STEMS = 6  # for each rule that is grown afresh
+BUDGET = 3e8  # for one run, about a second. Generation 1 reaches 97% of what a long search does, and the rest is slow.
+OVERHEAD = 100_000  # the work of growing one rule on the smallest sample, in the same unit: cells of the sample
 
 
 class Settled(tuple[Rule, ...]):
@@ -39,6 +41,10 @@ class GuidedRuleGA(RuleGA):
         # The search comes back to the same sets again and again.
         self._gains = lru_cache(2 * fitness.max_rules)(fitness.gains)
         self._best_extension = lru_cache(CACHE_SIZE)(self._find_best_extension)
+        self._work = 0
+
+    def budget_used(self) -> float:
+        return self._work / BUDGET
 
     def random_conditions(self, case: dict[int, int], rng: Generator) -> list[Condition]:
         """A few conditions that the case meets. From the network, the most promising variables are the likeliest."""
@@ -58,7 +64,8 @@ class GuidedRuleGA(RuleGA):
         everyone = population + [settled.get(one.solution, one) for one in self.evaluate(children, rng)]
         if not (self.alpha and self.local_rounds):
             return everyone
-        regrown = self.regrow(population[0].solution if self.evaluations > len(population) else (), rng)
+        is_first = self.evaluations == len(population)
+        regrown = self.regrow(() if is_first else population[0].solution, rng)
         newcomer = settled.get(regrown) or self.individual(self.local_search(regrown, rng))
         unsettled = [one for one in everyone if not isinstance(one.solution, Settled)]
         best = fittest(unsettled, math.ceil(self.alpha / 100 * len(population))) if unsettled else []
@@ -100,6 +107,8 @@ class GuidedRuleGA(RuleGA):
 
     def grow(self, rules: Rules, stems: list[Conditions]) -> list[Rules]:
         """The set with the best rule that grows from the stems. If that is one rule too many, each way to drop one."""
+        sample = self.fitness.counter.sample
+        self._work += OVERHEAD + sample.mass.size * len(sample.variables)
         gain, rule = max(self._best_extension(rules, stem) for stem in stems)
         while rule.conditions not in stems and (longer := self._best_extension(rules, rule.conditions))[0] > gain:
             gain, rule = longer

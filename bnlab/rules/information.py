@@ -8,7 +8,7 @@ inference for each rule that it tries would take minutes on a large CPT. The rul
 import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,10 @@ from bnlab.rules.sample import N_FRESH_CASES, draw_sample, sample_with_posterior
 N_INSIDE = 24  # variables of the blanket that rules may name: two for each of 12 rules. More rules get more.
 N_OUTSIDE = 8  # other variables that they may name. One of those can only stand in for several in the blanket.
 LEAST_OUTSIDE = 0.02  # what such a variable must tell, as a share of what the most informative variable tells
-CONDITION_COST = 0.0003  # the share of the fitness that a condition costs, so that the search does not fit its sample
+# What a condition costs, as a share of the fitness. The least keeps the search from fitting its own sample. On a fitted
+# network a condition must also add one nat to the log-likelihood of the cases, as under AIC: less is detail that they
+# cannot support. The most leaves a weak network some rules.
+LEAST_COST, MOST_COST, CONDITION_NATS = 0.0003, 0.03, 1
 LEAST_GAIN = 0.0012  # the share of the fitness that a rule must add: 0.1%, and a margin for the sample's error
 
 
@@ -80,11 +83,13 @@ class Information(Fitness):
         return _strongest_first(filter(None, (self._repaired(rule.conditions) for rule in rules)), self._estimated)
 
     def score(self, rules: Rules) -> float:
+        if not rules:
+            return 0.0
         n_conditions = sum(len(rule.conditions) for rule in rules)
-        return self._information(rules, self._estimated) * (1 - CONDITION_COST) ** n_conditions
+        return self._information(rules, self._estimated) * (1 - self._condition_cost) ** n_conditions
 
     def gains(self, others: Rules) -> Gains:
-        first_met, cost = self.counter.first_met(others), CONDITION_COST * abs(self.of(others))
+        first_met, cost = self.counter.first_met(others), self._condition_cost * abs(self.of(others))
         predictions = [*(self._estimated(rule.conditions) for rule in others), self._estimated(())]
         log_lifts = np.array([prediction.log_lifts for prediction in predictions])
         strengths = np.array([prediction.strength for prediction in predictions])
@@ -115,6 +120,11 @@ class Information(Fitness):
                 break
             rules = best
         return rules
+
+    @cached_property
+    def _condition_cost(self) -> float:
+        nats = information(self.counter.sample.mass) * (self.question.network.n_cases or math.inf)
+        return float(np.clip(CONDITION_NATS / nats, LEAST_COST, MOST_COST)) if nats > 0 else LEAST_COST
 
     def _information(self, rules: Rules, prediction: Callable[[Conditions], Prediction]) -> float:
         """On the search's own sample. A rule that too few cases reach adds nothing."""
