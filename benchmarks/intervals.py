@@ -29,7 +29,7 @@ def intervals(truth, result, rng):
         evidence, state = case[seen].to_dict(), rng.integers(len(truth.states[variable]))
         _, low, high = result.query(variable, evidence).iloc[state]
         true = truth.query(variable, evidence).iloc[state]
-        yield {"covered": low <= true <= high, "width": high - low, "certain": min(true, 1 - true) < 1e-9}
+        yield {"covered": low <= true <= high, "width": high - low}
 
 
 def coverage(arguments):
@@ -42,9 +42,7 @@ def coverage(arguments):
                 result = bnlab.bootstrap(table, arguments.replicates, edges=edges, progress=False)
                 rows += [{"structure": structure, "network": name, **row} for row in intervals(truth, result, rng)]
     found = pd.DataFrame(rows)
-    found["covered, of the uncertain"] = found["covered"].astype(float).mask(found["certain"])
-    title = "95% intervals on 1,000 rows. Where the truth is certain, 0 or 1, no prior lets an interval reach it"
-    show(found.groupby(["structure", "network"], sort=False).mean().sort_index().reset_index(), title)
+    show(found.groupby(["structure", "network"]).mean().reset_index(), "95% intervals on samples of 1,000 rows")
     show(found.drop(columns="network").groupby("structure").mean().reset_index(), f"All {len(found):,} queries")
 
 

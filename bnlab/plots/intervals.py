@@ -1,7 +1,6 @@
 """Bars with intervals: the probabilities of a variable's states, and the effect of setting a variable."""
 
 from collections.abc import Hashable
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,10 @@ import pandas as pd
 
 from bnlab.plots.charts import Trace, _bars, _categories, _cut, _strongest, _titled, _words
 from bnlab.plots.figure import Figure, figure, literal, rounded
-from bnlab.plots.shapes import BLUE, GREY, PALETTE, shorten_all
+from bnlab.plots.shapes import GREY, shorten_all
 from bnlab.plots.wording import Labels, check_labels
+
+PALE_BLUE = "#a6cee9"  # so that the half of an interval that lies on its bar still shows
 
 
 def probability_intervals(table: pd.DataFrame, *, level: float = 0.95, labels: Labels = None) -> Figure:
@@ -39,7 +40,7 @@ def probability_intervals(table: pd.DataFrame, *, level: float = 0.95, labels: L
     names = ", ".join(literal(shown.get(name, name)) for name in table.index.names)
     states = [", ".join(map(str, state)) if table.index.nlevels > 1 else state for state in rows.index]
     title = f"P({names}), with {100 * level:g}% intervals" + _cut(rows, table)
-    return _chart([_with_intervals("probability", rows, "probability", BLUE)], shorten_all(states, 36), title, ".1~%")
+    return _chart([_with_intervals(rows, "probability")], shorten_all(states, 36), title, ".1~%")
 
 
 def effect_intervals(
@@ -76,15 +77,14 @@ def effect_intervals(
     rows, shown = _in_order(table, table["difference"].abs()), check_labels(labels)
     cause, target = shorten_all([shown.get(cause, cause), shown.get(target, target)], 24)
     is_known = rows["low"].notna()
-    traces = [
-        _with_intervals(literal(state), rows.where(is_known & (rows["target_state"] == state)), "difference", colour)
-        for state, colour in zip(rows["target_state"].unique(), cycle(PALETTE))
-    ]
+    traces = [_with_intervals(rows.where(is_known), "difference")]
     if not is_known.all():
         traces.append(_words("no path was found", np.flatnonzero(~is_known), "right"))
     states, outcomes = shorten_all(rows["state"], 20), shorten_all(rows["target_state"], 20)
-    texts = [f"{cause} = {state}: P({target} = {outcome})" for state, outcome in zip(states, outcomes, strict=True)]
-    title = f"change from setting {literal(cause)} = {literal(baseline, 20)}, with {100 * level:g}% intervals"
+    texts = [
+        f"P({target} = {outcome}), {cause} set to {state}" for state, outcome in zip(states, outcomes, strict=True)
+    ]
+    title = f"change against {literal(cause)} set to {literal(baseline, 20)}, with {100 * level:g}% intervals"
     return _chart(traces, texts, title + _cut(rows, table), "+.1~%")
 
 
@@ -93,12 +93,10 @@ def _in_order(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
     return table.iloc[sorted(_strongest(table.reset_index(drop=True), size).index)]
 
 
-def _with_intervals(name: str, rows: pd.DataFrame, column: str, colour: str) -> Trace:
+def _with_intervals(rows: pd.DataFrame, column: str) -> Trace:
     reach = {"array": rounded(rows["high"] - rows[column]), "arrayminus": rounded(rows[column] - rows["low"])}
     whiskers = {**reach, "symmetric": False, "color": GREY, "thickness": 2}
-    bars = _bars(name, rows[column], colour, error_x=whiskers, offsetgroup="estimate", hoverinfo="x")
-    bars["marker"]["opacity"] = 0.5  # so that the lower half of the interval shows
-    return bars
+    return _bars(column, rows[column], PALE_BLUE, error_x=whiskers, hoverinfo="x", showlegend=False)
 
 
 def _chart(traces: list[Trace], texts: list[str], title: str, number_format: str) -> Figure:
@@ -107,6 +105,5 @@ def _chart(traces: list[Trace], texts: list[str], title: str, number_format: str
         xaxis=_titled(title, tickformat=number_format, zeroline=True, zerolinecolor=GREY),
         yaxis=_categories([literal(text, 120) for text in texts]),
         height=110 + 32 * max(len(texts), 2),
-        showlegend=False,
         bargap=0.3,
     )

@@ -22,7 +22,7 @@ from bnlab.network.regression import can_regress
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import as_matrix, edges_of, parents_in
 from bnlab.structure.given import read_structure
-from bnlab.structure.intervals import Intervals, percentile_interval
+from bnlab.structure.intervals import Intervals, percentile_interval, probability_interval
 from bnlab.structure.problem import LearningProblem, prior_under, reversible_under
 from bnlab.structure.replicates import Replicates
 from bnlab.structure.result import StructureResult, problem_of
@@ -30,6 +30,7 @@ from bnlab.structure.scores import SCORES
 from bnlab.structure.search import StructureSearch, learn
 
 MAX_REPLICATES = 100_000
+MAX_LEVEL = 0.9999  # an interval that is certain would have to hold everything
 GENERATIONS = 2  # of the default search in a replicate: resampling moves the score far more than polishing would
 WITH_EDGES = {"outcome", "score", "prior", "bins", "missing", "interventions", "seed", "n_jobs", "progress"}
 
@@ -219,9 +220,10 @@ class BootstrapResult:
         >>> bool(answer.loc["yes", "low"] < 0.81 < answer.loc["yes", "high"])
         True
         """
-        level, posterior = check_number("level", level, 0, 1), self.network.query(variable, evidence, do=do)
+        level, posterior = check_number("level", level, 0, MAX_LEVEL), self.network.query(variable, evidence, do=do)
         answers = self._ask(lambda network: network.query(variable, evidence, do=do).to_numpy())
-        table = Intervals({"probability": posterior, **percentile_interval(posterior.to_numpy(), answers, level)})
+        low, high = probability_interval(posterior.to_numpy(), answers, level, self._problem.cases.weights.sum())
+        table = Intervals({"probability": posterior, "low": low, "high": high})
         table.attrs = {"level": level}
         return table
 
@@ -254,7 +256,7 @@ class BootstrapResult:
         0    no          yes        -0.3
         1    no           no         0.3
         """
-        cases, level = self._problem.cases, check_number("level", level, 0, 1)
+        cases, level = self._problem.cases, check_number("level", level, 0, MAX_LEVEL)
         source, sink = cases.index(cause), cases.index(target)
         (baseline, *states), outcomes = cases.variables[source].states, cases.variables[sink].states
         if source == sink or not states:
@@ -267,9 +269,8 @@ class BootstrapResult:
         kept = source if sink == self._problem.outcome else None
         whole, answers = differences(self._replicates.network(None, self._whole, kept)), self._ask(differences, kept)
         pairs = pd.MultiIndex.from_product([states, outcomes], names=["state", "target_state"])
-        table = Intervals(
-            pairs.to_frame(index=False).assign(difference=whole, **percentile_interval(whole, answers, level))
-        )
+        low, high = percentile_interval(whole, answers, level)
+        table = Intervals(pairs.to_frame(index=False).assign(difference=whole, low=low, high=high))
         path, note = self._explain_effect(source, sink)
         if not table[["low", "high"]].any(axis=None) and path < 1:
             table[["low", "high"]] = np.nan

@@ -3,6 +3,7 @@
 import html
 import textwrap
 from collections.abc import Hashable, Mapping
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,33 @@ import pandas as pd
 from bnlab import plots
 
 
-def percentile_interval(estimate: np.ndarray, replicates: np.ndarray, level: float) -> dict[str, np.ndarray]:
-    """`low` and `high`: the ends of the middle share `level` of the replicates, widened to hold the estimate.
+def percentile_interval(estimate: np.ndarray, replicates: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of the middle share `level` of the replicates, widened to hold the estimate.
 
     >>> percentile_interval(np.array([3.0]), np.arange(1.0, 40)[:, None], level=0.9)
-    {'low': array([2.]), 'high': array([38.])}
+    (array([2.]), array([38.]))
     """
     # The k-th smallest of n replicates has k / (n + 1) below it on average. NumPy's default makes intervals too short.
     low, high = np.quantile(replicates, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull").round(15)
-    return {"low": np.minimum(low, estimate), "high": np.maximum(high, estimate)}
+    return np.minimum(low, estimate), np.maximum(high, estimate)
+
+
+def probability_interval(
+    estimate: np.ndarray, replicates: np.ndarray, level: float, n_cases: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The percentile interval, widened to hold that of a share counted among all the cases (Agresti and Coull 1998).
+
+    What the table never shows, no replicate shows. The replicates then agree on what the prior says, and on their own
+    they would claim to be sure of it.
+
+    >>> np.round(probability_interval(np.array([0.0005]), np.full((99, 1), 0.0005), 0.95, n_cases=1000), 4).tolist()
+    [[0.0], [0.0054]]
+    """
+    low, high = percentile_interval(estimate, replicates, level)
+    z = NormalDist().inv_cdf((1 + level) / 2)
+    centre = (n_cases * estimate + z**2 / 2) / (n_cases + z**2)
+    reach = z * np.sqrt(centre * (1 - centre) / (n_cases + z**2))
+    return np.minimum(low, centre - reach).clip(0), np.maximum(high, centre + reach).clip(max=1)
 
 
 class Intervals(pd.DataFrame):

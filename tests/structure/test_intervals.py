@@ -95,7 +95,15 @@ def test_a_survival_table_is_drawn_by_patient_and_shared_out_again():
 
 def test_a_replicate_that_rules_out_the_evidence_is_left_out():
     table = pd.DataFrame({"a": [0] * 19 + [1], "b": [0, 1] * 10})
-    assert bnlab.bootstrap(table, 20, edges=[("a", "b")], prior=0).query("b", {"a": 1})["low"].tolist() == [0, 1]
+    answer = bnlab.bootstrap(table, 20, edges=[("a", "b")], prior=0).query("b", {"a": 1})
+    assert answer.loc[1].tolist() == pytest.approx([1, 0.81, 1], abs=0.01)
+
+
+def test_a_state_that_the_table_never_shows_may_be_impossible_or_as_common_as_the_rule_of_three_says():
+    table = pd.DataFrame({"crash": pd.Categorical(["no"] * 1000, ["no", "yes"])})
+    _, low, high = bnlab.bootstrap(table, 20).query("crash").loc["yes"]
+    assert low == 0
+    assert 3 / 1000 < high < 6 / 1000
 
 
 def test_networks_that_are_not_kept_give_the_same_answers_as_does_a_pickled_result(monkeypatch, confounded):
