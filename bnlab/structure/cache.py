@@ -1,7 +1,8 @@
 """A cache of floats that kernels on several threads share without a lock.
 
-A set of variables has the XOR of their random keys as its key (Zobrist), and one slot, whose last writer wins. So the
-cache never grows. A slot holds the value, and the key XOR the value: one that is half written matches no key.
+Each variable has a random number, and the key of a set of variables is the XOR of theirs (Zobrist hashing). A key has
+one slot, and a new value replaces the old, so the cache never grows. A slot holds the value, and the key XOR the value.
+If two threads write to a slot at once, the two halves then match no key, and the value is worked out again.
 """
 
 from functools import cache
@@ -10,7 +11,7 @@ import numpy as np
 
 from bnlab.compiling import subkernel
 
-MAX_SLOTS = 2**22  # of 16 bytes each
+MAX_SLOTS = 2**22  # of 16 bytes each: 64 MB, so that several searches at once fit in Binder's memory
 
 
 def make_cache(entries: float) -> np.ndarray:

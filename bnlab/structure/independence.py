@@ -94,7 +94,7 @@ def ci_test(
     if len(set(names)) < len(names):
         raise InputError(f"a, b and given must name different columns, not {listing(map(repr, names))}.")
     if isinstance(bins, Mapping):
-        bins = {name: cuts for name, cuts in bins.items() if check_choice("column", name, table.columns) in names}
+        bins = {name: bins[name] for name in bins if check_choice("column", name, table.columns) in names}
     cases = read_cases(table.loc[:, table.columns.isin([*names, *RESERVED])], bins, missing)
     tester = GTester(cases)
     if tester.counter.sizes.prod(dtype=float) > MAX_CELLS:
