@@ -34,6 +34,16 @@ def subkernel(function: Function) -> Function:
     return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
 
 
+def inner_step(function: Function) -> Function:
+    """A subkernel that makes no array, and takes views of its caller's.
+
+    numba then need not count the references to each view, which would take most of the time on small arrays. Only
+    another inner step may call one that returns a view.
+    """
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
+    return numba.njit(error_model="numpy", **options)(function)
+
+
 class _SourceCache(caching.FunctionCache):
     """numba's cache notices a change to the kernel's own file. This one also notices a change to all that it uses."""
 
@@ -47,7 +57,7 @@ def _sources(definition: Any, found: dict[Any, str]) -> dict[Any, str]:
     found[definition] = source = _source(definition)
     namespace = vars(inspect.getmodule(definition))
     for name, attribute in re.findall(r"(\w+)(?:\.(\w+))?", source):
-        value = namespace.get(name)
+        value: Any = namespace.get(name)
         value = getattr(value, attribute, None) if inspect.ismodule(value) else value
         if isinstance(value, int | float | str | tuple | np.ndarray):
             found[definition, name, attribute] = str(np.asarray(value, object).tolist())

@@ -11,7 +11,7 @@ from numbers import Integral, Real
 from typing import Any
 
 MAX_STATES = 10_000  # of one variable
-MAX_CELLS = 10_000_000  # of one table of probabilities: 80 MB
+MAX_CELLS = 10_000_000  # of one CPT: 80 MB
 MAX_PARENTS = 62  # NumPy's arrays have at most 64 axes; only parents with one state can get this far
 
 
@@ -120,13 +120,13 @@ def check_distinct(values: Sequence[Hashable], complaint: str) -> None:
 
 
 def check_cells(name: Hashable, sizes: Collection[int]) -> int:
-    """The cells of a family's table, given the numbers of states in the family. Too many are refused."""
+    """The cells of a family's CPT, given the numbers of states in the family. Too many are refused."""
     if len(sizes) - 1 > MAX_PARENTS:
         raise InputError(f"{name!r} has {len(sizes) - 1:,} parents, and the limit is {MAX_PARENTS}.")
     cells = math.prod(map(int, sizes))
     if cells > MAX_CELLS:
         raise InputError(
-            f"The table of {name!r} would have about 10^{math.log10(cells):.0f} cells, and the limit is {MAX_CELLS:,}. "
+            f"The CPT of {name!r} would have about 10^{math.log10(cells):.0f} cells, and the limit is {MAX_CELLS:,}. "
             "Give it fewer parents, or parents with fewer states."
         )
     return cells

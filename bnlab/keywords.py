@@ -21,7 +21,7 @@ def passes_keywords_to(target: Callable[..., Any]) -> Callable[[Function], Funct
     """
 
     def decorate(thing: Any) -> Any:
-        function = thing.__init__ if isinstance(thing, type) else thing
+        function = vars(thing)["__init__"] if isinstance(thing, type) else thing
         signature = inspect.signature(function)
         *own, stars = signature.parameters.values()
         passed = {

@@ -1,5 +1,6 @@
 """The clock of time limits and histories, and progress bars that leave nothing behind in a notebook."""
 
+import math
 import sys
 import threading
 import time
@@ -70,9 +71,9 @@ class StatusLine:
 class Bar:
     """A progress bar for a `with` block. It appears only if the work takes a while."""
 
-    def __init__(self, label: str, total: int | None = None) -> None:
+    def __init__(self, label: str, total: int | None = None, wanted: bool = True) -> None:
         self.label, self.total = label, total
-        self._due = clock() + QUIET_SECONDS
+        self._due = clock() + QUIET_SECONDS if wanted else math.inf
         self._thread = threading.get_ident()
         self._bar: Any = None
 

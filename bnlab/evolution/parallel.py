@@ -167,12 +167,11 @@ def run_all(
     def report(done: int) -> None:
         nonlocal reported
         for reported in range(reported + 1, done + 1):  # noqa: B020
-            if progress:
-                bar.show(reported)
+            bar.show(reported)
             if on_done:
                 on_done(reported, len(runs))
 
-    with limits(n_jobs=n_jobs, larger_job=True), Bar(noun, len(runs)) as bar:
+    with limits(n_jobs=n_jobs, larger_job=True), Bar(noun, len(runs), progress) as bar:
         current = _limits.get()
         seconds = (current.deadline - clock()) / max(math.ceil(len(runs) / current.n_threads), 1)
         run_within = partial(_run_within, seconds)

@@ -109,8 +109,8 @@ class Search:
             is_at_end = self.generation >= min(last, self._last_gain + patience)
             return is_at_end or out_of_time() or algorithm.budget_used() > budget
 
-        bar = Bar("Generation", last if count is not None and patience == math.inf else None)
-        with bar, limits(seconds, settings.n_jobs, lambda: settings.progress and bar.show(self.generation)):
+        bar = Bar("Generation", last if count is not None and patience == math.inf else None, settings.progress)
+        with bar, limits(seconds, settings.n_jobs, lambda: bar.show(self.generation)):
             if not self._generations:
                 self._advance()
             try:

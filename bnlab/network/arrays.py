@@ -1,19 +1,10 @@
 """A network as a few flat arrays, which is how kernels read it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-import numba
 import numpy as np
-
-from bnlab.compiling import Function
-
-# A subkernel that makes no array, and takes views of its caller's. numba then need not count the references to each
-# view, which would take most of the time on small factors. Only another inner step may call one that returns a view.
-inner_step: Callable[[Function], Function] = numba.njit(
-    error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, _nrt=False
-)
 
 
 class Arrays(NamedTuple):

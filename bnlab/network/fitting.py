@@ -117,12 +117,12 @@ class _EM:
             arrays = flatten(self.parents, cut, self.order)
             expected, log_evidence = expected_counts(arrays, group.codes, group.weights, skip_above=self.limit)
             tables = as_cpts(arrays, expected, [cpt.shape for cpt in cpts])
-            parts.append([table * (node != was_set) for node, table in enumerate(tables)])
+            parts.append([0 * table if node == was_set else table for node, table in enumerate(tables)])
             is_counted = np.isfinite(log_evidence)
             log_likelihood += float(group.weights[is_counted] @ log_evidence[is_counted])
             if np.isnan(log_evidence).any():
                 self._skip(was_set, np.isnan(log_evidence))
-        return [sum(tables) for tables in zip(self.certain, *parts, strict=True)], log_likelihood
+        return [sum(tables, certain) for certain, *tables in zip(self.certain, *parts, strict=True)], log_likelihood
 
     def _skip(self, was_set: int, is_skipped: np.ndarray) -> None:
         """Count what can be counted of the cases whose missing values are too many to sum out."""

@@ -6,6 +6,7 @@ K classes have K − 1 contrasts. With two classes a coefficient is the usual lo
 """
 
 from functools import cache
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -107,9 +108,8 @@ def curvatures(probabilities: np.ndarray, totals: np.ndarray, contrasts: np.ndar
 
 def _information(design: np.ndarray, curvature: np.ndarray) -> np.ndarray:
     """The Fisher information of the coefficients."""
-    n_rows, n_columns, n = *design.shape, curvature.shape[1]
+    n_columns, n, columns = design.shape[1], curvature.shape[1], np.ascontiguousarray(design.T)
     information = np.empty((n_columns, n, n_columns, n))
-    for contrast in range(n):
-        weighted = (design[:, :, None] * curvature[:, None, contrast, :]).reshape(n_rows, n_columns * n)
-        information[:, contrast] = (design.T @ weighted).reshape(n_columns, n_columns, n)
+    for a, b in combinations_with_replacement(range(n), 2):
+        information[:, a, :, b] = information[:, b, :, a] = (columns * curvature[:, a, b].copy()) @ design
     return information.reshape(n_columns * n, n_columns * n)

@@ -898,7 +898,15 @@ class Network:
         return self._parts.nodes, self._parts.parents, self._reversible
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return from_record, (to_record(self),)
+        return Network.from_record, (to_record(self),)
+
+    @staticmethod
+    def from_record(record: Record) -> "Network":
+        """What a pickle calls. Stored pickles hold this name and the order of a record's fields, so both must stay."""
+        return from_record(record)
+
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if name != "from_record"]
 
 
 def parts_of(network: Network) -> Parts:

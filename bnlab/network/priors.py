@@ -64,7 +64,7 @@ def _log_evidence(counts: np.ndarray, means: np.ndarray, strengths: np.ndarray) 
 
 def _predicted_by_other_rows(counts: np.ndarray, family: Sequence[Variable]) -> np.ndarray:
     """The logits of each row by the additive model, as if it had been fitted without that row."""
-    n_states, is_seen = counts.shape[-1], counts.any(axis=-1)
+    n_states, is_seen = counts.shape[-1], np.asarray(counts.any(axis=-1))
     rows, configurations = counts[is_seen], is_seen.nonzero()
     totals = rows.sum(axis=1)
     codings = [
@@ -81,7 +81,7 @@ def _predicted_by_other_rows(counts: np.ndarray, family: Sequence[Variable]) -> 
     model = fit_logistic(design, rows, np.append(logistic.INTERCEPT_PRECISION, np.ones(n_columns - 1)))
     effects = np.split(model.coefficients @ model.contrasts.T, np.cumsum([1, *(block.shape[1] for block in blocks)]))
     logits = np.zeros(counts.shape) + effects[0][0]
-    for coding, effect, states in zip(codings, effects[1:-1], np.indices(is_seen.shape, sparse=True), strict=True):
+    for coding, effect, states in zip(codings, effects[1:-1], np.ix_(*map(range, is_seen.shape)), strict=True):
         logits += (coding @ effect)[states]
 
     # One Newton step takes a row's own cases out of its prediction (Pregibon 1981).

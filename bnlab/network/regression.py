@@ -52,7 +52,7 @@ class Regression(NamedTuple):
 
     def cpt(self, parents: Sequence[int]) -> np.ndarray:
         """The model written out, with an axis for each of these parents and then one for the outcome."""
-        sizes = self.design.cases.sizes[list(parents)]
+        sizes = self.design.cases.sizes[list(parents)].tolist()
         states = dict(zip(parents, np.indices(sizes, sparse=True), strict=True))
         logits = np.zeros((*sizes, 1)) + self.model.contrasts @ self.model.coefficients[0] + self.offsets
         for variables, effect in self.effects():
@@ -62,7 +62,7 @@ class Regression(NamedTuple):
 
 def can_regress(cases: Cases, outcome: int) -> bool:
     """Whether the outcome's classes suit a regression. If not, it is treated like any variable."""
-    return 2 <= cases.sizes[outcome] <= MAX_CLASSES and cases.count([outcome], cases.observed(outcome)).any()
+    return bool(2 <= cases.sizes[outcome] <= MAX_CLASSES and cases.count([outcome], cases.observed(outcome)).any())
 
 
 def regress(

@@ -35,7 +35,7 @@ def completed(cases: Cases, n_jobs: int = -1, progress: bool = False) -> Cases:
     table = _with_copies(cases)
     unknown = [np.flatnonzero(codes == MISSING) for codes in table.codes]
     _draw_from_margins(table, unknown, rng)
-    with limits(larger_job=True), Bar("Filling in missing values, round", ROUNDS) as bar:
+    with limits(larger_job=True), Bar("Filling in missing values, round", ROUNDS, progress) as bar:
         for done in range(ROUNDS):
             if out_of_time():
                 break
@@ -45,8 +45,7 @@ def completed(cases: Cases, n_jobs: int = -1, progress: bool = False) -> Cases:
             for _ in range(SWEEPS):
                 if not out_of_time():
                     _draw_from_blankets(table, unknown, parents, rng)
-            if progress:
-                bar.show(done + 1)
+            bar.show(done + 1)
     return table
 
 

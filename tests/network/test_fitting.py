@@ -115,7 +115,7 @@ def test_cut_points_stay_with_the_network():
         ({"edges": [(0, 1), (1, 2), (2, 0)]}, "cycle: 0 -> 1 -> 2 -> 0"),
         ({"edges": [(3, 3)]}, "cycle: 3 -> 3"),
         ({"edges": [(0, "x")]}, "no variable 'x'"),
-        ({"edges": [(parent, 40) for parent in range(40)]}, "table of 40 would have"),
+        ({"edges": [(parent, 40) for parent in range(40)]}, "CPT of 40 would have"),
         ({"edges": [], "prior": -1}, "prior must be"),
     ],
 )

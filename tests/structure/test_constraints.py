@@ -66,7 +66,7 @@ def test_contradictions_and_slips_are_named(asia, knowledge, message):
 
 def test_forty_required_parents_are_refused():
     table = pd.DataFrame(np.random.default_rng(0).integers(2, size=(50, 41)))
-    with pytest.raises(bnlab.InputError, match="table of 40 would have"):
+    with pytest.raises(bnlab.InputError, match="CPT of 40 would have"):
         bnlab.learn(table, required=[(parent, 40) for parent in range(40)])
 
 
