@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab.plots.charts import _line, _titled
+from bnlab.plots.charts import line_trace, titled_axis
 from bnlab.plots.figure import Figure, figure, literal
 from bnlab.plots.shapes import BLUE, GREY
 
@@ -45,14 +45,14 @@ def calibration(curves: pd.DataFrame, slopes: pd.Series) -> Figure:
         slope = f" (slope {slopes[method]:.2f})" if math.isfinite(slopes[method]) else ""
         across = [column / n_columns, (column + 0.82) / n_columns]
         up = [1 - (row + 0.75) / (n_rows - 0.25), 1 - row / (n_rows - 0.25)]
-        layout[f"xaxis{suffix}"] = _titled(f"{literal(method)}{slope}", domain=across, anchor=f"y{suffix}", **scale)
-        layout[f"yaxis{suffix}"] = _titled("observed" * (not column), domain=up, anchor=f"x{suffix}", **scale)
+        layout[f"xaxis{suffix}"] = titled_axis(f"{literal(method)}{slope}", domain=across, anchor=f"y{suffix}", **scale)
+        layout[f"yaxis{suffix}"] = titled_axis("observed" * (not column), domain=up, anchor=f"x{suffix}", **scale)
         axes: dict[str, Any] = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}", "showlegend": not place}
-        traces.append(_line("perfect", [0, top], [0, top], GREY, "dot", hoverinfo="skip", **axes))
+        traces.append(line_trace("perfect", [0, top], [0, top], GREY, "dot", hoverinfo="skip", **axes))
         for x, low, high in points[["predicted", "low", "high"]].to_numpy():
             traces.append(
-                _line("95% interval", [x, x], [low, high], BLUE, opacity=0.35, **axes | {"showlegend": False})
+                line_trace("95% interval", [x, x], [low, high], BLUE, opacity=0.35, **axes | {"showlegend": False})
             )
         name = "observed share (up) against predicted probability (across), with its 95% interval"
-        traces.append(_line(name, points["predicted"], points["observed"], BLUE, mode="lines+markers", **axes))
+        traces.append(line_trace(name, points["predicted"], points["observed"], BLUE, mode="lines+markers", **axes))
     return figure(traces, **layout)

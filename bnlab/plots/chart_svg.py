@@ -51,7 +51,8 @@ def chart_svg(figure: dict[str, Any]) -> str:
     for trace in figure["data"]:
         panels.setdefault((trace.get("xaxis", "x"), trace.get("yaxis", "y")), []).append(trace)
     width, height = layout.get("width", WIDTH), layout.get("height", 400)
-    shapes, top = _heading(_title(layout), [trace for trace in figure["data"] if trace.get("showlegend", True)], width)
+    legend = [trace for trace in figure["data"] if trace.get("showlegend", True) and layout.get("showlegend", True)]
+    shapes, top = _heading(_title(layout), legend, width)
 
     def axis(name: str, start: float, end: float) -> Axis:
         traces = [trace for pair, traces in panels.items() if name in pair for trace in traces]
@@ -163,7 +164,8 @@ def _bars(trace: Trace, x: Axis, y: Axis, slots: list[Any]) -> list[Shape]:
     bars = "".join(box(x(0), y(place) + offset, x(length) - x(0), thickness) for length, place in _points(trace))
     middle = offset + thickness / 2
     errors = [path("M", (x(low), y(at) + middle), (x(high), y(at) + middle)) for low, high, at in _error_bars(trace)]
-    return [Path(bars, _colour(trace), opacity=trace.get("opacity", 1)), Path("".join(errors), stroke=GREY, width=2)]
+    opacity = trace.get("opacity", 1) * trace.get("marker", {}).get("opacity", 1)
+    return [Path(bars, _colour(trace), opacity=opacity), Path("".join(errors), stroke=GREY, width=2)]
 
 
 def _heading(title: str, traces: list[Trace], width: float) -> tuple[list[Shape], float]:
@@ -176,4 +178,4 @@ def _heading(title: str, traces: list[Trace], width: float) -> tuple[list[Shape]
             x, y = 40, y + 20
         shapes += [_stroke(path("M", (x, y), (x + 22, y)), trace), Text(name, x + 28, y, 12, "start")]
         x += text_width(name, 12) + 50
-    return shapes, y + 20
+    return shapes, y + 20 * bool(traces)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnlab.plots.figure import Figure, figure, figure_json, literal, rounded
 from bnlab.plots.shapes import BLUE, GREY, ORANGE, PALETTE, shorten_all
-from bnlab.plots.wording import Labels, check_labels
+from bnlab.plots.wording import Labels, check_labels, condition
 
 MAX_POINTS, MAX_ROWS = 400, 20  # of a line, and of a bar chart: more cannot be told apart
 SCORES = {
@@ -67,22 +67,22 @@ def convergence_json(
         run, name = _thinned(run), literal(label)
         x = run["generation"]
         tied: Trace = {"legendgroup": name, "showlegend": not name}
-        traces.append(_line(name or "best", x, run["best"], colour, digits=6, legendgroup=name))
+        traces.append(line_trace(name or "best", x, run["best"], colour, digits=6, legendgroup=name))
         if run["diversity"].any():
-            traces.append(_line(f"{name} mean".strip(), x, run["mean"], colour, "dot", 6, **tied))
+            traces.append(line_trace(f"{name} mean".strip(), x, run["mean"], colour, "dot", 6, **tied))
             lower: Trace = tied | {"yaxis": "y2", "showlegend": False}
-            traces.append(_line(f"{name} diversity".strip(), x, run["diversity"], colour, **lower))
+            traces.append(line_trace(f"{name} diversity".strip(), x, run["diversity"], colour, **lower))
     for (label, level), dash in zip((reference or {}).items(), cycle(["dash", "dashdot", "longdash"])):
-        traces.append(_line(literal(label), [0, last], [level, level], GREY, dash, 6))
+        traces.append(line_trace(literal(label), [0, last], [level, level], GREY, dash, 6))
     title = literal(measure) + " (dotted: mean)" * (varied and "" not in runs)
     steps = {"range": [-last / 50, last + last / 50], "dtick": 1 if last < 10 else None}
     layout = {
         "height": 400,
         "showlegend": True,
         "hovermode": "x",
-        "xaxis": _titled("generation", anchor="y2" if varied else "y", **steps),
-        "yaxis": _titled(title, domain=[0.3 * varied, 1], tickformat=",.8~r", showticklabels=bool(traces)),
-        "yaxis2": _titled("diversity", domain=[0, 0.22], rangemode="tozero", nticks=3, visible=varied),
+        "xaxis": titled_axis("generation", anchor="y2" if varied else "y", **steps),
+        "yaxis": titled_axis(title, domain=[0.3 * varied, 1], tickformat=",.8~r", showticklabels=bool(traces)),
+        "yaxis2": titled_axis("diversity", domain=[0, 0.22], rangemode="tozero", nticks=3, visible=varied),
     }
     return figure_json(traces, **layout)
 
@@ -109,21 +109,22 @@ def influence(table: pd.DataFrame, target: Hashable, state: Any, *, labels: Labe
     >>> influence(pd.DataFrame([row]), "road", "wet").data[0].x
     (0.4,)
     """
-    rows = _strongest(table, table[["seeing", "setting"]].abs().max(axis=1))
+    rows = largest_rows(table, table[["seeing", "setting"]].abs().max(axis=1))
     has_path = np.asarray(rows.get("path", [True] * len(rows)), bool)
     setting, unsure = rows["setting"].where(has_path), rows["uncertain"].to_numpy(bool) & has_path
     traces = [
-        _bars("seeing it", rows["seeing"], BLUE, offsetgroup="seeing"),
-        _bars("setting it", setting.mask(unsure), ORANGE, offsetgroup="setting"),
+        bar_trace("seeing it", rows["seeing"], BLUE, offsetgroup="seeing"),
+        bar_trace("setting it", setting.mask(unsure), ORANGE, offsetgroup="setting"),
     ]
     if unsure.any():
         name = "setting it, if a reversible edge points as drawn"
-        traces.append(_bars(name, setting.where(unsure), ORANGE, offsetgroup="setting", opacity=0.4))
+        traces.append(bar_trace(name, setting.where(unsure), ORANGE, offsetgroup="setting", opacity=0.4))
     if not has_path.all():  # words in the place of the bar, on the side that has more room
         side = "left" if -rows["seeing"].min() > rows["seeing"].max() else "right"
-        traces.append(_words("no path in this network", np.flatnonzero(~has_path) + 0.2, side))
-    title = f"change in P({literal(check_labels(labels).get(target, target))} = {literal(state)})" + _cut(rows, table)
-    return _bar_chart(traces, rows["variable"], rows["state"], _titled(title, tickformat="+.1~%"), labels)
+        traces.append(text_trace("no path in this network", np.flatnonzero(~has_path) + 0.2, side))
+    outcome = condition(str(check_labels(labels).get(target, target)), str(state))
+    title = f"change in P({literal(outcome, 96)})" + how_many_shown(rows, table)
+    return _bar_chart(traces, rows["variable"], rows["state"], titled_axis(title, tickformat="+.1~%"), labels)
 
 
 def contributions(table: pd.DataFrame, label: Any, *, labels: Labels = None) -> Figure:
@@ -147,14 +148,14 @@ def contributions(table: pd.DataFrame, label: Any, *, labels: Labels = None) -> 
     >>> contributions(pd.DataFrame([{"feature": "rain", "state": "yes", "log_odds": 1.5}]), "wet").data[0].name
     'for wet'
     """
-    rows = _strongest(table, table["log_odds"].abs())
+    rows = largest_rows(table, table["log_odds"].abs())
     moves, name = rows["log_odds"], literal(label)
     traces = [
-        _bars(f"for {name}", moves.where(moves >= 0), BLUE, offsetgroup="move"),
-        _bars(f"against {name}", moves.where(moves < 0), ORANGE, offsetgroup="move"),
+        bar_trace(f"for {name}", moves.where(moves >= 0), BLUE, offsetgroup="move"),
+        bar_trace(f"against {name}", moves.where(moves < 0), ORANGE, offsetgroup="move"),
     ]
-    title = f"change in the log-odds of {name}" + _cut(rows, table)
-    return _bar_chart(traces, rows["feature"], rows["state"], _titled(title), labels)
+    title = f"change in the log-odds of {name}" + how_many_shown(rows, table)
+    return _bar_chart(traces, rows["feature"], rows["state"], titled_axis(title), labels)
 
 
 def classifier_comparison(table: pd.DataFrame, roc: pd.DataFrame, calibration: pd.DataFrame) -> Figure:
@@ -188,36 +189,36 @@ def classifier_comparison(table: pd.DataFrame, roc: pd.DataFrame, calibration: p
         layout["yaxis" + suffix] = y_axis | {"anchor": "x" + suffix}
         return {"xaxis": "x" + suffix, "yaxis": "y" + suffix}
 
-    methods = _categories([literal(method) for method in table.index]) | {"domain": [split, 1]}
+    methods = category_axis([literal(method) for method in table.index]) | {"domain": [split, 1]}
     for column, (title, domain) in SCORES.items():
-        axes = panel(_titled(title, domain=domain, nticks=4), methods | {"showticklabels": column == "accuracy"})
+        axes = panel(titled_axis(title, domain=domain, nticks=4), methods | {"showticklabels": column == "accuracy"})
         for place, (method, row) in enumerate(table.iterrows()):
             name, spread = literal(method), {"array": rounded([row[column + "_std"]]), "width": 0}
             style: Trace = {"legendgroup": name, "showlegend": False, "hoverinfo": "x+name"}
-            traces.append(_line(name, [row[column]], [place], colours[method], error_x=spread, **style, **axes))
+            traces.append(line_trace(name, [row[column]], [place], colours[method], error_x=spread, **style, **axes))
     for curves, (x, y, domain, mode) in zip((roc, calibration), CURVES, strict=True):
-        x_axis, y_axis = (_titled(name.replace("_", " "), range=[-0.02, 1.02]) for name in (x, y))
+        x_axis, y_axis = (titled_axis(name.replace("_", " "), range=[-0.02, 1.02]) for name in (x, y))
         axes = panel(x_axis | {"domain": domain}, y_axis | {"domain": [0, round(split - 0.16, 2)]})
-        traces.append(_line("", [0, 1], [0, 1], GREY, "dot", showlegend=False, hoverinfo="skip", **axes))
+        traces.append(line_trace("", [0, 1], [0, 1], GREY, "dot", showlegend=False, hoverinfo="skip", **axes))
         for method, points in curves.groupby("method", sort=False):
             points, name = _thinned(points), literal(method)
             style = {"legendgroup": name, "showlegend": curves is roc, "mode": mode}
-            traces.append(_line(name, points[x], points[y], colours[method], **style, **axes))
+            traces.append(line_trace(name, points[x], points[y], colours[method], **style, **axes))
     return figure(traces, **layout)
 
 
-def _titled(title: str, **axis: Any) -> dict[str, Any]:
+def titled_axis(title: str, **axis: Any) -> dict[str, Any]:
     return {"title": {"text": title}, **axis}
 
 
-def _line(name: str, x: Any, y: Any, colour: str, dash: str = "solid", digits: int = 4, **more: Any) -> Trace:
+def line_trace(name: str, x: Any, y: Any, colour: str, dash: str = "solid", digits: int = 4, **more: Any) -> Trace:
     points = {"x": rounded(x), "y": rounded(y, digits), "mode": "lines" if len(y) > 1 else "markers"}
     line = {"color": colour, "dash": dash, "width": 2.4 if dash == "solid" else 1.5}
     marker = {"size": 8, "symbol": "circle" if dash == "solid" else "circle-open"}
     return {"type": "scatter", "name": name, "line": line, "marker": marker, **points, **more}
 
 
-def _words(text: str, places: np.ndarray, side: str) -> Trace:
+def text_trace(text: str, places: np.ndarray, side: str) -> Trace:
     """The same words beside the zero line, at each of these places of a bar chart."""
     points = {"x": [0] * len(places), "y": rounded(places), "text": [text] * len(places)}
     look = {"textposition": f"middle {side}", "textfont": {"size": 11}, "showlegend": False, "hoverinfo": "skip"}
@@ -229,20 +230,20 @@ def _thinned(points: pd.DataFrame) -> pd.DataFrame:
     return points.iloc[np.linspace(0, len(points) - 1, min(len(points), MAX_POINTS)).round().astype(int)]
 
 
-def _strongest(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
+def largest_rows(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
     return table.iloc[np.argsort(-size.to_numpy(float).round(9), kind="stable")[:MAX_ROWS]]
 
 
-def _cut(rows: pd.DataFrame, table: pd.DataFrame) -> str:
+def how_many_shown(rows: pd.DataFrame, table: pd.DataFrame) -> str:
     return f": the {len(rows)} largest of {len(table):,}" * (len(rows) < len(table))
 
 
-def _bars(name: str, lengths: pd.Series, colour: str, **more: Any) -> Trace:
+def bar_trace(name: str, lengths: pd.Series, colour: str, **more: Any) -> Trace:
     places = {"x": rounded(lengths), "y": list(range(len(lengths))), "orientation": "h"}
     return {"type": "bar", "name": name, "marker": {"color": colour, "line": {"width": 0}}, **places, **more}
 
 
-def _categories(labels: list[str]) -> dict[str, Any]:
+def category_axis(labels: list[str]) -> dict[str, Any]:
     """An axis of labels from the top down. Places are numbers, so that labels which look alike stay apart."""
     return {
         "tickvals": list(range(len(labels))),
@@ -257,13 +258,13 @@ def _bar_chart(
 ) -> Figure:
     shown = check_labels(labels)
     pairs = zip(shorten_all((shown.get(name, name) for name in names), 28), shorten_all(states, 20), strict=True)
-    rows = [f"{literal(name)} = {literal(state)}" for name, state in pairs]
+    rows = [literal(condition(name, state), 60) for name, state in pairs]
     x_axis |= {"zeroline": True, "zerolinecolor": GREY}
     height = 120 + 28 * max(len(rows), 2)
     return figure(
         traces,
         xaxis=x_axis,
-        yaxis=_categories(rows),
+        yaxis=category_axis(rows),
         height=height,
         showlegend=True,
         bargap=0.25,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.plots.charts import Trace, _bars, _categories, _cut, _strongest, _titled, _words
+from bnlab.plots.charts import Trace, bar_trace, category_axis, how_many_shown, largest_rows, text_trace, titled_axis
 from bnlab.plots.figure import Figure, figure, literal, rounded
 from bnlab.plots.shapes import GREY, shorten_all
 from bnlab.plots.wording import Labels, check_labels
@@ -39,7 +39,7 @@ def probability_intervals(table: pd.DataFrame, *, level: float = 0.95, labels: L
     rows, shown = _in_order(table, table["probability"]), check_labels(labels)
     names = ", ".join(literal(shown.get(name, name)) for name in table.index.names)
     states = [", ".join(map(str, state)) if table.index.nlevels > 1 else state for state in rows.index]
-    title = f"P({names}), with {100 * level:g}% intervals" + _cut(rows, table)
+    title = f"P({names}), with {100 * level:g}% intervals" + how_many_shown(rows, table)
     return _chart([_with_intervals(rows, "probability")], shorten_all(states, 36), title, ".1~%")
 
 
@@ -79,31 +79,31 @@ def effect_intervals(
     is_known = rows["low"].notna()
     traces = [_with_intervals(rows.where(is_known), "difference")]
     if not is_known.all():
-        traces.append(_words("no path was found", np.flatnonzero(~is_known), "right"))
+        traces.append(text_trace("no path was found", np.flatnonzero(~is_known), "right"))
     states, outcomes = shorten_all(rows["state"], 20), shorten_all(rows["target_state"], 20)
     texts = [
         f"P({target} = {outcome}), {cause} set to {state}" for state, outcome in zip(states, outcomes, strict=True)
     ]
     title = f"change against {literal(cause)} set to {literal(baseline, 20)}, with {100 * level:g}% intervals"
-    return _chart(traces, texts, title + _cut(rows, table), "+.1~%")
+    return _chart(traces, texts, title + how_many_shown(rows, table), "+.1~%")
 
 
 def _in_order(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
     """The largest rows, in the order of the table."""
-    return table.iloc[sorted(_strongest(table.reset_index(drop=True), size).index)]
+    return table.iloc[sorted(largest_rows(table.reset_index(drop=True), size).index)]
 
 
 def _with_intervals(rows: pd.DataFrame, column: str) -> Trace:
     reach = {"array": rounded(rows["high"] - rows[column]), "arrayminus": rounded(rows[column] - rows["low"])}
     whiskers = {**reach, "symmetric": False, "color": GREY, "thickness": 2}
-    return _bars(column, rows[column], PALE_BLUE, error_x=whiskers, hoverinfo="x", showlegend=False)
+    return bar_trace(column, rows[column], PALE_BLUE, error_x=whiskers, hoverinfo="x", showlegend=False)
 
 
 def _chart(traces: list[Trace], texts: list[str], title: str, number_format: str) -> Figure:
     return figure(
         traces,
-        xaxis=_titled(title, tickformat=number_format, zeroline=True, zerolinecolor=GREY),
-        yaxis=_categories([literal(text, 120) for text in texts]),
+        xaxis=titled_axis(title, tickformat=number_format, zeroline=True, zerolinecolor=GREY),
+        yaxis=category_axis([literal(text, 120) for text in texts]),
         height=110 + 32 * max(len(texts), 2),
         bargap=0.3,
     )

@@ -20,6 +20,15 @@ def check_labels(labels: Labels, defaults: Labels = None) -> dict[Any, str]:
     return {name: str(text) for name, text in {**(defaults or {}), **(labels or {})}.items()}
 
 
+def condition(name: str, state: str) -> str:
+    """A variable in one of its states.
+
+    >>> condition("sex", "male"), condition("age", "> 14")
+    ('sex = male', 'age > 14')
+    """
+    return f"{name} {state}" if state.startswith(("< ", "> ", "<= ", ">= ")) else f"{name} = {state}"
+
+
 def percent(share: float, decimals: int = 0) -> str:
     """The share in per cent, with digits enough that only 0 reads as 0% and only 1 as 100%.
 

@@ -92,6 +92,12 @@ def test_what_a_user_adds_to_a_chart_is_never_left_out_of_its_image(tmp_path):
             figure.save(tmp_path / "chart.png")
 
 
+def test_the_image_writes_an_interval_as_a_comparison_and_hides_a_hidden_legend():
+    figure = plots.contributions(pd.DataFrame([{"feature": "age", "state": "> 8", "log_odds": 1}]), "yes")
+    assert {"age > 8", "for yes"} <= set(svg_texts(figure))
+    assert "for yes" not in svg_texts(figure.update_layout(showlegend=False))
+
+
 def test_contributions_are_sorted_by_size_and_split_by_sign():
     assert [trace.x for trace in contributions().data] == [(None, 0.5), (-2, None)]
 
