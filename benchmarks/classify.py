@@ -2,7 +2,7 @@
 
 python benchmarks/classify.py [real] [accuracy] [speed] [noise] [scale] [--folder DIR] [--models ...] [--keep FILE]
 
-"real" is the log-loss on the tables of real_tables.py, beside tuned logistic regression.
+"real", the default, is the log-loss on the tables of real_tables.py, beside tuned logistic regression.
 Otherwise the tables are the CSV files in the folder, whose last column is the class; or else those that
 scikit-learn bundles.
 """
@@ -153,17 +153,18 @@ def speed(options):
 
 
 def noise(options):
-    """Accuracy on tables of 300 rows in which nothing tells the class. Chance is 0.5."""
-    found = []
+    """Tables of 300 rows in which nothing tells the class, or the time of survival. Chance is 0.5."""
+    compare = partial(bnlab.compare_classifiers, cv=3, generations=10, n_jobs=1, progress=False)
+    accuracies, areas = [], []
     for seed in range(options.seeds):
         rng = np.random.default_rng(seed)
         table = pd.DataFrame(np.column_stack([rng.normal(size=(300, 5)), rng.integers(3, size=(300, 5))]))
-        table["class"] = rng.permutation(300) % 2
-        result = bnlab.compare_classifiers(table, "class", cv=5, generations=10, n_jobs=1, progress=False)
-        found.append(result.table["accuracy"])
-    show(
-        pd.DataFrame(found).agg(["mean", "min", "max"]).T.reset_index(), f"accuracy on {options.seeds} tables of noise"
-    )
+        accuracies.append(compare(table.assign(y=rng.permutation(300) % 2), "y").table["accuracy"])
+        death, loss = rng.exponential(10, 300), rng.exponential(6, 300)
+        patients = table.assign(years=np.minimum(death, loss), died=death < loss)
+        areas.append(compare(bnlab.survival_table(patients, "years", "died", 7), "survived").table["auc"])
+    for title, found in {"accuracy on classes": accuracies, "AUC on survival times": areas}.items():
+        show(pd.DataFrame(found).agg(["mean", "sem"]).T.reset_index(), f"{title} of noise, {options.seeds} tables")
 
 
 def scale(options):
@@ -184,7 +185,7 @@ def scale(options):
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (real, accuracy, speed, noise, scale)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("parts", nargs="*", default=["real"])
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--skip", nargs="*", default=[], help="tables to leave out")
     parser.add_argument("--models", nargs="+", default=[*OURS, "forest", *AGRUM])

@@ -1,6 +1,7 @@
 """The methods side by side, and beside two baselines: logistic regression, and always guessing the majority."""
 
-from collections.abc import Hashable, Iterable
+import math
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -16,7 +17,7 @@ from bnlab.classify.folds import stratified_folds
 from bnlab.classify.methods import ALL_METHODS, METHODS
 from bnlab.classify.metrics import Predictions, fold_measures, summarise
 from bnlab.classify.training import read_classes
-from bnlab.data.cases import RESERVED, WEIGHT, Bins, read_cases, read_weights
+from bnlab.data.cases import RESERVED, WEIGHT, Bins, Cases, read_cases, read_weights
 from bnlab.data.survival import patient_numbers
 from bnlab.data.variable import factorize, is_missing
 from bnlab.errors import InputError, check_choice, check_integer, listing, warn
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from bnlab.plots.figure import Figure
 
 LOGISTIC, MAJORITY = BASELINES = ("logistic", "majority")
+MAX_COPIES = 100_000  # about so many rows are made from a table of counts, at most
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -161,7 +163,8 @@ def compare_classifiers(
     X, y = _split(table, target)
     folds = list(stratified_folds(X, read_classes(y)[1], target, cv, seed))
 
-    runs = [partial(clone(model).fit, X, y) for model in models.values()]  # first, so that a bad option fails soon
+    # The fits on all the rows go first, so that a bad option fails soon.
+    runs: list[Callable[[], Any]] = [partial(clone(model).fit, X, y) for model in models.values()]
     runs += [partial(fold.of_model, model, y) for model in models.values() for fold in folds]
     answers = iter(run_all([*runs, *(fold.of_logistic for fold in folds)], "Fit", n_jobs, progress, on_fold))
     classifiers = {method: next(answers) for method in models}
@@ -202,8 +205,19 @@ def _split(table: pd.DataFrame, target: Hashable) -> tuple[pd.DataFrame, pd.Seri
     table = table[~unknown & (np.bincount(patients, weights)[patients] > 0)]
     if table[target].nunique() < 2:
         raise InputError(f"Column {target!r} has fewer than two classes, so there is nothing to predict.")
-    kept = {*read_cases(table).names, *RESERVED} - {target}  # one warning for an identifier, not one for each fit
+    cases = read_cases(table)  # so an identifier gets one warning, and not one for each fit
+    if _is_table_of_counts(cases):
+        n_copies = np.ceil(cases.weights / max(cases.weights.sum() / MAX_COPIES, 1)).astype(int)
+        table = table.assign(**{WEIGHT: cases.weights / n_copies}).iloc[np.arange(len(table)).repeat(n_copies)]
+    kept = {*cases.names, *RESERVED} - {target}
     return table.loc[:, [name in kept for name in table.columns]], table[target]
+
+
+def _is_table_of_counts(cases: Cases) -> bool:
+    """Whether each row counts all the cases of one combination of states. Folds must then split the rows."""
+    weights, n_combinations = cases.weights, math.prod(cases.sizes.tolist())
+    are_counts = weights.max() > 1 and (weights == weights.round()).all() and n_combinations <= weights.sum()
+    return bool(are_counts) and not pd.DataFrame(cases.codes.T).duplicated().any()
 
 
 def _stacked(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:

@@ -54,7 +54,7 @@ class Fold(NamedTuple):
         best, least = PENALTIES[0], np.inf
         for penalty in PENALTIES if inner else ():
             loss = Predictions.pool([fold._logistic(design, penalty) for fold in inner]).log_loss()
-            if loss > least or out_of_time():
+            if loss >= least or out_of_time():
                 break
             best, least = penalty, loss
         return self._logistic(design, best), 0

@@ -49,6 +49,8 @@ class TrainingTable:
         classes, labels = read_classes(y)
         check_lengths(table, labels)
         variable = Variable(_class_name(table, y), tuple(map(plain, classes.tolist())))
+        if isinstance(bins, Mapping) and variable.name in bins:
+            raise InputError(f"bins names the class, {variable.name!r}. Cut y before the fit, as pandas.cut does.")
         table = table.copy(deep=False)
         table[variable.name] = variable.decode(labels)
         *features, label = usable_columns(table, weights, bins, "unknown")
@@ -169,6 +171,6 @@ def _class_name(table: pd.DataFrame, y: Any) -> Hashable:
     if name in table.columns and np.array_equal(table[name].astype(str), np.ravel(y).astype(str)):
         raise InputError(f"X holds the class itself, in column {name!r}. Drop that column from X.")
     name = "class" if name is None or name == "" else plain(name)
-    while name in table.columns:
+    while name in table.columns or name in RESERVED:
         name = f"{name}_"
     return name

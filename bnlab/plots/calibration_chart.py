@@ -49,10 +49,9 @@ def calibration(curves: pd.DataFrame, slopes: pd.Series) -> Figure:
         layout[f"yaxis{suffix}"] = titled_axis("observed" * (not column), domain=up, anchor=f"x{suffix}", **scale)
         axes: dict[str, Any] = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}", "showlegend": not place}
         traces.append(line_trace("perfect", [0, top], [0, top], GREY, "dot", hoverinfo="skip", **axes))
+        faint: dict[str, Any] = axes | {"showlegend": False, "opacity": 0.35}
         for x, low, high in points[["predicted", "low", "high"]].to_numpy():
-            traces.append(
-                line_trace("95% interval", [x, x], [low, high], BLUE, opacity=0.35, **axes | {"showlegend": False})
-            )
+            traces.append(line_trace("95% interval", [x, x], [low, high], BLUE, **faint))
         name = "observed share (up) against predicted probability (across), with its 95% interval"
         traces.append(line_trace(name, points["predicted"], points["observed"], BLUE, mode="lines+markers", **axes))
     return figure(traces, **layout)

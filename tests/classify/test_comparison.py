@@ -187,6 +187,15 @@ def test_weights_that_add_up_to_one_give_the_comparison_without_weights():
     pd.testing.assert_frame_equal(shares, plain, atol=1e-4)
 
 
+def test_the_folds_of_a_table_of_counts_split_its_cases():
+    rows = TITANIC.drop(columns="age")
+    counts = rows.value_counts().rename("sample_weight").reset_index()
+    by_rows, by_counts = (
+        bnlab.compare_classifiers(table, "survived", methods=["tan"], cv=3) for table in (rows, counts)
+    )
+    assert by_counts.table["log_loss"].tolist() == pytest.approx(by_rows.table["log_loss"].tolist(), abs=0.01)
+
+
 def survival_noise(seed, n=150):
     """Survival times that depend on nothing, most of them censored before the horizon."""
     rng = np.random.default_rng(seed)

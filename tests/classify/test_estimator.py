@@ -166,6 +166,7 @@ def test_a_row_of_which_nothing_is_known_is_explained_by_the_prior(titanic):
         ({"max_parents": -1}, "max_parents"),
         ({"required": [("sex", "survive")]}, "Did you mean 'survived'"),
         ({"required": [("sex", "age"), ("age", "sex")]}, "cycle"),
+        ({"bins": {"survived": [1]}}, "bins names the class"),
         ({"bins": {"agee": [1]}}, "Did you mean 'age'"),
     ],
 )
