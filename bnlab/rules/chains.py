@@ -105,9 +105,8 @@ def traced_chains(question: Question, rules: Rules, causes: bool) -> Chains:
     starts = [(chain, rule) for chain, rule, kind in kept if kind == "rule"]
     chains = [chain for chain, _ in starts]
     if causes:
-        # Where the rules for a state name only what lies downstream, the tracing starts at the target itself.
-        reached = {rule.state for _, rule in starts}
-        starts += [((question.conclusion(rule.state),), rule) for rule in rules if rule.state not in reached]
+        if len(rules) > 1 or not starts:  # the target's parents may be in no rule, or only with their harmless state
+            starts += [((question.conclusion(rule.state),), rule) for rule in rules]
         traced = _trace_upstream(question, starts)
         drawn = {link[:3] for link in links}
         links += [link for chain in traced for link in _links(chain, "upstream") if link[:3] not in drawn]
@@ -164,18 +163,20 @@ def _strongest(question: Question, candidates: list[Candidate]) -> list[Candidat
 def _trace_upstream(question: Question, starts: list[tuple[Chain, Rule]]) -> list[Chain]:
     """Best-first search backwards from the chains. It returns those that it did not extend further."""
     known = {(chain[0].variable, chain[-1]) for chain, _ in starts}  # these have a chain of their own
+    drawn, reached = {variable for variable, _ in known}, {chain[-1] for chain, _ in starts if len(chain) > 1}
 
     def steps(chain: Chain, rule: Rule) -> Iterator[tuple[float, Chain, Rule]]:
-        if len(chain) == 1 or raises(question, chain[0], chain[-1], CLEARLY):
-            for parent in question.parts.parents[chain[0].variable]:
-                if (parent, chain[-1]) not in known and (longer := _step_back(question, parent, chain, rule, CLEARLY)):
-                    yield -strength(question, longer[0], longer[-1]), longer, rule
+        for parent in question.parts.parents[chain[0].variable]:
+            if (parent, chain[-1]) not in known and (longer := _step_back(question, parent, chain, rule, CLEARLY)):
+                yield -strength(question, longer[0], longer[-1]), longer, rule
 
     heap, found = sorted(step for start in starts for step in steps(*start)), list[Chain]()
     while heap and len(found) < MAX_STEPS:
         _, chain, rule = heapq.heappop(heap)
-        if not any(_overlap(chain, other) for other in found) and _fits(question, chain, rule):
+        is_mirror = len(chain) == 2 and chain[0].variable in drawn and chain[-1] in reached  # it would say nothing new
+        if not is_mirror and not any(_overlap(chain, other) for other in found) and _fits(question, chain, rule):
             found.append(chain)
+            drawn.add(chain[0].variable)
             for step in steps(chain, rule):
                 heapq.heappush(heap, step)
     return [chain for chain in found if not any(other[1:] == chain for other in found)]

@@ -29,6 +29,7 @@ LEAST_OUTSIDE = 0.02  # what such a variable must tell, as a share of what the m
 # network a condition must also add one nat to the log-likelihood of the cases, as under AIC: less is detail that they
 # cannot support. The most leaves a weak network some rules.
 LEAST_COST, MOST_COST, CONDITION_NATS = 0.0003, 0.03, 1
+SAMPLING_ERROR = 0.03  # two estimates of one probability seldom differ by more
 LEAST_GAIN = 0.0012  # the share of the fitness that a rule must add: 0.1%, and a margin for the sample's error
 
 
@@ -54,12 +55,15 @@ def predict(posterior: np.ndarray, baseline: np.ndarray) -> Prediction:
 
 class Information(Fitness):
     def __init__(self, question: Question, max_rules: int, seed: SeedSequence) -> None:
+        import networkx as nx
+
         super().__init__(question, max_rules, seed)
         self._mass = lru_cache(CACHE_SIZE)(
             lambda conditions: self.counter.mass(self.counter.cover(conditions)[None])[0]
         )
         self._estimated = lru_cache(CACHE_SIZE)(self._estimate)
         self._repaired = lru_cache(CACHE_SIZE)(self._repair_rule)
+        self._separates = lru_cache(CACHE_SIZE)(partial(nx.is_d_separator, question.parts.graph, question.target))
 
     def draw_cases(self, rng: Generator) -> RuleCounter:
         """The variables are those that tell most on their own. Those of the blanket come first."""
@@ -108,7 +112,7 @@ class Information(Fitness):
     def finish(self, rules: Rules) -> Rules:
         """The rules repaired again by exact inference, without those that too few cases reach or that add nothing."""
         question, exact = self.question, cache(partial(predict_exactly, self.question))
-        repaired = filter(None, (_shortest_rule(rule.conditions, exact) for rule in rules))
+        repaired = filter(None, (self._shortest_rule(rule.conditions, exact) for rule in rules))
         rules = _strongest_first(filter(question.admits, repaired), exact)
         if question.least_support:
             reached = first_met_mass(question, rules).sum(axis=1)
@@ -140,11 +144,32 @@ class Information(Fitness):
 
     def _repair_rule(self, conditions: Conditions) -> Rule | None:
         question = self.question
-        rule = _shortest_rule(conditions, self._estimated) if len(conditions) <= question.max_conditions else None
+        rule = self._shortest_rule(conditions, self._estimated) if len(conditions) <= question.max_conditions else None
         if rule is None or self._mass(rule.conditions).sum() < question.least_support:
             return None
         # The best rules often lie right at min_probability, where an estimate would let in the wrong ones.
         return rule if not question.min_probability or question.admits(rule) else None
+
+    def _shortest_rule(self, conditions: Conditions, prediction: Callable[[Conditions], Prediction]) -> Rule | None:
+        """The rule on these conditions, without any that makes no difference. None if they say nothing."""
+        whole = prediction(conditions)
+        if whole.strength <= 0:
+            return None
+        for condition in conditions:
+            rest = without(conditions, condition)
+            change = abs(prediction(rest).posterior - whole.posterior)
+            if change.max() < SAMPLING_ERROR and (
+                (change <= ROUNDING * whole.posterior).all() or self._is_d_separated(condition.variable, rest)
+            ):
+                return self._shortest_rule(rest, prediction)
+        return Rule(conditions, whole.state)
+
+    def _is_d_separated(self, variable: int, given: Conditions) -> bool:
+        """The graph shows this where a sample cannot. A range does not fix its variable, so it may block no path."""
+        graph, target = self.question.parts.graph, self.question.target
+        if graph.has_edge(variable, target) or graph.has_edge(target, variable) or any(a < b for _, a, b in given):
+            return False
+        return self._separates(variable, frozenset(condition.variable for condition in given))
 
 
 def predict_exactly(question: Question, conditions: Conditions) -> Prediction:
@@ -160,17 +185,6 @@ def measure(question: Question, rules: Rules, rng: Generator) -> tuple[float, fl
     counter = RuleCounter(question, sample.over(named))
     held = np.vdot(counter.mass(counter.first_met(rules)[:-1]), [exact(rule.conditions).log_lifts for rule in rules])
     return float(held), information(sample.mass, question.baseline)
-
-
-def _shortest_rule(conditions: Conditions, prediction: Callable[[Conditions], Prediction]) -> Rule | None:
-    """The rule on these conditions, without any that makes no difference. None if they say nothing."""
-    whole = prediction(conditions)
-    if whole.strength <= 0:
-        return None
-    for rest in (without(conditions, condition) for condition in conditions):
-        if (abs(prediction(rest).posterior - whole.posterior) <= ROUNDING * whole.posterior).all():
-            return _shortest_rule(rest, prediction)
-    return Rule(conditions, whole.state)
 
 
 def _strongest_first(rules: Iterable[Rule], prediction: Callable[[Conditions], Prediction]) -> Rules:
