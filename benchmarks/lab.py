@@ -31,7 +31,7 @@ STOPWATCH = """(condition) => {
 }"""
 PLOT_MOVED = "panel.querySelector('.js-plotly-plot').data.length > 0"
 STOPPED = "panel.querySelector('[role=status]').textContent.startsWith('Stopped')"
-BARS = "JSON.stringify(panel.querySelector('.bnlab-view').network.body.data.nodes.get().map((node) => node.shapes))"
+BARS = "JSON.stringify(panel.querySelector('.bnlab-graph-view').network.body.data.nodes.get().map((node) => node.shapes))"
 
 
 def response(screen, click, condition):
@@ -65,6 +65,7 @@ lab = bnlab.lab("alarm")
 lab.data.fields["rows"].set({rows})
 lab.data.wait()
 lab.learn.fields["generations"].set(900_000)
+lab.query.fields["variable"].set("INTUBATION")
 lab"""
     with tempfile.TemporaryDirectory() as folder, jupyterlab(Path(folder)) as jupyter, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)

@@ -1,6 +1,7 @@
 """The Classify panel."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from functools import partial
 from typing import Any
 
 import ipywidgets as ui
@@ -8,26 +9,26 @@ import pandas as pd
 
 import bnlab
 from bnlab import plots
-from bnlab.data.cases import check_table
 from bnlab.errors import InputError, check_choice
-from bnlab.plots.figure import CONFIG
-from bnlab.widgets.code import call
-from bnlab.widgets.downloads import graph_files, network_files, table_file
-from bnlab.widgets.fields import Field, Number, Variable, columns_of
+from bnlab.widgets.code import call, literal
+from bnlab.widgets.fields import Field, Number, Variable, columns_of, set_visible
 from bnlab.widgets.jobs import SHOWING, Job, Show
-from bnlab.widgets.panel import Panel
-from bnlab.widgets.views import GraphView, PlotView, TableView
+from bnlab.widgets.panel import Panel, with_keywords_of
+from bnlab.widgets.views import GraphView, PlotView, Saver, TableView, network_files
 
 METHODS = {
-    "selective": "A GA that picks the features and the edges among them",
-    "ch-ga": "A GA on whole networks, by the K2 score",
-    "mb-ga": "A GA on Markov blankets, by accuracy",
-    "rmb-ga": "A GA on relaxed Markov blankets, by accuracy",
+    "selective": "Recommended: a GA that picks the features and the edges among them",
+    "outcome": "The network that Learn finds for this outcome",
     "naive": "Naive Bayes: each feature depends on the class alone",
     "tan": "Naive Bayes, with a tree among the features",
+    "ch-ga": "The paper's GA on whole networks, by the K2 score",
+    "mb-ga": "The paper's GA on Markov blankets, by accuracy",
+    "rmb-ga": "The paper's GA on relaxed Markov blankets, by accuracy",
 }
 QUICK = ["selective", "naive", "tan"]
-MEASURES = {"accuracy": "Accuracy", "log_loss": "Log-loss", "auc": "AUC"}
+BASELINES = {"logistic": "Logistic regression has no network.", "majority": "The majority needs no feature."}
+MEASURES = {"accuracy": "Accuracy", "log_loss": "Log-loss", "auc": "AUC", "brier": "Brier score"}
+SPREADS = {name: f"{name}_std" for name in MEASURES} | {"calibration_slope": "calibration_slope_se"}
 
 
 class Methods(Field):
@@ -35,7 +36,7 @@ class Methods(Field):
 
     def build(self) -> Any:
         self.boxes = {
-            name: ui.Checkbox(name in QUICK, description=name, tooltip=tip, indent=False, layout={"width": "32%"})
+            name: ui.Checkbox(name in QUICK, description=name, tooltip=tip, indent=False, layout={"width": "95px"})
             for name, tip in METHODS.items()
         }
         return ui.HBox(list(self.boxes.values()), layout={"flex_flow": "row wrap"})
@@ -45,96 +46,123 @@ class Methods(Field):
 
     def set(self, value: Any) -> None:
         chosen = [value] if isinstance(value, str) else value
-        chosen = [check_choice("method", name, [*METHODS, "majority"]) for name in chosen]
+        chosen = [check_choice("method", name, [*METHODS, *BASELINES]) for name in chosen]
         for name, box in self.boxes.items():
             box.value = name in chosen
 
 
+@with_keywords_of(bnlab.compare_classifiers)
 class ClassifyPanel(Panel):
-    """Compare classifiers by cross-validation. The keywords of `compare_classifiers` are its first values.
+    """Compare classifiers by cross-validation. `result` is that of `compare_classifiers`.
 
+    Parameters
+    ----------
+    table : DataFrame, optional
+        The features and the class.
+    target : column name, optional
+        The class.
+    **first
+        The keywords of `compare_classifiers`, as the first values of the fields.
+
+    Examples
+    --------
     >>> panel = ClassifyPanel(bnlab.datasets.titanic(), "survived", methods=["naive"], cv=5).run()
     >>> panel.result.table.index.tolist()
     ['naive', 'logistic', 'majority']
     """
 
-    needs = "There is no table yet. Choose one under Data."
-    ready = "Choose a target and the methods, and press Run."
+    _needs = "There is no table. Choose one under Data."
+    _ready = "Choose a target and the methods, and press Run."
 
     def __init__(self, table: pd.DataFrame | None = None, target: Hashable = None, **first: Any) -> None:
         fields = [
             Variable("target", "Target", "The class to predict."),
-            Methods("methods", "Methods", "Each is set beside always guessing the majority."),
+            Methods("methods", "Methods", "Beside logistic regression, and the majority."),
             Number("cv", "Folds", "Each is tested on in turn."),
             Number("seed", "Seed", "For the folds and the GAs."),
         ]
         self.table, self.plot, self.graph = TableView(self._select), PlotView(), GraphView()
-        self.buttons = self.run_and_stop()
-        self.progress = ui.FloatProgress(max=1, layout={"width": "140px"})
-        pair = ui.HBox([ui.VBox([self.table, self.graph]), self.plot], _dom_classes=["bnlab-pair", "even"])
-        super().__init__({"": fields}, [pair], [*self.buttons, self.progress])
-        self.take(table, target, **first)
+        self._buttons = self._run_and_stop()
+        self._progress = ui.FloatProgress(max=1, layout={"width": "140px"})
+        super().__init__(
+            {"": fields}, [self.table.box, self.graph.box, self.plot.box], [*self._buttons, self._progress]
+        )
+        self.take(table, target=target, **first)
 
-    def take(self, table: pd.DataFrame | None, target: Hashable = None, **first: Any) -> None:
-        """Start afresh on another table."""
-        if table is not None:
-            check_table(table)
-        self.load(table, columns_of(table), first | ({} if target is None else {"target": target}))
+    def take(self, table: pd.DataFrame | None, **first: Any) -> None:
+        """Start afresh on another table, with these values in the fields."""
+        self._load(table, columns_of(table), first)
 
-    def start(self) -> None:
-        self.reset()
-        super().start()
-
-    def work(self, job: Job, arguments: dict[str, Any]) -> Show:
+    def _work(self, arguments: dict[str, Any], job: Job) -> Show:
         if not {"target", "methods"} <= set(arguments):
             raise InputError("Choose a target and at least one method first.")
-        job.draw = lambda: setattr(self.progress, "value", job.share)
+        job.draw = lambda: setattr(self._progress, "value", job.share)
+        arguments.pop("missing", None)  # a classifier always learns what an empty cell tells
+        cases, lines = self._with_classes(arguments)
         quiet: dict[str, Any] = arguments | {"progress": False}
-        result = bnlab.compare_classifiers(self.data, **quiet, on_fold=job.counter("fits"))
-        figure = result.plot().to_plotly_json() | {"config": CONFIG}
+        result = bnlab.compare_classifiers(cases, **quiet, on_fold=job.counter("fits"))
+        lines.append(call("result = bnlab.compare_classifiers", "table", **arguments))
+        figure, table = result.plot(), result.table
         rows = [
-            [method, *(f"{row[name]:.3f} ± {row[name + '_std']:.3f}" for name in MEASURES)]
-            for method, row in result.table.iterrows()
+            [method, *("–" if pd.isna(row[a]) else f"{row[a]:.3f} ± {row[b]:.3f}" for a, b in SPREADS.items())]
+            for method, row in table.iterrows()
         ]
-        best = int(result.table["accuracy"].iloc[:-1].argmax())
-        first, majority = result.table["accuracy"].iloc[[best, -1]]
-        status = f"The best accuracy is {first:.1%}, by {rows[best][0]}. Guessing the majority gives {majority:.1%}."
+        accuracy = table["accuracy"]
+        best = accuracy[list(result.networks)].idxmax()
+        status = (
+            f"The best accuracy of a network is {accuracy[best]:.1%}, by {best}. Logistic regression has "
+            f"{accuracy['logistic']:.1%}, and the majority {accuracy['majority']:.1%}. "
+            "A calibration slope under 1 means that the probabilities are too sure."
+        )
 
         def show() -> None:
-            self.plot.figure = figure
-            self.table.show(["Method", *MEASURES.values()], rows)
-            self.publish(result, [call("result = bnlab.compare_classifiers", "table", **arguments)], {}, status)
-            self.table.selected = best
+            self._clear()
+            self.plot.show(figure)
+            self.table.show(["Method", *MEASURES.values(), "Calibration slope"], rows)
+            self._publish(result, lines, {}, status)
+            self.table.selected = table.index.get_loc(best)
 
         return show
 
-    def clear(self) -> None:
-        self.plot.figure, self.table.selected, self.progress.value = None, None, 0
+    def _with_classes(self, arguments: dict[str, Any]) -> tuple[pd.DataFrame, list[str]]:
+        """The table and its code. If the target has cut points of its own, they leave `bins` and make its classes."""
+        target, bins = arguments["target"], arguments.get("bins")
+        if not isinstance(bins, Mapping) or target not in bins:
+            return self.data, []
+        arguments["bins"] = {name: points for name, points in bins.items() if name != target}
+        table, own, column = self.data.copy(), {target: bins[target]}, f"[{literal(target)}]"
+        table[target] = bnlab.fit(table[[target]], [], bins=own).discretise(table)[target]
+        fitted = f"bnlab.fit(table[{column}], [], bins={literal(own)})"
+        return table, ["table = table.copy()", f"table{column} = {fitted}.discretise(table){column}"]
+
+    def _clear(self) -> None:
+        self.table.selected, self._progress.value = None, 0
         self.table.show()
+        self.plot.show(None)
         self.graph.show(None)
 
-    def refresh(self) -> None:
-        super().refresh()
-        run, stop = self.buttons
+    def _refresh(self) -> None:
+        super()._refresh()
+        run, stop = self._buttons
         run.disabled, stop.disabled = self.busy or self.data is None, not self.busy
-        self.progress.layout.display = None if self.busy else "none"
+        set_visible(self._progress, self.busy)
 
     def _select(self) -> None:
-        """Show the blanket of the method whose row is selected, and offer its network."""
+        """Show the Markov blanket of the method whose row is selected, and offer its network."""
         with SHOWING:
             if self.result is None or self.table.selected is None:
                 return
             method, target = self.result.table.index[self.table.selected], self.result.target
-            network, files = (
-                self.result.networks.get(method),
-                {"comparison.csv": table_file(self.result.table.reset_index())},
-            )
-            if network is None:
-                self.graph.show(plots.network_graph([target], [], target=target, note="The majority needs no feature."))
+            files: dict[str, Saver] = {"comparison.csv": partial(bnlab.write_table, self.result.table.reset_index())}
+            files |= self.plot.files() | self.graph.files()
+            if method in BASELINES:
+                graph = plots.network_graph([target], [], target=target, note=BASELINES[method])
             else:
+                network = self.result.networks[method]
                 blanket = [target, *network.markov_blanket(target)]
                 edges = [(a, b) for a, b in network.edges if a in blanket and b in blanket]
-                note = f"The blanket of {method}, from all rows. Click a method for its own."
-                self.graph.show(plots.network_graph(blanket, edges, cpt=network.cpt, target=target, note=note))
+                note = f"The Markov blanket of {method}, from all rows. Click a method for its own."
+                graph = plots.network_graph(blanket, edges, cpt=network.cpt, target=target, note=note)
                 files |= network_files(network)
-            self.publish(self.result, self.lines, files | graph_files(self.graph), self.status)
+            self.graph.show(graph, target)
+            self._publish(self.result, self._lines, files, self._said)

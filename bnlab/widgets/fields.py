@@ -1,5 +1,6 @@
 """The controls of a panel. Each gives one argument of the function that the panel calls."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from html import escape
@@ -8,11 +9,12 @@ from typing import Any
 import ipywidgets as ui
 import pandas as pd
 
-from bnlab.data.cases import WEIGHT
-from bnlab.errors import check_choice
+from bnlab.errors import InputError, check_choice
 
 Values = Mapping[str, Any]
 Variables = Mapping[Any, Sequence[Any]]  # each one's states, where they are known
+
+NOT_VARIABLES = ("sample_weight", "follow_up_patient", "follow_up_time", "follow_up_status")
 
 
 def labelled(values: Iterable[Any]) -> dict[str, Any]:
@@ -28,9 +30,17 @@ def labelled(values: Iterable[Any]) -> dict[str, Any]:
     return by_label
 
 
-def columns_of(table: pd.DataFrame | None) -> Variables:
-    """The columns that can be variables."""
-    return {} if table is None else {name: () for name in table.columns.tolist() if name != WEIGHT}
+def columns_of(table: Any) -> Variables | None:
+    """The columns that can be variables, or None if there is no table."""
+    if table is None:
+        return None
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"Expected a pandas DataFrame, not {type(table).__name__}. Get one from read_table.")
+    return {name: () for name in table.columns.tolist() if name not in NOT_VARIABLES}
+
+
+def set_visible(widget: Any, is_visible: object) -> None:
+    widget.layout.display = None if is_visible else "none"
 
 
 def button(label: str, action: Callable[[], object], **style: Any) -> ui.Button:
@@ -55,6 +65,17 @@ def number(text: str) -> Any:
     return text.strip() or None
 
 
+def cut_points(text: str) -> list[Any]:
+    """The numbers that were typed. What could be read in two ways stays text.
+
+    >>> cut_points("14, 60"), cut_points("1,5; 2,5"), cut_points("14,60"), cut_points("1,000; 2")
+    ([14, 60], [1.5, 2.5], ['14,60'], ['1,000', 2])
+    """
+    if ";" in text:  # then a comma is a decimal mark, unless it may group thousands
+        text = re.sub(r"(?<=\d),(?!\d{3}\b)(?=\d)", ".", text)
+    return [number(point) for point in re.split(r";|,\s|,$", text) if point.strip()]
+
+
 class Field:
     """A label, a control and a line of help. Its value is None, or empty, while it is left at the default.
 
@@ -64,7 +85,7 @@ class Field:
     wide = False
 
     def __init__(self, name: str, label: str, help: str, when: Callable[[Values], Any] = lambda _: True) -> None:
-        self.name, self.when = name, when
+        self.name, self.label, self.when = name, label, when
         self.on_edit: Callable[[], None] = lambda: None
         self.help, self.control = ui.HTML(), self.build()
         self.explain(help)
@@ -80,6 +101,10 @@ class Field:
     def set(self, value: Any) -> None:
         self.control.value = value
 
+    def text(self) -> str:
+        """Its value as the user sees it."""
+        return str(self.control.value or "default")
+
     def offer(self, variables: Variables) -> None:
         """Take note of new data."""
 
@@ -91,20 +116,48 @@ class Field:
         return control
 
 
+def form(fields: Iterable[Field], *classes: str) -> ui.Box:
+    return ui.Box([field.box for field in fields], _dom_classes=["bnlab-form", *classes])
+
+
+class Folds(ui.VBox):
+    """Groups of fields under a row of buttons, of which each opens one. ipywidgets' Accordion takes no keys."""
+
+    def __init__(self, groups: Mapping[str, Sequence[Field]]) -> None:
+        self.opened: str | None = None
+        self.forms = {title: form(fields, "bnlab-fold") for title, fields in groups.items()}
+        self.buttons = {title: button(title, partial(self.toggle, title)) for title in groups}
+        row = ui.HBox(list(self.buttons.values()), _dom_classes=["bnlab-folds"])
+        super().__init__([row, *self.forms.values()], layout={"grid_gap": "6px"})
+
+    def toggle(self, title: str) -> None:
+        self.opened = None if title == self.opened else title
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Show the group that is open, and the buttons of those that have a field to show."""
+        used = [title for title, group in self.forms.items() if any(not box.layout.display for box in group.children)]
+        for title, group in self.forms.items():
+            self.buttons[title].description = f"{'▾' if title == self.opened else '▸'} {title}"
+            set_visible(self.buttons[title], title in used)
+            set_visible(group, title in used and title == self.opened)
+        set_visible(self, used)
+
+
 class Words(Field):
     def build(self) -> Any:
-        return self.watched(ui.Text(continuous_update=False))
+        return self.watched(ui.Text(description=self.label, continuous_update=False))
+
+    def set(self, value: Any) -> None:
+        self.control.value = "" if value is None else str(value)
 
 
 class Number(Words):
     def build(self) -> Any:
-        return self.watched(ui.Text(continuous_update=False, placeholder="default"))
+        return self.watched(ui.Text(description=self.label, continuous_update=False, placeholder="default"))
 
     def get(self) -> Any:
         return number(self.control.value)
-
-    def set(self, value: Any) -> None:
-        self.control.value = "" if value is None else str(value)
 
 
 class Choice(Field):
@@ -117,7 +170,7 @@ class Choice(Field):
             self.control.observe(lambda change: self.explain(help[change.new]), "value")
 
     def build(self) -> Any:
-        return self.watched(ui.Dropdown(options=list(self.options)))
+        return self.watched(ui.Dropdown(description=self.label, options=list(self.options)))
 
     def get(self) -> Any:
         return self.options.get(self.control.value)
@@ -148,13 +201,13 @@ class Variable(Choice):
 class Several(Field):
     """A list that grows by picking from a menu. Each item is a chip, which a click removes."""
 
-    wide = True
+    wide, prompt = True, "Add…"
 
     def build(self) -> Any:
         self.items: list[Any] = []
         self._pool: list[ui.Button] = []
         self.options: dict[str, Any] = {}
-        self.menu, self.chips = ui.Dropdown(), ui.HBox(_dom_classes=["bnlab-chosen"])
+        self.menu, self.chips = ui.Dropdown(description=self.label), ui.HBox(_dom_classes=["bnlab-chosen"])
         return ui.VBox([self.picker(), self.chips])
 
     def picker(self) -> Any:
@@ -162,6 +215,9 @@ class Several(Field):
 
     def describe(self, item: Any) -> str:
         return str(item)
+
+    def text(self) -> str:
+        return " and ".join(map(self.describe, self.items)) or "none"
 
     def add(self, item: Any) -> None:
         self.menu.index = 0
@@ -171,7 +227,7 @@ class Several(Field):
         return self.items
 
     def set(self, value: Any) -> None:
-        self.show([value] if isinstance(value, str) else list(value or ()))
+        self.show(list(value) if pd.api.types.is_list_like(value) else [] if value is None else [value])
 
     def show(self, items: list[Any]) -> None:
         while len(self._pool) < len(items):  # chips are used again, since making a widget takes three messages
@@ -183,7 +239,7 @@ class Several(Field):
 
     def offer(self, variables: Variables) -> None:
         self.variables, self.options = variables, labelled(variables)
-        self.menu.options = ["Add…", *self.options]
+        self.menu.options = [self.prompt, *self.options]
         self.menu.index = 0
         self.show([item for item in self.items if self.holds(item)])
 
@@ -195,14 +251,26 @@ class Several(Field):
         self.show(self.items[:position] + self.items[position + 1 :])
 
 
+class SeveralValues(Several):
+    """Like Several, but the menu holds values that the panel gives it, and not variables."""
+
+    def offer(self, variables: Variables) -> None:
+        pass
+
+    def change(self, values: Iterable[Any]) -> None:
+        """Offer these values, and those that are chosen."""
+        super().offer(dict.fromkeys([*self.items, *values], ()))
+
+
 class Pairs(Several):
     """Like Several, but each item is a variable and something said of it, picked from a second menu."""
 
-    link = "="
+    link, second_label = "=", "state"
 
     def picker(self) -> Any:
         self.seconds: dict[str, Any] = {}
-        self.second = when_picked(ui.Dropdown(disabled=True), lambda label: self._pick(self.seconds[label]))
+        self.second = ui.Dropdown(description=f"{self.label}: {self.second_label}", options=["…"])
+        when_picked(self.second, lambda label: self._pick(self.seconds[label]))
         self.menu.observe(lambda _: self._fill_second(), "value")
         return ui.HBox([self.menu, ui.Label(self.link, layout={"flex": "none", "align_self": "center"}), self.second])
 
@@ -218,7 +286,7 @@ class Pairs(Several):
     def _fill_second(self) -> None:
         self.seconds = labelled(self.partners(self.options[self.menu.value])) if self.menu.index else {}
         self.second.index = None
-        self.second.options, self.second.disabled = ["…", *self.seconds], not self.seconds
+        self.second.options = ["…", *self.seconds]
         self.second.index = 0
 
     def _pick(self, second: Any) -> None:
@@ -226,7 +294,7 @@ class Pairs(Several):
 
 
 class Edges(Pairs):
-    link = "→"
+    link, second_label = "→", "child"
 
     def partners(self, variable: Any) -> Iterable[Any]:
         return [other for other in self.variables if other != variable]
@@ -249,7 +317,7 @@ class Findings(Pairs):
 class Tiers(Findings):
     """Lists of variables, earliest first."""
 
-    link = "in tier"
+    link, second_label = "in tier", "tier"
 
     def partners(self, variable: Any) -> Iterable[Any]:
         return range(1, 10)
@@ -267,12 +335,12 @@ class Cuts(Findings):
     link = "at"
 
     def picker(self) -> Any:
-        points = ui.Text(continuous_update=False, placeholder="14, 60 and Enter")
+        points = ui.Text(description=f"{self.label}: numbers", continuous_update=False, placeholder="14; 60 and Enter")
 
         def pick(_: object) -> None:
             if self.menu.index and points.value:
                 typed, points.value = points.value, ""
-                self._pick([number(point) for point in typed.replace(";", ",").split(",") if point.strip()])
+                self._pick(cut_points(typed))
 
         points.observe(pick, "value")
         self.menu.observe(pick, "value")

@@ -5,12 +5,18 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from bnlab.evolution.parallel import Stopped
+from numba.core import event
+
+from bnlab.errors import InputWarning, recording
 
 TICK = 0.12  # seconds between reports: a page keeps up with that many
 SHOWING = threading.RLock()  # held to change what panels show, so that a dropped job cannot write over its successor
 
 Show = Callable[[], None]
+
+
+class Stopped(Exception):
+    """Ends work that has no result until it is complete."""
 
 
 class Job(threading.Thread):
@@ -30,6 +36,7 @@ class Job(threading.Thread):
         super().__init__(name="bnlab job", daemon=True)
         self._work, self._report, self._finish, self._before = work, report, finish, before
         self.outcome: Future[Show] = Future()
+        self.warnings: list[InputWarning] = []
         self.stopped = self.dropped = False
         # What the work may set:
         self.interrupt: Show = lambda: None  # makes it return early
@@ -37,25 +44,30 @@ class Job(threading.Thread):
         self.status, self.share = "Working…", 0.0
 
     def run(self) -> None:
-        worker = threading.Thread(target=self._labour, name="bnlab work", daemon=True)
+        worker = threading.Thread(target=self._run_work, name="bnlab work", daemon=True)
         worker.start()
         worker.join(TICK)
         while worker.is_alive():
             started = time.perf_counter()
-            if self.stopped:
-                self.interrupt()  # again, in case the first call came just before the search began
             self.report()
             worker.join(max(TICK, 2 * (time.perf_counter() - started)))  # drawing takes a third of the time at most
-        self._tell(self._finish)
+        self.show(lambda: self._finish(self))
+
+    def show(self, change: Show) -> None:
+        """Change what the panel shows, unless the job has been dropped."""
+        with SHOWING:
+            if not self.dropped:
+                change()
 
     def report(self) -> None:
         """Show how far the work has come. The work may call this too, when it has news that should not wait."""
-        self._tell(self._report)
+        self.show(lambda: self._report(self))
 
     def stop(self, drop: bool = False) -> None:
         """Ask the work to end soon. Nothing more of a dropped job is shown."""
-        self.stopped, self.dropped = True, self.dropped or drop
-        self.interrupt()
+        with SHOWING:
+            self.stopped, self.dropped = True, self.dropped or drop
+            self.interrupt()
 
     def counter(self, noun: str) -> Callable[[int, int], None]:
         """A callback for work that goes in rounds: it shows the count, and ends the work if that was asked for."""
@@ -67,18 +79,30 @@ class Job(threading.Thread):
 
         return count
 
-    def _labour(self) -> None:
+    def _run_work(self) -> None:
         if self._before:
             self._before.join()
             self._before = None
-        try:
-            if self.dropped:
-                raise Stopped
-            self.outcome.set_result(self._work(self))
-        except Exception as error:
-            self.outcome.set_exception(error)
+        with recording() as self.warnings:
+            try:
+                if self.dropped:
+                    raise Stopped
+                self.outcome.set_result(self._work(self))
+            except Exception as error:
+                self.outcome.set_exception(error)
 
-    def _tell(self, listener: Callable[["Job"], None]) -> None:
-        with SHOWING:
-            if not self.dropped:
-                listener(self)
+
+class Compiler(event.Listener):
+    """Knows whether numba is compiling, which explains a long wait."""
+
+    depth = 0  # a kernel compiles those that it calls
+
+    def on_start(self, _: event.Event) -> None:
+        self.depth += 1
+
+    def on_end(self, _: event.Event) -> None:
+        self.depth = max(self.depth - 1, 0)
+
+
+compiler = Compiler()
+event.register("numba:compile", compiler)

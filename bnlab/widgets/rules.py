@@ -1,117 +1,171 @@
 """The Rules panel."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
-import ipywidgets as ui
+import pandas as pd
 
 import bnlab
+from bnlab import plots
 from bnlab.errors import InputError
-from bnlab.network.model import as_network
-from bnlab.plots.chains import spotlight
-from bnlab.plots.shapes import shorten
-from bnlab.plots.wording import change, percent
-from bnlab.rules.search import FIRST_POPULATIONS
 from bnlab.widgets.code import call
-from bnlab.widgets.downloads import graph_files
-from bnlab.widgets.fields import Choice, Number, Several, Values, Variable, labelled
+from bnlab.widgets.fields import Choice, Field, Number, Several, Values, Variable, labelled, set_visible
 from bnlab.widgets.jobs import SHOWING, Show
+from bnlab.widgets.panel import with_keywords_of
 from bnlab.widgets.searching import Run, SearchPanel, ga_fields
 from bnlab.widgets.views import GraphView, PlotView, TableView
 
+METHODS = {
+    "guided": "Recommended: it tries promising changes.",
+    "paper": "The paper's algorithms, as printed.",
+}
 FITNESSES = {"information": "What a reader of the rules learns.", "confidence": "The paper's: short, sure rules."}
 
 
-def is_paper(values: Values) -> bool:
-    return values["fitness"] == "confidence"
+def is_guided(values: Values) -> bool:
+    return values["method"] is None
 
 
+def uses_confidence(values: Values) -> bool:
+    return not is_guided(values) or values["fitness"] == "confidence"
+
+
+@with_keywords_of(bnlab.extract_rules)
 class RulesPanel(SearchPanel):
-    """Extract rules from a network, and see their chains. The keywords of `extract_rules` are its first values.
+    """Extract rules from a network, and see their chains. `result` is that of `extract_rules`.
 
+    Parameters
+    ----------
+    network : Network, optional
+        Or anything that holds one, such as a result of `learn`.
+    target : variable, optional
+        What the rules are about.
+    table : DataFrame, optional
+        Real rows. Each rule is then shown with the cases that it fires for, and with how often it came true in them.
+    **first
+        The keywords of `extract_rules`, as the first values of the fields.
+
+    Attributes
+    ----------
+    chains
+        The chains of the rules, or None.
+
+    Examples
+    --------
     >>> panel = RulesPanel(bnlab.datasets.network("asia"), "dysp").run()
     >>> panel.result[0]
     IF bronc = yes AND either = yes THEN dysp = yes: 90%, up from 44%
     """
 
-    needs = "There is no network yet. Learn one, or open one under Data."
-    ready = "Choose a target, and press Run."
-    plot_height = 300
+    _needs = "There is no network. Learn one, or open one under Data."
+    _ready = "Choose a target, and press Run."
+    _plot_height = 300
 
-    def __init__(self, network: Any = None, target: Hashable = None, **first: Any) -> None:
-        question = [
+    def __init__(
+        self, network: Any = None, target: Hashable = None, *, table: pd.DataFrame | None = None, **first: Any
+    ) -> None:
+        question: list[Field] = [
             Variable("target", "Target", "What the rules are about."),
-            Choice("fitness", "Fitness", labelled(FITNESSES), FITNESSES),
+            Choice("method", "Method", {"guided": None, "paper": "paper"}, METHODS),
+            Choice("fitness", "Fitness", labelled(FITNESSES), FITNESSES, when=is_guided),
             Number("max_rules", "Most rules", "In the whole set."),
             Number("max_conditions", "Most conditions", "In one rule."),
         ]
         narrowing = [
             Several("among", "Conditions among", "Such as what can be known in advance. By default all variables."),
             Number("min_probability", "Least probability", "Of a rule's conclusion, from 0 to 1."),
-            Number("beta", "β", "Added to a rule's length.", is_paper),
-            Number("gamma", "γ", "Larger favours short rules more.", is_paper),
+            Number("min_cases", "Fewest cases", "That a rule may rest on."),
+            Number("beta", "β", "Added to a rule's length.", uses_confidence),
+            Number("gamma", "γ", "Larger favours short rules more.", uses_confidence),
         ]
+        first_populations = {"network": None, "uniform": "uniform"}
         ga = [
             *ga_fields(),
-            Choice(
-                "first_population",
-                "First population",
-                {"network": None} | labelled(FIRST_POPULATIONS[1:]),
-                "Where its states are drawn from.",
-            ),
+            Choice("first_population", "First population", first_populations, "Where its states are drawn from."),
             Number("alpha", "Local search, α", "The best per cent, who get it."),
         ]
         self.chains: Any = None
         self.table, self.graph, plot = TableView(self._select), GraphView(), PlotView()
-        views = [ui.HBox([plot, self.table], _dom_classes=["bnlab-pair"]), self.graph]
-        super().__init__({"": question, "Which rules": narrowing, "Genetic algorithm": ga}, plot, views)
-        self.take(network, target, **first)
+        groups = {"": question, "Which rules": narrowing, "Genetic algorithm": ga}
+        super().__init__(groups, plot, [self.table.box, self.graph.box, plot.box])
+        self.take(network, table=table, target=target, **first)
 
-    def take(self, network: Any, target: Hashable = None, **first: Any) -> None:
-        """Start afresh on another network."""
-        network = None if network is None else as_network(network)
-        self.load(network, network.states if network else {}, first | ({} if target is None else {"target": target}))
+    def take(self, network: Any, *, table: pd.DataFrame | None = None, **first: Any) -> None:
+        """Start afresh on another network, with these values in the fields."""
+        with SHOWING:
+            network, self._cases = None if network is None else bnlab.as_network(network), table
+            self._load(network, None if network is None else network.states, first)
 
-    def name_run(self, arguments: dict[str, Any]) -> tuple[str, str]:
-        return f"{arguments.get('target')}, seed {arguments.get('seed', 0)}", arguments["fitness"]
+    def _name_run(self, arguments: dict[str, Any]) -> tuple[str, str]:
+        return str(arguments.get("target")), arguments.get("fitness", "confidence")
 
-    def begin(self, run: Run, arguments: dict[str, Any]) -> Any:
+    def _make_search(self, run: Run, arguments: dict[str, Any]) -> Any:
         if "target" not in arguments:
             raise InputError("Choose a target first.")
         return bnlab.RuleSearch(self.data, **arguments)
 
-    def present(self, run: Run, ending: str) -> Show:
-        rules = run.search.result
-        chains, status = rules.chains(), f"{ending}. {rules.summary}"
-        graph = chains.graph
-        rows = [[r.premise, shorten(r.state), change(r.probability, r.baseline), percent(r.support)] for r in rules]
-        lines = [call("result = bnlab.extract_rules", "network", **run.replay()), "chains = result.chains()"]
+    def _present(self, run: Run, ending: str) -> Show:
+        rules, by_paper = run.search.result, _method_of(run)
+        chains, status = rules.chains(**by_paper), f"{ending}. {rules.summary}"
+        graph, texts = chains.graph, rules.describe()
+        heading = ["", "IF (click to see its chains)", "THEN", "Probability", "Cases"]
+        rows = [[str(i) * (i < len(rules)), *cells] for i, cells in enumerate(texts.to_numpy())] if len(rules) else []
+        lines = [call("result = bnlab.extract_rules", "network", **run.replay())]
+        lines.append(call("chains = result.chains", **by_paper))
+        files = {"rules.csv": rules.to_csv} | self.graph.files() | self.plot.files()
+        if self._cases is not None and len(rules):
+            applied = rules.apply(self._cases)
+            heading[-1:] = ["True in rows that reach it", "True in all rows that fit (95% interval)"]
+            observed = [*map(_observed, applied.table.itertuples()), ["", ""]]
+            rows = [row[:-1] + cells for row, cells in zip(rows, observed, strict=False)]
+            lines.append("cases = result.apply(table)")
+            cases = self._cases.assign(**{f"rule_{name}": column.array for name, column in applied.rows.items()})
+            files["cases.csv"] = partial(bnlab.write_table, cases)
 
         def show() -> None:
-            self._unselect()
+            self._clear_result()
             self.chains = chains
-            self.table.show(
-                ["IF (click to see its chains)", f"THEN {shorten(rules.target)}", "Probability", "Cases"], rows
-            )
-            self.graph.show(graph)
-            self.publish(rules, lines, {"rules.csv": rules.to_csv} | graph_files(self.graph), status)
+            self.table.show(heading, rows)
+            self._show_graph(graph)
+            self._publish(rules, lines, files, status)
 
         return show
 
-    def clear(self) -> None:
-        super().clear()
-        self._unselect()
+    def _clear_result(self) -> None:
         self.chains = None
+        self.table.selected = None
         self.table.show()
         self.graph.show(None)
 
-    def _unselect(self) -> None:
-        with self.quietly():
-            self.table.selected = None
+    def _refresh(self) -> None:
+        super()._refresh()
+        set_visible(self.plot.box, self._runs)
 
     def _select(self) -> None:
         with SHOWING:
-            if self.chains is not None and not self._quiet:
+            if self.chains is not None:
                 graph, number = self.chains.graph, self.table.selected
-                own = None if number is None else self.result.chains(rule=number).graph
-                self.graph.show(spotlight(graph, own, "chains of the selected rule") if own else graph)
+                if number is not None and number < len(self.result):
+                    own = self.result.chains(rule=number, **_method_of(self._runs[-1])).graph
+                    graph = plots.spotlight(graph, own, f"chains of rule {number}")
+                self._show_graph(graph)
+
+    def _show_graph(self, graph: Any) -> None:
+        """A large graph opens on the end of the highlighted chains."""
+        lit = {edge.target for edge in graph.edges if edge.highlighted}
+        self.graph.show(graph, next((node.name for node in graph.nodes if node.bold and node.name in lit), None))
+
+
+def _method_of(run: Run) -> dict[str, Any]:
+    """The paper's rules get the paper's chains."""
+    return {"method": "paper"} if run.arguments.get("method") == "paper" else {}
+
+
+def _observed(rule: Any) -> list[str]:
+    """How often a rule came true: in the rows that it fires for, and in all that meet its conditions."""
+    if pd.isna(rule.observed):
+        return ["no rows", "no rows"]
+    fired = "no rows" if pd.isna(rule.observed_fired) else f"{plots.percent(rule.observed_fired)} of {rule.fired:,.0f}"
+    observed, low, high = map(plots.percent, (rule.observed, rule.low, rule.high))
+    return [fired, f"{observed} of {rule.rows:,.0f} ({low} to {high})"]

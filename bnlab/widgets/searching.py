@@ -1,5 +1,6 @@
 """What Learn and Rules share: a search that can be watched, stopped, continued and stepped."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,10 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab import operators
+from bnlab import operators, plots
 from bnlab.errors import check_number
-from bnlab.plots.charts import convergence_json
-from bnlab.progress import clock
 from bnlab.widgets.fields import Choice, Field, Number, Values, button
 from bnlab.widgets.jobs import SHOWING, Job, Show
 from bnlab.widgets.panel import Panel
@@ -42,13 +41,17 @@ def ga_fields(when: Callable[[Values], Any] = lambda _: True) -> list[Field]:
 
 @dataclass
 class Run:
-    label: str
-    arguments: dict[str, Any]
+    """A search, and what the plot shows of it."""
+
+    name: str
     measure: str  # runs share a plot only if they share this
+    arguments: dict[str, Any]
+    settings: dict[str, str]  # the fields as the user saw them
+    in_one_go: bool  # whether it has run to its end without a pause
+    number: int = 0
     search: Any = None
     history: pd.DataFrame | None = None
-    reference: Mapping[str, float] | None = None
-    in_one_go: bool = True
+    reference: dict[str, float] | None = None
 
     def replay(self) -> dict[str, Any]:
         """The arguments that lead straight to where the search stands."""
@@ -58,121 +61,158 @@ class Run:
         arguments.pop("patience", None)
         return arguments | {"generations": self.search.generation}
 
+    def label(self, runs: Sequence["Run"]) -> str:
+        """Its number and name, and the settings in which it differs from other runs of that name."""
+        others = [run.settings for run in runs if run.name == self.name]
+        differing = [
+            f"{label} {text}"
+            for label, text in self.settings.items()
+            if any(other.get(label, text) != text for other in others)
+        ]
+        return ", ".join([f"{self.number}. {self.name}", *differing])
+
 
 class SearchPanel(Panel):
-    """A subclass makes the search in `begin`, and shows where it stands in `present`."""
+    """A subclass makes the search in `_make_search`, and shows where it stands in `_present`."""
 
-    plot_height = 440
+    _plot_height = 440
 
     def __init__(self, groups: Mapping[str, Sequence[Field]], plot: PlotView, views: Sequence[Any], *more: Any) -> None:
-        self.plot, self.runs, self._numbers = plot, list[Run](), count(1)
-        self.current: Run | None = None
+        self.plot, self._runs, self._numbers = plot, list[Run](), count(1)
         steering = {"Continue": self.resume, "Step": self.step, "Reset": self.reset}
-        self.buttons = [*self.run_and_stop(), *(button(label, action) for label, action in steering.items()), *more]
-        super().__init__(groups, views, self.buttons)
+        self._buttons = [*self._run_and_stop(), *(button(label, action) for label, action in steering.items()), *more]
+        super().__init__(groups, views, self._buttons)
 
-    def name_run(self, arguments: dict[str, Any]) -> tuple[str, str]:
-        """What the plot calls a run with these arguments, and what it measures."""
-        raise NotImplementedError
+    @property
+    def search(self) -> Any:
+        """The latest search, or None."""
+        return self._runs[-1].search if self._runs else None
 
-    def begin(self, run: Run, arguments: dict[str, Any]) -> Any:
-        """A new search."""
-        raise NotImplementedError
-
-    def present(self, run: Run, ending: str) -> Show:
-        """Work out the result of a run that has paused, and return a function that shows it."""
-        raise NotImplementedError
-
-    def glimpse(self, run: Run) -> None:
-        """Show what there is to see of a run that is under way, besides its convergence."""
-
-    def start(self, generations: int | None = None) -> None:
-        if self.data is None:
-            return
-        with SHOWING:
-            arguments = self.arguments()
-            name, measure = self.name_run(arguments)
-            earlier = [run for run in self.runs if run.measure == measure and run.history is not None]
-            for run in earlier:
-                run.search = None  # its caches are large
-            self.reset()
-            self.current = Run(f"{next(self._numbers)}. {name}", arguments, measure, in_one_go=generations is None)
-            self.runs = [*earlier[1 - MAX_RUNS :], self.current]
-            self.launch(partial(self._advance, self.current, generations))
-            self.say("Starting…")
-            self._draw(measure)
+    def start(self) -> None:
+        """Do what the Run button does, without waiting. The last result stays until the new search has begun."""
+        self._start(None)
 
     def resume(self, generations: int | None = None) -> None:
         """Do what the Continue button does: go on with the search, under the settings that it began with."""
         with SHOWING:
-            if self.current and self.current.search and not self.busy:
-                self.current.in_one_go = False
-                self.launch(partial(self._advance, self.current, generations))
+            if self._runs and not self.busy:
+                self._runs[-1].in_one_go = False
+                self._launch(partial(self._advance, self._runs[-1], generations))
 
     def step(self) -> None:
         """Do what the Step button does: make the first population, or the next generation."""
-        if self.current and self.current.search:
+        if self._runs:
             self.resume(1)
         else:
-            self.start(0)
+            self._start(0)
 
-    def clear(self) -> None:
-        self.current, self.runs = None, []
-        self._draw(self.name_run(self.arguments())[1])
+    def _name_run(self, arguments: dict[str, Any]) -> tuple[str, str]:
+        """What the plot calls a run with these arguments, and what it measures."""
+        raise NotImplementedError
 
-    def refresh(self) -> None:
-        super().refresh()
+    def _make_search(self, run: Run, arguments: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+    def _present(self, run: Run, ending: str) -> Show:
+        """Work out the result of a run that has paused, and return a function that shows it."""
+        raise NotImplementedError
+
+    def _preview(self, run: Run) -> None:
+        """Show what there is to see of a run that is under way, besides its convergence."""
+
+    def _clear_result(self) -> None:
+        """Take all but the plot off the screen."""
+
+    def _clear(self) -> None:
+        self._runs = []
+        self._clear_result()
+        self._show_defaults(None)
+        self._draw(self._name_run(self.arguments())[1])
+
+    def _edited(self, name: str) -> None:
+        if name in ("method", "fitness"):
+            self._show_defaults(None)
+        super()._edited(name)
+
+    def _refresh(self) -> None:
+        super()._refresh()
         idle = self.data is not None and not self.busy
-        begun = bool(self.current and self.current.search)
-        enabled = [idle, self.busy, idle and begun, idle, bool(self.runs)]
-        for control, is_enabled in zip(self.buttons, enabled, strict=False):
+        enabled = [idle, self.busy, idle and self._runs, idle, self._runs]
+        for control, is_enabled in zip(self._buttons, enabled, strict=False):
             control.disabled = not is_enabled
 
+    def _start(self, generations: int | None) -> None:
+        with SHOWING:
+            if self.data is not None:
+                arguments, values = self.arguments(), self._values()
+                settings = {field.label.lower(): field.text() for field in self.fields.values() if field.when(values)}
+                run = Run(*self._name_run(arguments), arguments, settings, in_one_go=generations is None)
+                self._launch(partial(self._begin, run, generations))
+                self._say("Starting…")
+
+    def _begin(self, run: Run, generations: int | None, job: Job) -> Show:
+        job.status = "Making the first population…"
+        arguments = run.arguments | {"progress": False}
+        check_number("time_limit", arguments.pop("time_limit", 0))
+        run.search = self._make_search(run, arguments).run(generations=0)
+        job.show(partial(self._take_up, run))
+        return self._advance(run, generations, job)
+
+    def _take_up(self, run: Run) -> None:
+        """Let a search that has begun take the place of the last result."""
+        for earlier in self._runs:
+            earlier.search = None  # its caches are large
+        run.number, run.history = next(self._numbers), run.search.history
+        self._runs = [*[earlier for earlier in self._runs if earlier.measure == run.measure][1 - MAX_RUNS :], run]
+        self._clear_result()
+        self._publish(None, [], {}, "Starting…")
+        self._show_defaults(run.search.settings)
+
     def _advance(self, run: Run, generations: int | None, job: Job) -> Show:
-        arguments = dict(run.arguments)
-        # A time limit acts as Stop does, on whole generations, so that the code can replay the run.
-        deadline = clock() + check_number("time_limit", arguments.pop("time_limit", 1e9))
-        if run.search is None:
-            job.status = "Making the first population…"
-            run.search = self.begin(run, arguments | {"progress": False}).run(generations=0)
         search = run.search
+        # A time limit acts as Stop does, on whole generations, so that the code can replay the run.
+        deadline = time.monotonic() + run.arguments.get("time_limit", float("inf"))
 
         def draw() -> None:
-            if clock() > deadline:
+            if time.monotonic() > deadline:
                 job.stop()
-            self._update(run, search)
+            self._update(run)
             job.status = f"Generation {search.generation:,}…"
-            self.glimpse(run)
+            self._preview(run)
 
         job.interrupt, job.draw, job.status = search.stop, draw, f"Generation {search.generation:,}…"
         job.report()
         if not job.stopped:
             search.run(generations)
-        run.in_one_go &= not job.stopped
-        ending = "Stopped at" if job.stopped else "Finished at" if generations is None else "At"
-        job.status = "Working out the result…"
-        job.draw = partial(self._update, run, search)
-        show = self.present(run, f"{ending} generation {search.generation:,}") if not job.dropped else job.draw
+        with SHOWING:
+            job.interrupt, job.draw, job.status = lambda: None, partial(self._update, run), "Working out the result…"
+            is_stopped = job.stopped
+        if is_stopped:  # a stop that came too late for this run would end the next, so use it up
+            search.stop()
+            search.step()
+        run.in_one_go &= not is_stopped
+        ending = "Stopped at" if is_stopped else "Finished at" if generations is None else "At"
+        show = job.draw if job.dropped else self._present(run, f"{ending} generation {search.generation:,}")
 
         def show_all() -> None:
-            self._update(run, search)
+            self._update(run)
             show()
 
         return show_all
 
-    def _update(self, run: Run, search: Any) -> None:
-        if run.history is None:
-            for name in (*GA_NUMBERS, "tournament"):  # now that the method's defaults are known
-                if name not in run.arguments:
-                    default = getattr(search.settings, name)
-                    self.fields[name].control.placeholder = "default" + f": {default}" * (default is not None)
-        run.history = search.history
+    def _show_defaults(self, settings: Any) -> None:
+        """Name the defaults in the empty fields. They depend on the method, so they are known only from a search."""
+        for name in (*GA_NUMBERS, "tournament"):
+            default = None if settings is None or name in self._runs[-1].arguments else getattr(settings, name)
+            self.fields[name].control.placeholder = "default" if default is None else f"default: {default}"
+
+    def _update(self, run: Run) -> None:
+        run.history = run.search.history
         self._draw(run.measure)
 
     def _draw(self, measure: str) -> None:
-        shown = [run for run in self.runs if run.history is not None]
-        histories = {run.label: run.history for run in shown}
-        reference = shown[-1].reference if shown else None
-        figure = convergence_json(shown[0].history if len(shown) == 1 else histories, measure, reference)
-        figure["layout"]["height"] = self.plot_height
-        self.plot.figure = figure
+        runs = self._runs
+        histories = runs[0].history if len(runs) == 1 else {run.label(runs): run.history for run in runs}
+        figure = plots.convergence(histories, measure=measure, reference=runs[-1].reference if runs else None)
+        figure.layout.height = self._plot_height
+        self.plot.show(figure)

@@ -2,54 +2,67 @@
 
 import io
 import os
-from functools import partial
+import re
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 import bnlab
-from bnlab import datasets, formats
-from bnlab.errors import recording
-from bnlab.files import name_of, place
-from bnlab.network.model import Network, as_network
+from bnlab import datasets
+from bnlab.errors import InputError, recording
 from bnlab.widgets.code import call, literal
 
 TABLES = ("titanic", "melanoma")
+NETWORK_SUFFIXES = re.compile(r"\.(json|bif|xmlbif|bifxml|xml|net|oobn|xdsl|dnet?|neta|hkb)(\.gz)?$", re.IGNORECASE)
 
 
 class Source(NamedTuple):
     """A table or a network as it was read."""
 
-    content: pd.DataFrame | Network
-    lines: list[str]
-    remarks: list[str]
+    origin: Any  # a DataFrame, a network, a path, an upload or the name of an example
+    name: str
+    content: Any  # None if the file leaves open a question that must be answered first
+    line: str  # of code
+    answers: dict[str, Any]  # the arguments of `read_table`
+    problems: list[Any]  # its warnings, and last the error if there is no content
 
 
-def is_example(data: Any) -> bool:
-    return isinstance(data, str) and data in (*TABLES, *datasets.NETWORKS)
+def is_example(origin: Any) -> bool:
+    return isinstance(origin, str) and origin in (*TABLES, *datasets.NETWORKS)
 
 
-def read_source(data: Any) -> Source:
-    if isinstance(data, pd.DataFrame):
-        return Source(data, ["# table is the DataFrame that was given"], [])
-    if is_example(data) and data in TABLES:
-        return Source(getattr(datasets, data)(), [f"table = bnlab.datasets.{data}()"], [])
-    if is_example(data):
-        return Source(datasets.network(data), [call("network = bnlab.datasets.network", literal(data))], [])
-    if not isinstance(data, str | os.PathLike | io.IOBase):
-        with place("It is neither a DataFrame nor a path"):
-            return Source(as_network(data), ["# network is the one that was given"], [])
-    name, remarks = name_of(data), list[str]()
-    kind = "network" if PurePath(name.lower().removesuffix(".gz")).suffix in formats.READ_SUFFIXES else "table"
-    content = noting(remarks, partial(getattr(bnlab, f"read_{kind}"), data))
-    line = call(f"{kind} = bnlab.read_{kind}", literal(name))
-    return Source(content, [line + "  # put the file beside the notebook" * isinstance(data, io.IOBase)], remarks)
+def read_source(origin: Any, answers: dict[str, Any]) -> Source:
+    if is_example(origin):
+        if origin in TABLES:
+            content, line = getattr(datasets, origin)(), f"table = bnlab.datasets.{origin}()"
+        else:
+            content, line = datasets.network(origin), call("network = bnlab.datasets.network", literal(origin))
+        return Source(origin, origin, content, line, answers, [])
+    if isinstance(origin, str | os.PathLike | io.IOBase):
+        return _read_file(origin, answers)
+    if isinstance(origin, pd.DataFrame):
+        return Source(origin, "Your table", origin, "# table is the DataFrame that was given", answers, [])
+    try:
+        network = bnlab.as_network(origin)
+    except InputError as error:
+        raise InputError(f"It is neither a DataFrame nor a path. {error}") from error
+    return Source(origin, "Your network", network, "# network is the one that was given", answers, [])
 
 
-def noting(remarks: list[str], action: Any) -> Any:
-    """What an action returns. Its warnings, which would not reach the page, are added to the remarks."""
-    with recording() as caught:
-        answer = action()
-    remarks += map(str, caught)
-    return answer
+def _read_file(file: Any, answers: dict[str, Any]) -> Source:
+    is_upload = isinstance(file, io.IOBase)
+    path = str(getattr(file, "name", "your file")) if is_upload else os.fspath(file)
+    kind = "network" if NETWORK_SUFFIXES.search(path) else "table"
+    line = call(f"{kind} = bnlab.read_{kind}", literal(path), **answers)
+    if is_upload:
+        file.seek(0)
+        line += "  # put the file beside the notebook"
+    with recording() as warnings:
+        try:
+            content, problems = getattr(bnlab, f"read_{kind}")(file, **answers), list[Any](warnings)
+        except InputError as error:
+            if not (hasattr(error, "question") and error.question.choices):
+                raise
+            content, problems = None, [*warnings, error]
+    return Source(file, PurePath(path).name, content, line, answers, problems)

@@ -2,53 +2,115 @@
 
 import io
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import ipywidgets as ui
 import traitlets
 from anywidget import AnyWidget
 
-from bnlab.plots.graph import Graph, viewer_script
+from bnlab import plots
 
 MAX_UPLOAD = 200_000_000  # bytes
 MAX_ROWS = 200  # of a table on show
+IMAGES = ("png", "pdf", "svg")
 
 Saver = Callable[[Path], object]
 
 
-def source(name: str) -> str:
+def browser_file(name: str) -> str:
     return (Path(__file__).parent / "browser" / name).read_text(encoding="utf-8")
 
 
-class GraphView(AnyWidget):
-    """Shows a Graph. `on_pick(variable, position)` hears of a click on a node, and of the bar that was hit."""
+class StyleAndKeys(AnyWidget):
+    """Gives the page the panels' style, and keeps the keys that are pressed in a panel from the notebook."""
 
-    _esm = viewer_script() + source("graph.js")
+    _css, _esm = browser_file("panel.css"), browser_file("keys.js")
+
+
+class Shell(AnyWidget):
+    """Draws a View. It never changes, for the reason in shell.js."""
+
+    _esm = traitlets.Unicode().tag(sync=True)
+    state = traitlets.Unicode().tag(sync=True)
+
+
+class View(ui.Widget):
+    """State that a script in the browser draws. `box` is the widget to put on the page."""
+
+    def __init__(self, name: str, library: str = "", **state: Any) -> None:
+        super().__init__(**state)
+        script = library + browser_file(f"{name}.js") + browser_file("shell.js")
+        self.box = Shell(_esm=script, state=self.model_id, _dom_classes=[f"bnlab-{name}-view"])
+
+
+class GraphView(View):
+    """Shows a Graph.
+
+    `on_pick(variable, position)` hears of a click on a bar, or with the position None on a node's name.
+    `on_edit(action, source, target)` hears of a click that asks to "add", "drop" or "reverse" an edge.
+    `least` is a height in pixels, so that a graph that changes does not shake the page.
+    """
+
     scene: Any = traitlets.Dict(None, allow_none=True).tag(sync=True)
-    least = traitlets.Int(0).tag(sync=True)  # pixels of height, so that a graph that changes does not shake the page
+    least = traitlets.Int().tag(sync=True)
+    has_bars = traitlets.Bool().tag(sync=True)
 
-    def __init__(self, on_pick: Callable[[Any, int | None], None] | None = None, least: int = 300) -> None:
-        super().__init__(scene=None, least=least, _dom_classes=["bnlab-view"])
-        self.graph: Graph | None = None
-        if on_pick:
-            self.on_msg(
-                lambda _, click, __: self.graph and on_pick(self.graph.nodes[click["node"]].name, click["state"])
-            )
+    def __init__(self, on_pick: Any = None, on_edit: Any = None, least: int = 240) -> None:
+        super().__init__("graph", plots.viewer_script(), scene=None, least=least, has_bars=bool(on_pick))
+        self.graph: Any = None
+        self._on_pick, self._on_edit = on_pick, on_edit
+        self.on_msg(self._receive)
 
-    def show(self, graph: Graph | None) -> None:
-        self.graph, self.scene = graph, graph and graph.scene()
+    def show(self, graph: Any, centre: Hashable = None, editable: Collection[Any] | None = None) -> None:
+        """Show a graph, or nothing. One that is too large to read opens around `centre`, or else its busiest node.
+
+        `editable` are the edges of the network that clicks change.
+        """
+        self.graph = graph
+        if graph is None:
+            self.scene = None
+            return
+        names, pairs = [node.name for node in graph.nodes], [edge[:2] for edge in graph.edges]
+        if centre not in names:
+            centre = max(names, key=Counter(name for pair in pairs for name in pair).__getitem__)
+        scene = graph.scene() | {"centre": names.index(centre)}
+        if editable is not None:
+            scene["actions"] = [["drop", "reverse"] if pair in editable else ["add"] for pair in pairs]
+        self.scene = scene
+
+    def files(self) -> dict[str, Saver]:
+        """The files of whichever graph is on show."""
+        return {f"graph.{suffix}": lambda path: self.graph.save(path) for suffix in (*IMAGES, "html")}
+
+    def _receive(self, _: object, click: dict[str, Any], __: object) -> None:
+        if self.graph is None:
+            return
+        names = [node.name for node in self.graph.nodes]
+        if "action" in click:
+            self._on_edit(click["action"], names[click["source"]], names[click["target"]])
+        else:
+            self._on_pick(names[click["node"]], click["state"])
 
 
-class PlotView(AnyWidget):
-    """Shows a plotly figure, given as its JSON."""
+class PlotView(View):
+    """Shows a plotly figure."""
 
-    _esm = source("plot.js")
     figure: Any = traitlets.Dict(None, allow_none=True).tag(sync=True)
 
     def __init__(self) -> None:
-        super().__init__(figure=None, _dom_classes=["bnlab-plot"])
+        super().__init__("plot", figure=None)
+        self._chart: Any = None
         self.on_msg(self._send_library)
+
+    def show(self, chart: Any) -> None:
+        self._chart, self.figure = chart, None if chart is None else chart.to_plotly_json()
+
+    def files(self) -> dict[str, Saver]:
+        """The files of whichever figure is on show."""
+        return {f"plot.{suffix}": lambda path: self._chart.save(path) for suffix in IMAGES}
 
     def _send_library(self, *_: object) -> None:
         from plotly.offline import get_plotlyjs
@@ -56,16 +118,15 @@ class PlotView(AnyWidget):
         self.send("plotly.js", [get_plotlyjs().encode()])
 
 
-class TableView(AnyWidget):
+class TableView(View):
     """Shows rows of text. With `on_select`, a row can be selected."""
 
-    _esm = source("table.js")
     rows: Any = traitlets.List().tag(sync=True)
     selectable = traitlets.Bool().tag(sync=True)
     selected = traitlets.Int(None, allow_none=True).tag(sync=True)
 
     def __init__(self, on_select: Callable[[], None] | None = None) -> None:
-        super().__init__(selectable=bool(on_select), _dom_classes=["bnlab-table"])
+        super().__init__("table", selectable=bool(on_select))
         if on_select:
             self.observe(lambda _: on_select(), "selected")
 
@@ -75,14 +136,13 @@ class TableView(AnyWidget):
         self.rows = [list(heading), *rows[:MAX_ROWS], *rest] if rows else []
 
 
-class Upload(AnyWidget):
+class Upload(View):
     """A button that hands a file of the user's to `on_file`."""
 
-    _esm = source("upload.js")
     most = traitlets.Int(MAX_UPLOAD).tag(sync=True)
 
     def __init__(self, on_file: Callable[[io.BytesIO], None]) -> None:
-        super().__init__()
+        super().__init__("upload")
         self._on_file, self._file = on_file, io.BytesIO()
         self.on_msg(self._receive)
 
@@ -93,29 +153,27 @@ class Upload(AnyWidget):
         self._file.writelines(buffers)
         self.send("arrived")
         if self._file.tell() == piece["size"]:
-            self._file.seek(0)
             self._on_file(self._file)
 
 
-class Downloads(AnyWidget):
+class Downloads(View):
     """A menu of files, each with the function that saves it to a path."""
 
-    _esm = source("download.js")
     names: Any = traitlets.List().tag(sync=True)
 
     def __init__(self, on_error: Callable[[Exception], None]) -> None:
-        super().__init__()
-        self._savers: Mapping[str, Saver] = {}
+        super().__init__("download")
+        self.savers: Mapping[str, Saver] = {}
         self._on_error = on_error
         self.on_msg(lambda _, name, __: self._deliver(name))
 
     def offer(self, savers: Mapping[str, Saver]) -> None:
-        self._savers, self.names = savers, list(savers)
+        self.savers, self.names = savers, list(savers)
 
     def content(self, name: str) -> bytes:
         """The bytes of one of the files."""
         with tempfile.TemporaryDirectory() as folder:
-            self._savers[name](Path(folder, name))
+            self.savers[name](Path(folder, name))
             return Path(folder, name).read_bytes()
 
     def _deliver(self, name: str) -> None:
@@ -123,3 +181,7 @@ class Downloads(AnyWidget):
             self.send(name, [self.content(name)])
         except Exception as error:
             self._on_error(error)
+
+
+def network_files(network: Any) -> dict[str, Saver]:
+    return {f"network.{suffix}": network.save for suffix in ("json", "bif", "xmlbif", "net", "xdsl", "dot")}

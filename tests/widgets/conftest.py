@@ -6,6 +6,7 @@ import secrets
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 
@@ -17,6 +18,15 @@ SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none", "kernelShutdown": True},
 }
+
+
+@pytest.fixture(autouse=True)
+def no_thread_is_left():
+    yield
+    for thread in threading.enumerate():
+        if thread.name.startswith("bnlab") and thread.ident:
+            thread.join(PATIENCE / 1000)
+            assert not thread.is_alive()
 
 
 def write_notebook(path, *sources, outputs=()):
@@ -78,8 +88,17 @@ class Jupyter:
         self.command(page, "notebook:run-all-cells")
         return Screen(page)
 
+    def screen(self, page, panel):
+        """One of several panels that are in view."""
+        return Screen(page, panel)
+
     def command(self, page, name, **arguments):
         page.evaluate("async ([name, given]) => { await jupyterapp.commands.execute(name, given) }", [name, arguments])
+
+    def cells(self, page):
+        """The kind and the source of each of the notebook's cells."""
+        cells = page.evaluate("jupyterapp.shell.currentWidget.model.toJSON().cells")
+        return [(cell["cell_type"], cell["source"]) for cell in cells]
 
     def ask(self, page, expression):
         """The value of an expression in the notebook's kernel, by way of JSON."""
@@ -95,8 +114,8 @@ class Jupyter:
 class Screen:
     """The panel that is in view."""
 
-    def __init__(self, page):
-        self.page, self.panel = page, page.locator(".bnlab-panel:visible")
+    def __init__(self, page, panel=".bnlab-panel:visible"):
+        self.page, self.panel = page, page.locator(panel)
 
     def tab(self, title):
         self.page.locator(".jupyter-widget-tab .lm-TabBar-tab", has_text=title).click()
@@ -106,14 +125,14 @@ class Screen:
         self.panel.get_by_role("button", name=label, exact=True).click()
 
     def unfold(self, title):
-        self.panel.locator(".jupyter-widget-Collapse-header", has_text=title).click()
+        self.panel.locator(".bnlab-folds button", has_text=title).click()
 
     def choose(self, field, *labels):
         for i, label in enumerate(labels):
             self.panel.locator(f".bnlab-{field} select").nth(i).select_option(label=label)
 
     def type(self, field, text):
-        box = self.panel.locator(f".bnlab-{field} input")
+        box = self.panel.locator(f".bnlab-{field} input[type=text]")
         box.fill(text)
         box.press("Enter")
 
@@ -126,14 +145,54 @@ class Screen:
 
     def nodes(self):
         """The nodes of the graph, by name."""
-        self.panel.locator(".bnlab-view canvas").wait_for()
-        nodes = self.panel.locator(".bnlab-view").evaluate("view => view.network.body.data.nodes.get()")
+        self.panel.locator(".bnlab-graph-view canvas").wait_for()
+        nodes = self.panel.locator(".bnlab-graph-view").evaluate("view => view.network.body.data.nodes.get()")
         return {node["label"]: node for node in nodes}
 
+    def on_canvas(self, x, y):
+        """Where a point of the graph's layout is on its canvas."""
+        view = self.panel.locator(".bnlab-graph-view")
+        return view.evaluate("(view, at) => view.network.canvasToDOM(at)", {"x": x, "y": y})
+
+    def click_at(self, x, y):
+        self.panel.locator(".bnlab-graph-view canvas").click(position=self.on_canvas(x, y))
+
+    def click_node(self, variable):
+        node = self.nodes()[variable]
+        self.click_at(node["x"], node["y"])
+
     def click_bar(self, variable, row):
-        node, view = self.nodes()[variable], self.panel.locator(".bnlab-view")
-        place = {"x": node["x"], "y": node["y"] - node["box"][1] / 2 + 34 + 17 * row}
-        view.locator("canvas").click(position=view.evaluate("(view, at) => view.network.canvasToDOM(at)", place))
+        node = self.nodes()[variable]
+        self.click_at(node["x"], node["y"] - node["box"][1] / 2 + 34 + 17 * row)
+
+    def click_edge(self, source, target):
+        """Click near the end of an edge's line, where no other edge runs."""
+        ends = [self.nodes()[name]["id"] for name in (source, target)]
+        point = self.panel.locator(".bnlab-graph-view").evaluate(
+            """(view, [from, to]) => {
+                const edge = view.network.body.data.edges.get().find((one) => one.from === from && one.to === to);
+                const line = document.createElementNS("http://www.w3.org/2000/svg", "path");
+                line.setAttribute("d", edge.shapes[0][0]);
+                const { x, y } = line.getPointAtLength(0.8 * line.getTotalLength());
+                return [x, y];
+            }""",
+            ends,
+        )
+        self.click_at(*point)
+
+    def smallest_text(self):
+        """The size in pixels of the smallest text in the graph."""
+        return self.panel.locator(".bnlab-graph-view").evaluate(
+            """({ network }) => network.getScale() * Math.min(...[...network.body.data.nodes.get(),
+                ...network.body.data.edges.get()].flatMap((item) => item.shapes)
+                .filter((shape) => typeof shape[1] === "number").map((text) => text[3]))"""
+        )
+
+    def wait_for_paint(self):
+        """Wait until the graph's canvas has something on it."""
+        painted = "(c) => c.width && c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)"
+        canvas = self.panel.locator(".bnlab-graph-view canvas").element_handle()
+        self.page.wait_for_function(painted, arg=canvas, polling=300)
 
     def download(self, name):
         with self.page.expect_download() as download:

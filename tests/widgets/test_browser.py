@@ -11,6 +11,13 @@ import bnlab
 LAB = "import bnlab, threading\nlab = bnlab.lab()\nlab"
 THREADS = "[thread.name for thread in threading.enumerate() if thread.name.startswith('bnlab')]"
 SMOKE = 'it\'s "smoke" <b>'
+# Whether a canvas has the white letters, and not the white boxes, of a graph in the dark theme.
+LIGHT_TEXT = """(canvas) => {
+    const pixels = new Uint32Array(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer);
+    const painted = pixels.filter((pixel) => pixel >>> 24 === 255);
+    const light = painted.filter((pixel) => (pixel & 255) > 200);
+    return light.length > 0 && light.length < painted.length / 4;
+}"""
 
 
 def upload(screen, name, content):
@@ -38,7 +45,7 @@ def test_from_a_semicolon_csv_to_a_chain_graph(jupyter, page):
     screen.choose("leave_out", "asia")
     screen.says("of 7 variables")
     screen.choose("outcome", "dysp")
-    assert screen.panel.locator("td").nth(8).inner_text() == SMOKE
+    assert screen.panel.locator("td").nth(4).inner_text() == SMOKE
 
     screen.tab("Learn")
     screen.panel.locator(".bnlab-outcome option:checked", has_text="dysp").wait_for(state="attached")
@@ -80,9 +87,9 @@ def test_from_a_semicolon_csv_to_a_chain_graph(jupyter, page):
     screen.tab("Rules")
     screen.press("Run")
     screen.says("Finished")
-    assert {SMOKE, "bronc", "dysp"} <= set(screen.nodes())
+    assert {SMOKE, "bronc", "dysp"} <= {label.split(" = ")[0] for label in screen.nodes()}
     screen.panel.locator("tr[tabindex]").first.click()
-    screen.panel.get_by_text("chains of the selected rule").wait_for()
+    screen.panel.get_by_text("chains of rule 0").wait_for()
     assert screen.download("graph.html").startswith(b"<!DOCTYPE html>")
     assert "bnlab.read_table('clinic.csv')" in screen.code()
     assert page.locator(".jp-OutputArea .jp-RenderedText").all_inner_texts() == []
@@ -131,6 +138,7 @@ def test_a_panel_alone_a_graph_and_a_figure_show_in_both_themes(jupyter, page):
     try:
         jupyter.command(page, "apputils:change-theme", theme="JupyterLab Dark")
         expect(graph).to_have_css("background-color", "rgb(17, 17, 17)", timeout=60_000)
+        page.wait_for_function(LIGHT_TEXT, arg=screen.panel.locator("canvas").element_handle(), polling=300)
     finally:
         jupyter.command(page, "apputils:change-theme", theme="JupyterLab Light")
     assert page.errors == page.outside == []
@@ -155,4 +163,198 @@ def test_the_lab_runs_under_voila(voila):
         voila.press("Run")
         voila.says("Finished")
         wait_for_plot(voila.page, 0)
-        assert {"sex", "survived"} <= set(voila.nodes())
+        assert {"sex", "survived"} <= {label.split(" = ")[0] for label in voila.nodes()}
+
+
+def test_the_lab_and_a_lessons_panel_draw_everything_on_a_computer_twelve_times_slower(jupyter, page):
+    lab = "import bnlab\nlab = bnlab.lab('titanic')\nlab.selected_index = 1\nlab"
+    jupyter.open(page, lab, "bnlab.widgets.QueryPanel(bnlab.datasets.network('asia'))")
+    page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 12})
+    # Whatever the machine, the widgets' scripts also come later than the two seconds that anywidget allows them.
+    page.evaluate("""() => {
+        const make = URL.createObjectURL, late = "await new Promise((resolve) => setTimeout(resolve, 2500));\\n";
+        URL.createObjectURL = (blob) => make(blob.type === "text/javascript" ? new Blob([late, blob], blob) : blob);
+    }""")
+    jupyter.command(page, "notebook:run-all-cells")
+    learn, query = (
+        jupyter.screen(page, ".bnlab-LearnPanel"),
+        jupyter.screen(page, ".jp-OutputArea-output > .bnlab-QueryPanel"),
+    )
+    query.wait_for_paint()
+    learn.press("Run")
+    learn.says("Finished")
+    learn.wait_for_paint()
+    wait_for_plot(page, 0)
+    learn.panel.get_by_role("option", name="network.json").wait_for(state="attached")
+    learn.tab("Data")
+    page.get_by_role("cell", name="survived", exact=True).wait_for()
+    assert all("Failed to initialize model" in error for error in page.errors)
+
+
+def tab_to(page, name):
+    """Press Tab until the control with this accessible name has the focus."""
+    control = page.locator(".bnlab-panel:visible").get_by_label(name, exact=True)
+    control = control.or_(page.locator(".bnlab-panel:visible").get_by_role("button", name=name)).first
+    expect(control).to_be_enabled(timeout=180_000)
+    handle = control.element_handle()
+    is_ahead = handle.evaluate("(it) => Boolean(document.activeElement.compareDocumentPosition(it) & 4)")
+    for _ in range(60):
+        if handle.evaluate("(it) => it === document.activeElement"):
+            return
+        page.keyboard.press("Tab" if is_ahead else "Shift+Tab")
+    raise AssertionError(f"Tab does not reach {name}")
+
+
+def enter(page, name, text=""):
+    tab_to(page, name)
+    page.keyboard.type(text)
+    page.keyboard.press("Enter")
+
+
+def next_tab(page, title):
+    for _ in range(60):
+        if page.evaluate("document.activeElement.matches('.jupyter-widget-tab .lm-TabBar-tab')"):
+            break
+        page.keyboard.press("Shift+Tab")
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("Enter")
+    page.locator(f".bnlab-{title}Panel").wait_for()
+
+
+def test_every_tab_is_worked_by_keys_alone_and_none_of_them_reaches_the_notebook(jupyter, page):
+    screen = jupyter.run(page, LAB, "1 + 1")
+    screen.says("Start from")
+    before = jupyter.cells(page)
+    screen.panel.get_by_label("Example").focus()
+    enter(page, "Example", "titanic")
+    screen.says("1,309 rows")
+    enter(page, "Columns and bins")
+    enter(page, "Leave out", "sex")  # on its way, "s" is survived and "x" would cut the cell
+    screen.says("of 3 variables")
+    assert "columns=['sex']" in screen.code()
+    enter(page, "sex  ×")
+    screen.says("of 4 variables")
+    enter(page, "Cut points", "age")
+    enter(page, "Cut points: numbers", "1,5; 14")
+    screen.panel.get_by_text("<= 1.5").wait_for()
+
+    next_tab(page, "Learn")
+    tab_to(page, "Method")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    enter(page, "Step")
+    for number in range(2):
+        screen.says(f"At generation {number}")
+        expect(screen.panel.get_by_role("button", name="Step")).to_be_focused(timeout=180_000)
+        page.keyboard.press("Enter")
+    screen.says("At generation 2")
+    enter(page, "Run")
+    screen.says("Finished")
+    assert "method='matrix'" in screen.code()
+    enter(page, "Edit", "age")
+    screen.panel.get_by_role("option", name="survived: drop").wait_for(state="attached")
+    enter(page, "Edit: child and action", "survived")
+    screen.says("Edited")
+
+    next_tab(page, "Query")
+    enter(page, "Seen", "sex")
+    screen.panel.get_by_role("option", name="female").wait_for(state="attached")
+    enter(page, "Seen: state", "m")  # which would make the cell Markdown
+    screen.says("This evidence has probability 0.644")
+
+    next_tab(page, "Classify")
+    enter(page, "Folds", "2")
+    tab_to(page, "selective")
+    page.keyboard.press("Space")
+    enter(page, "Run")
+    screen.says("The best accuracy")
+    assert "methods=['naive','tan'],cv=2" in "".join(screen.code().split())
+
+    next_tab(page, "Rules")
+    enter(page, "Run")
+    screen.says("Finished")
+    with page.expect_download() as download:
+        enter(page, "Download", "rules")
+    assert download.value.suggested_filename == "rules.csv"
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    screen.panel.get_by_text("chains of rule 1").wait_for()
+
+    # The notebook's commands, in each kind of control.
+    kinds = {"Rules": ["tr[tabindex]", ".stage", "button:enabled"], "Classify": ["[type=checkbox]", "[type=text]"]}
+    for title, selectors in (kinds | {"Learn": [".noUi-handle", "select"]}).items():
+        screen.tab(title)
+        for control in (*map(screen.panel.locator, selectors), page.locator(".bnlab-lab .lm-mod-current")):
+            control.first.focus()
+            page.keyboard.type("xmddab1")
+    assert jupyter.cells(page) == before
+    assert page.errors == []
+
+
+def test_an_ambiguous_file_is_settled_and_edges_are_edited_by_clicks_and_the_code_replays_it_all(
+    jupyter, page, monkeypatch
+):
+    table = bnlab.datasets.network("asia").sample(1000)[["smoke", "bronc", "dysp"]]
+    content = table.assign(seen=["01/02/2024", "03/04/2024"] * 500).to_csv(index=False).encode()
+    screen = jupyter.run(page, LAB)
+    upload(screen, "visits.csv", content)
+    assert "dayfirst" not in screen.says("Dates")
+    screen.choose("dayfirst", "day first: 31/12")
+    screen.says("visits.csv: 1,000 rows")
+    screen.panel.get_by_text("<= 2024-02-01").wait_for()
+
+    screen.tab("Learn")
+    screen.press("Run")
+    screen.says("Finished")
+    first, second = jupyter.ask(page, "lab.learn.network.edges")
+    screen.click_edge(*first)
+    screen.press("Drop")
+    screen.says("with 1 edge.")
+    screen.click_edge(*second)
+    screen.press("Reverse")
+    screen.panel.get_by_text("reverse=").wait_for()
+    screen.click_node("seen")
+    screen.click_node("smoke")
+    status = screen.says("with 2 edges.")
+
+    monkeypatch.chdir(jupyter.folder)
+    (jupyter.folder / "visits.csv").write_bytes(content)
+    names = {}
+    exec(screen.code(), names)
+    assert set(names["network"].edges) == {tuple(second[::-1]), ("seen", "smoke")}
+    assert f"BIC {names['result'].score:,.1f}" in status
+    screen.press("Undo")
+    screen.says("with 1 edge.")
+    assert page.errors == page.outside == []
+
+
+def test_a_large_graph_is_readable_and_stays_put_and_a_panel_says_when_its_kernel_is_gone(jupyter, page):
+    screen = jupyter.run(page, "import bnlab\nbnlab.widgets.QueryPanel(bnlab.datasets.network('andes'))")
+    screen.wait_for_paint()
+    assert screen.smallest_text() > 9.99
+
+    def places():
+        canvas = screen.panel.locator("canvas").evaluate(
+            "(it) => it.getBoundingClientRect().y - it.closest('.bnlab-panel').getBoundingClientRect().y"
+        )
+        return canvas, screen.on_canvas(0, 0), {name: (node["x"], node["y"]) for name, node in screen.nodes().items()}
+
+    before, name = places(), screen.panel.get_by_label("Focus").input_value()
+    screen.click_bar(name, 0)
+    screen.says("This evidence has probability")
+    assert places() == before
+    screen.click_bar(name, 0)
+    screen.says("Click on a state")
+
+    def sentence_in(selector, pseudo):
+        shown = """([selector, pseudo]) => [...document.querySelectorAll(selector)]
+            .some((it) => getComputedStyle(it, pseudo).content.includes("needs a running kernel"))"""
+        page.wait_for_function(shown, arg=[selector, pseudo], polling=300)
+
+    jupyter.command(page, "docmanager:save")
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    sentence_in(".bnlab-panel", "::before")
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+    page.reload()
+    sentence_in(".jp-OutputArea-output", "::after")

@@ -4,7 +4,6 @@ import io
 import pickle
 import subprocess
 import sys
-import threading
 import time
 
 import numpy as np
@@ -32,12 +31,6 @@ def table(asia):
     return asia.sample(600).rename(columns=NAMES)
 
 
-@pytest.fixture(autouse=True)
-def no_thread_is_left():
-    yield
-    until(lambda: not [thread for thread in threading.enumerate() if thread.name.startswith("bnlab")])
-
-
 def until(condition):
     deadline = time.monotonic() + 180
     while not condition():
@@ -47,9 +40,9 @@ def until(condition):
 
 def run_a_while(panel, begin=None):
     """Start an endless search, and return once it has made some generations."""
-    reached = panel.current.search.generation if begin else 0
+    reached = panel.search.generation if begin else 0
     (begin or panel.start)()
-    until(lambda: panel.error or (panel.current.search and panel.current.search.generation > reached + 1))
+    until(lambda: panel.error or (panel.search and panel.search.generation > reached + 1))
     assert panel.error is None
     return panel
 
@@ -97,7 +90,7 @@ def test_each_panels_code_gives_its_result_in_a_fresh_process(table, tmp_path):
     assert again[6].drop(columns="seconds").to_dict("list") == course(rules.result)
 
 
-@pytest.mark.parametrize("method", ["memetic", "matrix", "ordering", "k2", "hill_climb", "exact"])
+@pytest.mark.parametrize("method", ["memetic", "matrix", "ordering", "k2", "hill_climb", "exact", "pc"])
 def test_the_code_of_every_method_replays_its_steps_and_its_whole_run(table, method):
     panel = LearnPanel(table, method, seed=2)
     for act in (panel.step, panel.step, panel.resume, panel.start):
@@ -109,7 +102,7 @@ def test_the_code_of_every_method_replays_its_steps_and_its_whole_run(table, met
 
 
 def test_the_panels_offer_every_method():
-    assert set(LearnPanel().fields["method"].options) == set(STRUCTURE_METHODS)
+    assert set(LearnPanel().fields["method"].options) == {*STRUCTURE_METHODS, "the paper's GA"}
     assert set(ClassifyPanel().fields["methods"].boxes) == set(CLASSIFIER_METHODS)
 
 
@@ -134,7 +127,7 @@ def test_only_the_fields_that_apply_are_shown_and_passed(table):
 
 def test_earlier_runs_stay_on_the_plot_with_the_true_networks_score(asia):
     rows = asia.sample(500)
-    panel = LearnPanel(rows, truth=asia).run()
+    panel = LearnPanel(rows, truth=asia, score="bic").run()
     panel.fields["method"].set("hill_climb")
     lines = {trace["name"]: trace["y"] for trace in panel.run().plot.figure["data"]}
     assert {"1. memetic", "2. hill_climb"} <= set(lines)
@@ -146,9 +139,10 @@ def test_earlier_runs_stay_on_the_plot_with_the_true_networks_score(asia):
 
 def test_the_slider_replays_the_generations_and_bootstrap_shows_strength(table):
     panel = LearnPanel(table, "hill_climb").run()
-    panel.slider.value = 2
-    assert [edge[:2] for edge in panel.graph.graph.edges] == panel.result.edges_at(2) != panel.result.edges
-    panel.bootstrap()
+    learned, panel.slider.value = panel.result, 2
+    assert [edge[:2] for edge in panel.wait().graph.graph.edges] == learned.edges_at(2) != learned.edges
+    panel.slider.value = panel.slider.max
+    panel.wait().bootstrap()
     scope = {"table": table}
     exec(panel.wait().code, scope)
     assert scope["strength"].table.equals(panel.strength.table)
@@ -207,7 +201,7 @@ def test_a_lab_on_a_network_can_be_queried_at_once(asia):
 @pytest.mark.parametrize(
     ("make", "words"),
     [
-        (lambda table: LearnPanel(table, population="many"), "population must be a whole number"),
+        (lambda table: LearnPanel(table, population="many"), "“Population” must be a whole number"),
         (lambda table: LearnPanel(table, populaton=3), "Did you mean 'population'"),
         (lambda table: LearnPanel(table, required=[("tub", "lung"), ("lung", "tub")]), "lung"),
         (lambda table: ClassifyPanel(table), "Choose a target"),
@@ -253,8 +247,9 @@ def test_impossible_evidence_is_explained_and_the_last_good_view_stays(asia):
 def test_a_rules_chains_are_highlighted_while_it_is_selected(asia):
     panel = RulesPanel(asia, "dysp").run()
     panel.table.selected = 0
-    lit = {(*edge[:2], edge.label) for edge in panel.graph.graph.edges if edge.highlighted}
-    assert lit == set(panel.result.chains(rule=0).edges[["source", "target", "state"]].itertuples(index=False))
+    lit = {edge[:2] for edge in panel.graph.graph.edges if edge.highlighted}
+    assert lit == {edge[:2] for edge in panel.result.chains(rule=0).graph.edges}
+    assert panel.result[0].premise in panel.graph.graph.note
     panel.table.selected = None
     assert panel.graph.graph is panel.chains.graph
 
@@ -296,11 +291,13 @@ def test_without_a_kernel_a_panel_says_that_it_needs_one():
 def test_query_estimates_and_says_so_on_a_network_too_dense_for_exact_answers(monkeypatch, asia):
     exact = asia.query("lung", {"dysp": "yes"})
     monkeypatch.setattr("bnlab.network.inference.MAX_TREE_CELLS", 2)
-    with pytest.warns(UserWarning, match="too dense"):
-        panel = QueryPanel(asia, evidence={"dysp": "yes"})
+    panel = QueryPanel(asia, evidence={"dysp": "yes"})
     assert panel.result["lung"].to_numpy() == pytest.approx(exact.to_numpy(), abs=0.02)
     assert "estimates" in panel.status
-    assert "likelihood_weighting" in panel.code
+    names = {"network": asia}
+    with pytest.warns(UserWarning, match="too dense"):
+        exec(panel.code, names)
+    assert names["result"]["lung"].equals(panel.result["lung"])
 
 
 @pytest.mark.parametrize("method", ["memetic", "ordering", "matrix"])
