@@ -17,6 +17,7 @@ from numpy.random import Generator, SeedSequence
 from bnlab.compiling import kernel
 from bnlab.data.information import information
 from bnlab.network.inference import TooLargeError
+from bnlab.network.separation import with_ancestors
 from bnlab.rules.counting import RuleCounter, first_met_mass
 from bnlab.rules.fitness import N_CASES, Fitness, Gains
 from bnlab.rules.rule import CACHE_SIZE, DIGITS, ROUNDING, Conditions, Question, Rule, Rules, variables_of, without
@@ -55,15 +56,13 @@ def predict(posterior: np.ndarray, baseline: np.ndarray) -> Prediction:
 
 class Information(Fitness):
     def __init__(self, question: Question, max_rules: int, seed: SeedSequence) -> None:
-        import networkx as nx
-
         super().__init__(question, max_rules, seed)
         self._mass = lru_cache(CACHE_SIZE)(
             lambda conditions: self.counter.mass(self.counter.cover(conditions)[None])[0]
         )
         self._estimated = lru_cache(CACHE_SIZE)(self._estimate)
         self._repaired = lru_cache(CACHE_SIZE)(self._repair_rule)
-        self._separates = lru_cache(CACHE_SIZE)(partial(nx.is_d_separator, question.parts.graph, question.target))
+        self._ancestors = cache(lambda variable: with_ancestors(question.parts.graph, [variable]))
 
     def draw_cases(self, rng: Generator) -> RuleCounter:
         """The variables are those that tell most on their own. Those of the blanket come first."""
@@ -157,19 +156,19 @@ class Information(Fitness):
             return None
         for condition in conditions:
             rest = without(conditions, condition)
-            change = abs(prediction(rest).posterior - whole.posterior)
-            if change.max() < SAMPLING_ERROR and (
-                (change <= ROUNDING * whole.posterior).all() or self._is_d_separated(condition.variable, rest)
-            ):
-                return self._shortest_rule(rest, prediction)
+            if abs(self._estimated(rest).posterior - self._estimated(conditions).posterior).max() < SAMPLING_ERROR:
+                is_same = (abs(prediction(rest).posterior - whole.posterior) <= ROUNDING * whole.posterior).all()
+                if is_same or self._is_unrelated(condition.variable, rest):
+                    return self._shortest_rule(rest, prediction)
         return Rule(conditions, whole.state)
 
-    def _is_d_separated(self, variable: int, given: Conditions) -> bool:
-        """The graph shows this where a sample cannot. A range does not fix its variable, so it may block no path."""
-        graph, target = self.question.parts.graph, self.question.target
-        if graph.has_edge(variable, target) or graph.has_edge(target, variable) or any(a < b for _, a, b in given):
-            return False
-        return self._separates(variable, frozenset(condition.variable for condition in given))
+    def _is_unrelated(self, variable: int, given: Conditions) -> bool:
+        """Whether the variable shares no ancestor with the target or the other conditions, and so is independent.
+
+        Such as a child's other parent, where the rule does not name the child. A sample cannot show that exactly.
+        """
+        others = [self.question.target, *(condition.variable for condition in given)]
+        return all(self._ancestors(variable).isdisjoint(self._ancestors(other)) for other in others)
 
 
 def predict_exactly(question: Question, conditions: Conditions) -> Prediction:

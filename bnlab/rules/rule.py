@@ -2,21 +2,25 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from bnlab.data.cases import Cases
 from bnlab.errors import InputError, check_integer, check_number
-from bnlab.network.inference import joint_or_estimate
+from bnlab.network.inference import TooLargeError, joint
 from bnlab.network.model import as_network, parts_of
 from bnlab.network.parts import Parts
+from bnlab.network.sampling import sample_codes
+from bnlab.network.separation import with_ancestors
 from bnlab.plots.wording import percent
 
 ROUNDING = 1e-9  # probabilities that differ by less are equal
 DIGITS = 12  # the digits that count when figures are ranked, so that ties fall the same way on every machine
 CACHE_SIZE = 4096  # entries: about as many rules as one search tries
+N_SAMPLED = 200_000  # cases, where inference is too large: a rule for 1% of them is then within about a point
 ESTIMATES = "The network is too large for exact inference here, so the figures are estimates from sampled cases."
 
 
@@ -161,8 +165,20 @@ class Question:
         for variable, first, last in conditions:
             if first < last:
                 findings[variable] = np.isin(range(self.parts.sizes[variable]), range(first, last + 1))
-        posterior, log_evidence, is_estimate = joint_or_estimate(self.parts.arrays, list(variables), findings)
-        return Answer(posterior, float(np.exp(log_evidence)), is_estimate)
+        try:
+            posterior, log_evidence = joint(self.parts.arrays, variables, findings)
+        except TooLargeError:
+            cases = self._sampled_cases
+            is_met = [(first <= cases.codes[v]) & (cases.codes[v] <= last) for v, first, last in conditions]
+            counts = cases.count(variables, cases.weights * np.all(is_met, axis=0))
+            return Answer(counts / (counts.sum() or 1), float(counts.sum()), is_estimate=True)
+        return Answer(posterior, float(np.exp(log_evidence)), is_estimate=False)
+
+    @cached_property
+    def _sampled_cases(self) -> Cases:
+        """One sample answers all the queries that are too large, since there may be thousands of them."""
+        codes = sample_codes(self.parts, N_SAMPLED, np.random.default_rng(0))
+        return Cases(self.parts.nodes, codes, np.full(N_SAMPLED, 1 / N_SAMPLED))
 
     def _read_among(self, among: Iterable[Hashable] | None) -> list[int]:
         if among is None:
@@ -175,17 +191,6 @@ class Question:
         return allowed
 
 
-def with_ancestors(parts: Parts, variables: Iterable[int]) -> list[int]:
-    """The variables in turn, each after those of its ancestors that are not yet in the list."""
-    import networkx as nx
-
-    upwards, listed = parts.graph.reverse(copy=False), dict[int, None]()
-    for variable in variables:
-        if variable not in listed:
-            listed |= dict.fromkeys(nx.dfs_postorder_nodes(upwards, variable))
-    return list(listed)
-
-
 def connected(parts: Parts, target: int, allowed: list[int], blocking: bool) -> list[int]:
     """The allowed variables that the moral graph joins to the target, nearest first. No other is d-connected to it.
 
@@ -193,7 +198,10 @@ def connected(parts: Parts, target: int, allowed: list[int], blocking: bool) -> 
     """
     import networkx as nx
 
-    moral, is_allowed = nx.moral_graph(parts.graph.subgraph(with_ancestors(parts, [target, *allowed]))), set(allowed)
+    moral, is_allowed = (
+        nx.moral_graph(parts.graph.subgraph(with_ancestors(parts.graph, [target, *allowed]))),
+        set(allowed),
+    )
 
     def onward(node: int) -> list[int]:
         return [] if blocking and node in is_allowed else sorted(moral[node])

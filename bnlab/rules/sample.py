@@ -14,7 +14,9 @@ from numpy.random import Generator
 from bnlab.data.variable import MISSING
 from bnlab.errors import InputError
 from bnlab.network.inference import distinct_cases, find_posteriors
-from bnlab.rules.rule import Question, with_ancestors
+from bnlab.network.parts import Parts
+from bnlab.network.separation import with_ancestors
+from bnlab.rules.rule import Question
 
 MAX_CELLS = 2**24  # cases × a variable's states × the target's states, while that variable is drawn: 130 MB
 MAX_CODES = 2**25  # cases × variables: 70 MB
@@ -47,7 +49,7 @@ class Sample(NamedTuple):
 def draw_sample(question: Question, variables: list[int], size: int, rng: Generator) -> Sample:
     """At most `size` cases of these variables."""
     parts, target = question.parts, question.target
-    order = with_ancestors(parts, [target, *variables])
+    order = _ancestors_first(parts, [target, *variables])
     widest = max(order, key=lambda variable: parts.sizes[variable] * (variable != target))
     room = MAX_CELLS // (len(question.baseline) * int(parts.sizes[widest]))
     if room < MIN_CASES:
@@ -84,10 +86,21 @@ def sample_with_posteriors(question: Question, variables: list[int], size: int, 
     return sample._replace(mass=posteriors * sample.mass.sum(axis=1, keepdims=True))
 
 
+def _ancestors_first(parts: Parts, variables: list[int]) -> list[int]:
+    """The variables in turn, each after those of its ancestors that are not yet in the list."""
+    import networkx as nx
+
+    upwards, listed = parts.graph.reverse(copy=False), dict[int, None]()
+    for variable in variables:
+        if variable not in listed:
+            listed |= dict.fromkeys(nx.dfs_postorder_nodes(upwards, variable))
+    return list(listed)
+
+
 def _inference_cost(question: Question, known: list[int]) -> int:
     """Roughly the work for one case: the square of the unknown variables, and the unknown cells of the target's CPT."""
     parts = question.parts
-    unknown = set(with_ancestors(parts, [question.target, *known])) - set(known)
+    unknown = with_ancestors(parts.graph, [question.target, *known]) - set(known)
     return len(unknown) ** 2 + math.prod(parts.sizes[list(unknown & set(parts.parents[question.target]))].tolist())
 
 
