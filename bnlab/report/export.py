@@ -4,7 +4,6 @@ import base64
 import gzip
 import os
 import sys
-import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,7 +13,7 @@ from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 
 from bnlab.course import NOTEBOOKS
-from bnlab.errors import InputError, InputWarning, check_integer
+from bnlab.errors import InputError, check_integer, recording
 from bnlab.files import write_file
 from bnlab.report.study import read_study
 
@@ -25,7 +24,7 @@ def write_report(file: Path, output: Path, parameters: dict[str, Any]) -> None:
     """Write the report on a file. `parameters` are the notebook's. An old report stays until the new one is whole."""
     _check_output(file, output)
     check_integer("seed", parameters.get("seed", 0))
-    with warnings.catch_warnings(action="ignore", category=InputWarning):  # the notebook will give them
+    with recording():  # the notebook will give the warnings
         # This reads the file a second time, and in return bad input is refused before a kernel has started.
         study = read_study(file, **{key: value for key, value in parameters.items() if key not in ("seed", "outcome")})
     notebook = run_notebook({"file": str(file.absolute()), **parameters})

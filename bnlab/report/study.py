@@ -1,28 +1,28 @@
 """The report's parameters become a table and a target. All that can be refused before the analysis is refused here."""
 
+import math
+import re
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from bnlab import datasets
-from bnlab.data.cases import RESERVED, WEIGHT, Bins, Cases, read_cases
-from bnlab.data.information import information
-from bnlab.data.reading import read_table
-from bnlab.data.survival import MAYBE_ALIVE, STATUS, SURVIVED, survival_table
-from bnlab.data.variable import MISSING
-from bnlab.errors import InputError, check_choice, listing
+import bnlab
+from bnlab.errors import InputError, check_choice, counted, listing, recording, warn
 from bnlab.report.blocks import quoted
-from bnlab.structure.summary import describe, with_cuts
 
-FOLDS, REPLICATES = 10, 100
-MAX_CLASSES, MAX_IN_NETWORK = 100, 100
+WEIGHT, SURVIVED, PATIENT, STATUS = "sample_weight", "survived", "follow_up_patient", "follow_up_status"
+MAX_IN_NETWORK = 100  # predictors: each replicate of a wider network takes minutes
 # A report on a larger table does less. That goes by size and not by the clock, so that a seed repeats it.
-SMALL_COLUMNS, LARGE_COLUMNS, LARGE_CELLS = 12, 50, 1_000_000
+LARGE_COLUMNS, LARGE_CELLS = 50, 1_000_000
+FOLDS, REPLICATES = 10, 100
+FEWER_FOLDS, FEWER_REPLICATES = 5, 40  # the range of 40 answers is the shortest that holds a new one 95% of the time
+UNIT = re.compile(r"(?<![a-z])(year|month|week|day|hour)s?(?![a-z])")
+
+Bins = int | Mapping[Any, Any] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,34 +30,54 @@ class Study:
     """What a report is about."""
 
     source: str  # the file's name, without its folder
-    table: pd.DataFrame  # the variables, and the weights if there are any
+    table: pd.DataFrame  # the variables, with any weights and follow-up
     target: Hashable
-    question: str  # the report's title
+    horizon: str  # such as "10 years", if the report is on survival and the time's name tells its unit
     bins: Bins
-    summary: pd.DataFrame  # `describe`, with the columns that cannot be variables
+    summary: pd.DataFrame  # `describe` of the variables, and of the columns that cannot be variables
     notes: list[str]  # what was done to the rows and columns
+    warnings: list[str]  # what the file left open, in sentences that quote none of its cells
+
+    @property
+    def is_survival(self) -> bool:
+        return self.target == SURVIVED and STATUS in self.table
+
+    @property
+    def question(self) -> str:
+        """The report's title."""
+        if self.is_survival:
+            return f"What predicts survival to {self.horizon}?" if self.horizon else "What predicts survival?"
+        return f"What predicts “{self.target}”?"
+
+    @property
+    def noun(self) -> str:
+        """What one row stands for."""
+        return "patient" if self.is_survival else "case"
 
     @cached_property
     def labelled(self) -> pd.DataFrame:
         """The rows whose target is known, with the target as classes: a number becomes the name of its interval."""
-        cases = read_cases(self.table.filter([self.target, WEIGHT]), self.bins_of([self.target]))
-        classes = cases.variables[0].decode(cases.codes[0]).rename_categories(str)
+        alone = bnlab.fit(self.table.filter([self.target, WEIGHT]), [], bins=self.bins_of([self.target]), prior=1)
         table = self.table.copy()
-        table[self.target] = classes
-        return table[classes.notna() & (cases.weights > 0)]
+        table[self.target] = alone.discretise(table)[self.target].array.rename_categories(str)
+        return table[table[self.target].notna() & (table.get(WEIGHT, 1) > 0)]
+
+    @property
+    def class_counts(self) -> pd.Series:
+        """How many rows can be tested on in each class. A censored patient cannot."""
+        rows = self.labelled
+        return (rows[rows[STATUS].isin(["died", "alive"])] if self.is_survival else rows)[self.target].value_counts()
 
     @property
     def predictors(self) -> list[Hashable]:
-        return [name for name in self.table.columns if name not in (self.target, *RESERVED)]
+        return [name for name in self.summary.index if name in self.table and name != self.target]
 
     @cached_property
     def narrowed(self) -> pd.DataFrame:
         """The table that the network is learned from: of a wide one, the columns that tell most about the target."""
         if len(self.predictors) <= MAX_IN_NETWORK:
             return self.table
-        cases = read_cases(self.table, self.bins)
-        ranked = sorted(self.predictors, key=lambda name: -_gain(cases, cases.index(name), cases.index(self.target)))
-        return self.table.drop(columns=ranked[MAX_IN_NETWORK:])
+        return self.table.drop(columns=sorted(self.predictors, key=self._gain, reverse=True)[MAX_IN_NETWORK:])
 
     @property
     def is_large(self) -> bool:
@@ -65,22 +85,26 @@ class Study:
 
     @property
     def folds(self) -> int:
-        return min(FOLDS // 2 if self.is_large else FOLDS, int(self.labelled[self.target].value_counts().max()))
+        return min(FEWER_FOLDS if self.is_large else FOLDS, int(self.class_counts.max()))
 
     @property
     def replicates(self) -> int:
-        return REPLICATES // 5 if self.is_large else REPLICATES
-
-    @property
-    def methods(self) -> list[str]:
-        is_small = len(self.predictors) <= SMALL_COLUMNS and not self.is_large
-        return ["selective", "naive", "tan"] + ["ch-ga", "mb-ga", "rmb-ga"] * is_small
+        return FEWER_REPLICATES if self.is_large else REPLICATES
 
     def bins_of(self, names: Collection[Hashable]) -> Bins:
         """The bins for a table with only these columns."""
         if isinstance(self.bins, Mapping):
-            return {name: cuts for name, cuts in self.bins.items() if name in names}
+            return {name: bins for name, bins in self.bins.items() if name in names}
         return self.bins
+
+    def _gain(self, name: Hashable) -> float:
+        """How far an edge between a column and the target raises the BIC."""
+        pair = self.table.filter([name, self.target, WEIGHT]).dropna()
+        try:
+            test = bnlab.ci_test(pair, name, self.target, bins=self.bins_of(pair.columns))
+        except InputError:  # too few rows have both
+            return -math.inf
+        return round(test.statistic - test.df * math.log(pair[WEIGHT].sum() if WEIGHT in pair else len(pair)), 6) / 2
 
 
 def read_study(
@@ -96,82 +120,89 @@ def read_study(
     cuts: Mapping[Any, Any] | None = None,
     reading: Mapping[str, Any] | None = None,
 ) -> Study:
-    """The study of a file, or with None of the Titanic's passengers.
+    """The study of a file, or with None of the Titanic's passengers. The arguments are the notebook's parameters.
 
     >>> read_study(None, "survived", drop=["age"]).predictors
     ['sex', 'class']
     """
-    table = datasets.titanic() if file is None else read_table(file, **(reading or {}))
-    drop = [check_choice("column", name, table.columns) for name in ([drop] if isinstance(drop, str) else drop)]
-    for name in drop:
-        if name in (target, time, event):
-            raise InputError(f"The report is about column {name!r}, so it cannot be dropped.")
-    dropped = f" The author left out {quoted(drop, 40)}." * bool(drop)
-    weighted = f" Each row counts for as many cases as its “{WEIGHT}” says." * (WEIGHT in table and WEIGHT not in drop)
-    notes = [f"The table has {len(table):,} rows and {table.shape[1]:,} columns.{dropped}{weighted}"]
-    table, question = table.drop(columns=drop), f"What predicts “{target}”?"
-    if (time, event, horizon, death) != (None, None, None, None):
-        table, question, note = _survival(table, target, time, event, horizon, death)
-        target, notes = SURVIVED, [*notes, note]
-    elif target is None:
-        raise InputError(f"Give a target, or a time, an event and a horizon. The columns are {listing(table.columns)}.")
-    check_choice("column", target, [name for name in table.columns if name not in RESERVED])
-    bins = with_cuts(table, bins, cuts)
-    summary = describe(table, bins)
+    with recording() as caught:
+        table = bnlab.datasets.titanic() if file is None else bnlab.read_table(file, **(reading or {}))
+        notes = [f"The table has {counted(len(table), 'row')} and {counted(table.shape[1], 'column')}."]
+        table, until = _without(table, drop, (target, time, event), notes), ""
+        if (time, event, horizon, death) != (None, None, None, None):
+            table, until = _survival(table, target, time, event, horizon, death, notes)
+            target = SURVIVED
+        elif target is None:
+            columns = listing(table.columns)
+            raise InputError(f"Give a target, or a time, an event and a horizon. The columns are {columns}.")
+        bins = _with_cut_points(table, bins, cuts)
+        summary = bnlab.describe(table, bins).query("read_as not in ('weights', 'follow-up')")
+    for warning in caught:
+        warn(warning)
     left_out = summary.index[summary["read_as"].str.startswith("left out")]
-    if target in left_out:
+    if check_choice("column", target, summary.index) in left_out:
         raise InputError(f"Column {target!r} cannot be the target. It is {summary.loc[target, 'read_as']}.")
     source = "the passengers of the Titanic" if file is None else Path(file).name
-    study = Study(source, table.drop(columns=left_out), target, question, bins, summary, notes)
+    warnings = list(dict.fromkeys(warning.note for warning in caught if hasattr(warning, "note")))
+    study = Study(source, table.drop(columns=left_out), target, until, bins, summary, notes, warnings)
     _check(study)
     return study
 
 
+def _without(table: pd.DataFrame, drop: Iterable[Hashable], needed: Collection[Any], notes: list[str]) -> pd.DataFrame:
+    drop = [check_choice("column", name, table.columns) for name in ([drop] if isinstance(drop, str) else drop)]
+    for name in drop:
+        if name in needed:
+            raise InputError(f"The report is about column {name!r}, so it cannot be dropped.")
+    if drop:
+        notes.append(f"The author left out {quoted(drop, 40)}.")
+    if WEIGHT in table and WEIGHT not in drop:
+        notes.append(f"Each row counts for as many cases as its “{WEIGHT}” says.")
+    return table.drop(columns=drop)
+
+
 def _survival(
-    table: pd.DataFrame, target: Any, time: Any, event: Any, horizon: Any, death: Any
-) -> tuple[pd.DataFrame, str, str]:
-    """The table of who survived, the question in words, and a note on the rows."""
+    table: pd.DataFrame, target: Any, time: Any, event: Any, horizon: Any, death: Any, notes: list[str]
+) -> tuple[pd.DataFrame, str]:
+    """The table of who survived, and the horizon with its unit if the name of the time tells that."""
     absent = [name for name, value in {"time": time, "event": event, "horizon": horizon}.items() if value is None]
     if absent:
         raise InputError(f"A report on survival needs a time, an event and a horizon. Give the {listing(absent)} too.")
     if target not in (None, SURVIVED):
         raise InputError(f"Give either the target {target!r}, or a time, an event and a horizon, but not both.")
-    kept = survival_table(table, time, event, horizon, death=death)
-    n_censored = int((kept[STATUS] == MAYBE_ALIVE).sum())
-    n_patients = len(kept) - n_censored
-    note = (
-        f"The target, “{SURVIVED}”, is “no” if the event “{event}” came at a “{time}” of {horizon:g} or less. "
-        f"The answer is known for {n_patients - n_censored:,} patients."
+    table = bnlab.survival_table(table, time, event, horizon, death=death)
+    units = UNIT.findall(str(time).lower())
+    until = f"{horizon:,g} {units[0]}{'s' * (horizon != 1)}" if len(units) == 1 else ""
+    deaths = "1 or true" if death is None else " or ".join(map(str, death if isinstance(death, list) else [death]))
+    notes.append(
+        f"A patient has died if “{event}” is {deaths}, and “{time}” says when. The target, “{SURVIVED}”, is “no” for a "
+        f"death at {until or format(horizon, ',g')} or sooner."
     )
-    if n_censored:
-        note += (
-            f" Another {n_censored:,} were last seen alive before then. Each of them counts partly as a survivor and "
-            "partly as a death, by how long similar patients lived."
+    if table[PATIENT].duplicated().any():
+        notes.append(
+            "A patient who was last seen alive before then is “censored”, and counts partly as a survivor and partly "
+            "as a death, by how long similar patients lived."
         )
-    if n_patients < len(table):
-        note += f" Rows without a time or an event are left out: {len(table) - n_patients:,} of them."
-    return kept, f"What predicts survival until “{time}” reaches {horizon:g}?", note
+    return table, until
 
 
-def _gain(cases: Cases, a: int, b: int) -> float:
-    """How far an edge between two variables raises the BIC of the cases in which both are known."""
-    known = (cases.codes[a] != MISSING) & (cases.codes[b] != MISSING)
-    counts = np.zeros(cases.sizes[[a, b]])
-    np.add.at(counts, (cases.codes[a, known], cases.codes[b, known]), cases.weights[known])
-    penalty = np.log(max(counts.sum(), 1)) / 2 * np.prod(cases.sizes[[a, b]] - 1)
-    return round(information(counts) - penalty, 6)
+def _with_cut_points(table: pd.DataFrame, bins: Bins, cuts: Mapping[Any, Any] | None) -> Bins:
+    """Cut points for some columns, and `bins` for the other columns of numbers, as the one argument `bins`."""
+    if not cuts:
+        return bins
+    if bins is not None and not isinstance(bins, Mapping):
+        bins = dict.fromkeys(bnlab.describe(table, bins).query("read_as == 'intervals'").index, bins)
+    return {**(bins or {}), **cuts}
 
 
 def _check(study: Study) -> None:
+    """Refuse a table that holds no question."""
     if not study.predictors:
         raise InputError(
             f"No column is left to predict {study.target!r} from. Identifiers and empty ones do not count."
         )
-    counts = study.labelled[study.target].value_counts()
-    n_classes = int((counts > 0).sum())
-    if n_classes < 2:
-        raise InputError(f"In every row {study.target!r} is {counts.index[0]!r}, so there is nothing to predict.")
-    if n_classes > MAX_CLASSES:
-        raise InputError(f"{study.target!r} has {n_classes:,} states, and a report takes {MAX_CLASSES}. Group them.")
-    if counts.max() < 2:
+    classes = study.labelled[study.target].unique()
+    if len(classes) < 2:
+        raise InputError(f"In every row {study.target!r} is {classes[0]!r}, so there is nothing to predict.")
+    if study.class_counts.max() < 2:
         raise InputError(f"No state of {study.target!r} is in more than one row, which is too few to test on.")
