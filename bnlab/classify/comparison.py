@@ -1,7 +1,7 @@
 """The methods side by side, and beside two baselines: logistic regression, and always guessing the majority."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -116,6 +116,7 @@ def compare_classifiers(
     required: Any = (),
     forbidden: Any = (),
     bins: Bins = None,
+    missing: str = "unknown",
     **settings: Any,
 ) -> ClassifierComparison:
     """Cross-validate classifiers, beside logistic regression and the majority class.
@@ -140,7 +141,7 @@ def compare_classifiers(
         Whether a long comparison shows a progress bar.
     on_fold : function, optional
         It is called with (done, total) as each fit ends, and may raise an exception to stop the comparison.
-    n_networks, max_parents, required, forbidden, bins : optional
+    n_networks, max_parents, required, forbidden, bins, missing : optional
         As in `BNClassifier`. These, and the settings below, hold for each fit.
     **settings
 
@@ -158,7 +159,7 @@ def compare_classifiers(
     """
     Settings.of({}, {"seed": check_integer("seed", seed), "n_jobs": n_jobs})  # which checks them
     options = {"n_networks": n_networks, "max_parents": max_parents, "required": required, "forbidden": forbidden}
-    options |= {"bins": bins, "random_state": seed, "n_jobs": 1, "progress": False, **settings}
+    options |= {"bins": bins, "missing": missing, "random_state": seed, "n_jobs": 1, "progress": False, **settings}
     models = {method: BNClassifier(method, **options) for method in _read_methods(methods)}
     X, y = _split(table, target)
     folds = list(stratified_folds(X, read_classes(y)[1], target, cv, seed))
@@ -166,7 +167,9 @@ def compare_classifiers(
     # The fits on all the rows go first, so that a bad option fails soon.
     runs: list[Callable[[], Any]] = [partial(clone(model).fit, X, y) for model in models.values()]
     runs += [partial(fold.of_model, model, y) for model in models.values() for fold in folds]
-    answers = iter(run_all([*runs, *(fold.of_logistic for fold in folds)], "Fit", n_jobs, progress, on_fold))
+    answers: Iterator[Any] = iter(
+        run_all([*runs, *(fold.of_logistic for fold in folds)], "Fit", n_jobs, progress, on_fold)
+    )
     classifiers = {method: next(answers) for method in models}
     tested = {method: [next(answers) for _ in folds] for method in (*models, LOGISTIC)}
     tested[MAJORITY] = [fold.of_majority() for fold in folds]

@@ -41,6 +41,8 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         Edges that the network must have, and must not have. The class has the name of y, or else "class".
     bins : int or dict, optional
         A number of quantiles, or cut points by column. By default the cut points are chosen with the class in view.
+    missing : {"unknown", "state"}, default "unknown"
+        As in `learn`, for "outcome" and "network". The other methods always take a missing value as a state.
     population, offspring, generations, crossover_rate, mutation_rate, tournament, patience : optional
         The settings of the GA, as in `learn`. None is the method's default.
     time_limit : float, optional
@@ -87,6 +89,7 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         required: Any = (),
         forbidden: Any = (),
         bins: Bins = None,
+        missing: str = "unknown",
         population: int | None = None,
         offspring: int | None = None,
         generations: int | None = None,
@@ -108,6 +111,7 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         self.required = required
         self.forbidden = forbidden
         self.bins = bins
+        self.missing = missing
         self.population = population
         self.offspring = offspring
         self.generations = generations
@@ -150,7 +154,7 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         settings = {name: getattr(self, name) for name in NAMES if name != "seed"}
         with limits(Settings.of({}, settings).time_limit):
             table = as_table(X, sample_weight)
-            training = TrainingTable.read(table, y, self.bins)
+            training = TrainingTable.read(table, y, self.bins, self.missing)
             learned = self._learn(training, settings)
 
         self.classes_ = training.classes

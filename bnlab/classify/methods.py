@@ -51,7 +51,9 @@ def learn_network(
         knowledge = knowledge | {"max_parents": None if method in WHOLE else MAX_PARENTS}
     if method in WHOLE:
         outcome = training.label.variable.name if method == "outcome" else None
-        result = learn(training.whole(), outcome=outcome, bins=training.bins, **knowledge, **settings)
+        result = learn(
+            training.whole(), outcome=outcome, bins=training.bins, missing=training.missing, **knowledge, **settings
+        )
         return Learned(result.network, result.history, "regression" if method == "outcome" else "counting")
 
     cases = training.cases(rows, emphasis, fine=method == "selective")

@@ -24,7 +24,7 @@ from bnlab.data.columns import Column, as_cells, cut_at
 from bnlab.data.intervals import magnitudes
 from bnlab.data.survival import patient_numbers, resampled_weights, scoring_weights
 from bnlab.data.variable import Variable, is_missing, plain, with_natural_type
-from bnlab.errors import InputError, check_states, warn
+from bnlab.errors import InputError, check_choice, check_states, warn
 
 # A search reads its rows thousands of times, and more rows than these seldom change what it finds.
 MAX_SEARCH_ROWS = 20_000
@@ -42,9 +42,11 @@ class TrainingTable:
     weights: np.ndarray
     patients: np.ndarray  # each row's number, which the two rows of a censored patient share
     bins: Bins
+    missing: str  # for the methods that call `learn`
 
     @classmethod
-    def read(cls, table: pd.DataFrame, y: Any, bins: Bins) -> Self:
+    def read(cls, table: pd.DataFrame, y: Any, bins: Bins, missing: str) -> Self:
+        check_choice("way to read missing values (missing=)", missing, ("unknown", "state"))
         weights, patients = _training_weights(table), patient_numbers(table)
         classes, labels = read_classes(y)
         check_lengths(table, labels)
@@ -56,7 +58,7 @@ class TrainingTable:
         *features, label = usable_columns(table, weights, bins, "unknown")
         if not features:
             raise InputError("X has no column that can be a variable. See describe(X) for the reasons.")
-        return cls(table, features, label, classes, weights, patients, bins)
+        return cls(table, features, label, classes, weights, patients, bins, missing)
 
     def search_rows(self, rng: Generator) -> np.ndarray:
         """The rows on which cut points and structures are chosen: all that count, or a sample of the patients."""
