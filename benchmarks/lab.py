@@ -31,7 +31,9 @@ STOPWATCH = """(condition) => {
 }"""
 PLOT_MOVED = "panel.querySelector('.js-plotly-plot').data.length > 0"
 STOPPED = "panel.querySelector('[role=status]').textContent.startsWith('Stopped')"
-BARS = "JSON.stringify(panel.querySelector('.bnlab-graph-view').network.body.data.nodes.get().map((node) => node.shapes))"
+BARS = (
+    "JSON.stringify(panel.querySelector('.bnlab-graph-view').network.body.data.nodes.get().map((node) => node.shapes))"
+)
 
 
 def response(screen, click, condition):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.plots.figure import Figure, figure, figure_json, literal, rounded
+from bnlab.plots.figure import Figure, figure, literal, rounded
 from bnlab.plots.shapes import BLUE, GREY, ORANGE, PALETTE, shorten_all
 from bnlab.plots.wording import Labels, check_labels, condition
 
@@ -52,13 +52,6 @@ def convergence(
     >>> convergence(history).data[0].y
     (-9.0, -7.0)
     """
-    return Figure(convergence_json(history, measure, reference))
-
-
-def convergence_json(
-    history: pd.DataFrame | Mapping[Any, pd.DataFrame], measure: str, reference: Mapping[Any, float] | None
-) -> dict[str, Any]:
-    """`convergence` as plotly's JSON."""
     runs = {"": history} if isinstance(history, pd.DataFrame) else history
     last = max([1, *(int(run["generation"].max()) for run in runs.values() if len(run))])
     varied = any(run["diversity"].any() for run in runs.values())  # a greedy search has no population
@@ -84,7 +77,7 @@ def convergence_json(
         "yaxis": titled_axis(title, domain=[0.3 * varied, 1], tickformat=",.8~r", showticklabels=bool(traces)),
         "yaxis2": titled_axis("diversity", domain=[0, 0.22], rangemode="tozero", nticks=3, visible=varied),
     }
-    return figure_json(traces, **layout)
+    return figure(traces, **layout)
 
 
 def influence(table: pd.DataFrame, target: Hashable, state: Any, *, labels: Labels = None) -> Figure:

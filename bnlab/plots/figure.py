@@ -82,12 +82,7 @@ class Figure(go.Figure):
 
 def figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
     """A figure in the shared look."""
-    return Figure(figure_json(traces, **layout))
-
-
-def figure_json(traces: list[dict[str, Any]], **layout: Any) -> dict[str, Any]:
-    """What plotly.js needs to draw such a figure. It is not validated, so a live plot can have many a second."""
-    return {"data": traces, "layout": {"template": {"layout": LOOK}, "modebar": NO_SHARING, **layout}, "config": CONFIG}
+    return Figure({"data": traces, "layout": {"template": {"layout": LOOK}, "modebar": NO_SHARING, **layout}})
 
 
 def literal(value: object, most: int = 48) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 import bnlab
 from bnlab import plots
-from bnlab.errors import InputError, check_choice
+from bnlab.errors import InputError, check_choice, listing, warn
 from bnlab.widgets.code import call, literal
 from bnlab.widgets.fields import Field, Number, Variable, columns_of, set_visible
 from bnlab.widgets.jobs import SHOWING, Job, Show
@@ -82,11 +82,9 @@ class ClassifyPanel(Panel):
             Number("seed", "Seed", "For the folds and the GAs."),
         ]
         self.table, self.plot, self.graph = TableView(self._select), PlotView(), GraphView()
-        self._buttons = self._run_and_stop()
         self._progress = ui.FloatProgress(max=1, layout={"width": "140px"})
-        super().__init__(
-            {"": fields}, [self.table.box, self.graph.box, self.plot.box], [*self._buttons, self._progress]
-        )
+        views = [self.table.box, self.graph.box, self.plot.box]
+        super().__init__({"": fields}, views, [*self._run_and_stop(), self._progress])
         self.take(table, target=target, **first)
 
     def take(self, table: pd.DataFrame | None, **first: Any) -> None:
@@ -97,11 +95,12 @@ class ClassifyPanel(Panel):
         if not {"target", "methods"} <= set(arguments):
             raise InputError("Choose a target and at least one method first.")
         job.draw = lambda: setattr(self._progress, "value", job.share)
-        arguments.pop("missing", None)  # a classifier always learns what an empty cell tells
         cases, lines = self._with_classes(arguments)
         quiet: dict[str, Any] = arguments | {"progress": False}
         result = bnlab.compare_classifiers(cases, **quiet, on_fold=job.counter("fits"))
         lines.append(call("result = bnlab.compare_classifiers", "table", **arguments))
+        if arguments.get("missing") != "state":
+            _warn_of_missing_states(result.networks)
         figure, table = result.plot(), result.table
         rows = [
             [method, *("–" if pd.isna(row[a]) else f"{row[a]:.3f} ± {row[b]:.3f}" for a, b in SPREADS.items())]
@@ -143,8 +142,6 @@ class ClassifyPanel(Panel):
 
     def _refresh(self) -> None:
         super()._refresh()
-        run, stop = self._buttons
-        run.disabled, stop.disabled = self.busy or self.data is None, not self.busy
         set_visible(self._progress, self.busy)
 
     def _select(self) -> None:
@@ -166,3 +163,9 @@ class ClassifyPanel(Panel):
                 files |= network_files(network)
             self.graph.show(graph, target)
             self._publish(self.result, self._lines, files, self._said)
+
+
+def _warn_of_missing_states(networks: Mapping[str, Any]) -> None:
+    """Data says that an empty cell is unknown, but most classifiers learn from the fact that it is empty."""
+    if methods := [name for name, its in networks.items() if any("(missing)" in own for own in its.states.values())]:
+        warn(f"An empty cell is a state of its own for {listing(methods)}. The method outcome takes it as unknown.")

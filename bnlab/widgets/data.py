@@ -1,7 +1,6 @@
 """The Data panel."""
 
 import io
-import os
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -15,6 +14,7 @@ from bnlab.errors import InputError, check_choice, check_integer, counted, warn
 from bnlab.widgets.code import call
 from bnlab.widgets.fields import (
     Choice,
+    Command,
     Cuts,
     Field,
     Number,
@@ -23,14 +23,13 @@ from bnlab.widgets.fields import (
     Values,
     Variable,
     Words,
-    button,
     columns_of,
     labelled,
     set_visible,
 )
 from bnlab.widgets.jobs import SHOWING, Job, Show
 from bnlab.widgets.panel import Panel
-from bnlab.widgets.sources import TABLES, Source, is_example, read_source
+from bnlab.widgets.sources import TABLES, Source, read_source
 from bnlab.widgets.views import TableView, Upload, network_files
 
 ROWS = 1000  # sampled from a network
@@ -128,9 +127,8 @@ class DataPanel(Panel):
         self.children = [*above, notes, welcome, table, code]  # warnings come before a table that may be long
         for name, default in {"rows": ROWS, "seed": 0, "bins": "default", "horizon": "none"}.items():
             self.fields[name].control.placeholder = str(default)
-        self.fields["path"].control.on_msg(
-            lambda *_: None if self.busy else self._edited("path")
-        )  # Enter reads the file again
+        # Enter reads the file again.
+        self.fields["path"].control.on_msg(lambda *_: None if self.busy else self._edited("path"))
         self._load(None, {}, {})
         if data is not None:
             first = {"cuts" if isinstance(bins, Mapping) else "bins": bins, "leave_out": list(leave_out) or None}
@@ -154,15 +152,15 @@ class DataPanel(Panel):
 
     def _card(self, name: str) -> ui.VBox:
         title, text = WELCOME[name]
-        opener = button(f"Open {name}", partial(self.take, name), button_style="primary")
+        opener = Command(f"Open {name}", partial(self.take, name), button_style="primary")
         return ui.VBox([ui.HTML(f"<b>{title}</b><br>{text}"), opener])
 
     def _make_fields(self) -> dict[str, list[Field]]:
         def is_read(_: Values) -> bool:
             return self.data is not None and self.data.content is not None
 
-        def is_sampled(values: Values) -> bool:
-            return is_read(values) and isinstance(self.data.content, bnlab.Network)
+        def is_sampled(_: Values) -> bool:
+            return self.data is not None and self.data.network is not None
 
         def asked(name: str) -> Any:
             return lambda _: name in self._asked
@@ -225,33 +223,23 @@ class DataPanel(Panel):
 
     def _begin(self, source: Source, first: dict[str, Any]) -> None:
         """Take up new data. The fields are emptied, unless it is the same file again."""
-        origin = source.origin
-        example = origin if is_example(origin) else None
-        path = os.fspath(origin) if isinstance(origin, str | os.PathLike) and not example else ""
-        if (
-            path
-            and self.data is not None
-            and isinstance(self.data.origin, str | os.PathLike)
-            and path == os.fspath(self.data.origin)
-        ):
+        if source.path and self.data is not None and source.path == self.data.path:
             self._take_up(source, {})
             return
         self._asked = set(source.answers)
-        blank = dict.fromkeys(self.fields) | {"example": example, "path": path}
-        self._take_up(source, blank | (first or SUGGESTED.get(example or "", {})))
+        blank = dict.fromkeys(self.fields) | {"example": source.example, "path": source.path}
+        self._take_up(source, blank | (first or SUGGESTED.get(source.example or "", {})))
 
     def _take_up(self, source: Source, first: dict[str, Any]) -> None:
         """Offer the source's columns and ask its questions, then make the table."""
-        content = source.content
-        variables = content.states if isinstance(content, bnlab.Network) else columns_of(content)
         outcome = first.get("outcome")  # it may be the survival table's, which is offered below
         with self._quietly():
             if "sheet" in first:
                 self.fields["sheet"].change({"–": None} | labelled(filter(None, [first["sheet"]])))
-            self._load(source, variables, first | ({"outcome": None} if "outcome" in first else {}))
+            self._load(source, source.variables, first | ({"outcome": None} if "outcome" in first else {}))
             self._ask([problem.question for problem in source.problems if hasattr(problem, "question")])
             self._offer_values()
-            if content is not None and outcome is not None:
+            if source.content is not None and outcome is not None:
                 self.fields["outcome"].set(outcome)
         self.start()
 
@@ -270,8 +258,7 @@ class DataPanel(Panel):
         content, values = self.data.content, self._values()
         if content is None:
             return
-        is_network = isinstance(content, bnlab.Network)
-        variables = dict(content.states if is_network else columns_of(content) or {})
+        variables, is_network = self.data.variables, self.data.network is not None
         event, outcome = values["event"], values["outcome"]
         if all(values[name] is not None for name in SURVIVAL):
             variables = {name: () for name in [*variables, "survived"] if name not in (values["time"], event)}
@@ -304,7 +291,7 @@ class DataPanel(Panel):
             raise InputError(f"The outcome {reading['outcome']!r} is {summary['read_as'][reading['outcome']]}.")
         if reading["outcome"] is not None and reading["bins"] is None and (summary["read_as"] == "intervals").any():
             about.append(f"The cut points are those that Learn's default chooses for {reading['outcome']}.")
-        network = source.content if isinstance(source.content, bnlab.Network) else None
+        network = source.network
         size = f"{counted(len(table), 'row')} of {counted(len(columns_of(table) or ()), 'variable')}"
         rows = [_row(*column) for column in summary[["read_as", "states", "gaps"]].itertuples()]
 

@@ -43,10 +43,15 @@ def set_visible(widget: Any, is_visible: object) -> None:
     widget.layout.display = None if is_visible else "none"
 
 
-def button(label: str, action: Callable[[], object], **style: Any) -> ui.Button:
-    made = ui.Button(description=label, **style)
-    made.on_click(lambda _: action())
-    return made
+class Command(ui.Button):
+    """A button that calls `action`. In a panel's toolbar it is enabled only while `when()` holds."""
+
+    def __init__(
+        self, label: str, action: Callable[[], object], when: Callable[[], object] = lambda: True, **style: Any
+    ) -> None:
+        super().__init__(description=label, **style)
+        self.when = when
+        self.on_click(lambda _: action())
 
 
 def when_picked(menu: ui.Dropdown, action: Callable[[str], None]) -> ui.Dropdown:
@@ -126,7 +131,7 @@ class Folds(ui.VBox):
     def __init__(self, groups: Mapping[str, Sequence[Field]]) -> None:
         self.opened: str | None = None
         self.forms = {title: form(fields, "bnlab-fold") for title, fields in groups.items()}
-        self.buttons = {title: button(title, partial(self.toggle, title)) for title in groups}
+        self.buttons = {title: Command(title, partial(self.toggle, title)) for title in groups}
         row = ui.HBox(list(self.buttons.values()), _dom_classes=["bnlab-folds"])
         super().__init__([row, *self.forms.values()], layout={"grid_gap": "6px"})
 
@@ -145,16 +150,17 @@ class Folds(ui.VBox):
 
 
 class Words(Field):
+    placeholder = ""
+
     def build(self) -> Any:
-        return self.watched(ui.Text(description=self.label, continuous_update=False))
+        return self.watched(ui.Text(description=self.label, continuous_update=False, placeholder=self.placeholder))
 
     def set(self, value: Any) -> None:
         self.control.value = "" if value is None else str(value)
 
 
 class Number(Words):
-    def build(self) -> Any:
-        return self.watched(ui.Text(description=self.label, continuous_update=False, placeholder="default"))
+    placeholder = "default"
 
     def get(self) -> Any:
         return number(self.control.value)
@@ -231,7 +237,7 @@ class Several(Field):
 
     def show(self, items: list[Any]) -> None:
         while len(self._pool) < len(items):  # chips are used again, since making a widget takes three messages
-            self._pool.append(button("", partial(self._remove, len(self._pool)), tooltip="Remove"))
+            self._pool.append(Command("", partial(self._remove, len(self._pool)), tooltip="Remove"))
         for chip, item in zip(self._pool, items, strict=False):
             chip.description = f"{self.describe(item)}  ×"
         self.items, self.chips.children = items, self._pool[: len(items)]

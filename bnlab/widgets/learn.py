@@ -1,5 +1,6 @@
 """The Learn panel."""
 
+import math
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -10,11 +11,12 @@ import pandas as pd
 
 import bnlab
 from bnlab import operators, plots
-from bnlab.errors import InputError, check_choice, counted
+from bnlab.errors import InputError, check_choice, check_number, counted
 from bnlab.widgets.code import call
 from bnlab.widgets.editing import Edge, Edit, Edits, difference, edited
 from bnlab.widgets.fields import (
     Choice,
+    Command,
     Edges,
     Field,
     Number,
@@ -22,7 +24,6 @@ from bnlab.widgets.fields import (
     Tiers,
     Values,
     Variable,
-    button,
     columns_of,
     labelled,
     set_visible,
@@ -81,6 +82,13 @@ def score_label(arguments: Values) -> str:
     return next((label for label, name in SCORES.items() if name == arguments.get("score") != "auto"), "BIC")
 
 
+def _levels(reference: float | Mapping[str, float] | None) -> dict[str, float]:
+    if reference is None:
+        return {}
+    levels = reference if isinstance(reference, Mapping) else {"score to beat": reference}
+    return {name: check_number("reference", level, -math.inf) for name, level in levels.items()}
+
+
 @with_keywords_of(bnlab.learn)
 class LearnPanel(SearchPanel):
     """Learn a network from a table, watch the search, and edit what it found. `result` is that of `learn`.
@@ -93,8 +101,9 @@ class LearnPanel(SearchPanel):
         As for `learn`.
     truth : Network, optional
         The network that the rows were sampled from, to compare with.
-    reference : dict, optional
-        Levels to draw on the plot by name, such as a score to beat. They show while the score is the first one.
+    reference : float or dict, optional
+        A score to beat, or several levels by name, to draw on the plot. They are drawn only while the field Score
+        has its first value. Under "auto" the plot shows `.fitness`, so give a level of that.
     **first
         The keywords of `learn`, as the first values of the fields.
 
@@ -126,7 +135,7 @@ class LearnPanel(SearchPanel):
         method: str = "memetic",
         *,
         truth: Any = None,
-        reference: Mapping[str, float] | None = None,
+        reference: float | Mapping[str, float] | None = None,
         **first: Any,
     ) -> None:
         self.network: Any = None
@@ -142,18 +151,22 @@ class LearnPanel(SearchPanel):
         self._sketched: Any = None  # the edges and the view of the sketch on show
         self._view = ui.ToggleButtons(options=[NETWORK])
         self._edits = Edits("edits", "Edit", "Click an edge to drop or reverse it. Click two variables to join them.")
-        self._bootstrap = button("Bootstrap", self.bootstrap, tooltip=f"Learn from {REPLICATES} resampled tables")
-        self._undo = button("Undo", self.undo)
-        self._keep = button("Keep as knowledge", self.keep, tooltip="Require and forbid these edges in the next search")
+        bootstrap = Command(
+            "Bootstrap", self.bootstrap, self._can_resample, tooltip=f"Learn from {REPLICATES} resampled tables"
+        )
+        self._undo = Command("Undo", self.undo)
+        self._keep = Command(
+            "Keep as knowledge", self.keep, tooltip="Require and forbid these edges in the next search"
+        )
         self._editor = ui.HBox([self._edits.box, self._undo, self._keep], _dom_classes=["bnlab-editor"])
         left, right = ui.VBox([plot.box, self.slider]), ui.VBox([self._view, self.graph.box, self._editor])
         pair = ui.HBox([left, right], _dom_classes=["bnlab-pair"])
-        super().__init__(self._make_fields(), plot, [pair], self._bootstrap)
+        super().__init__(self._make_fields(), plot, [pair], bootstrap)
         self._edits.on_edit = partial(self._notice, "edits")
         self.slider.observe(lambda _: self._notice("generation"), "value")
         self._view.observe(lambda _: self._notice("view"), "value")
         self.take(table, truth, method=method, **first)
-        self._references = {self._name_run(self.arguments())[1]: dict(reference or {})}
+        self._references = {self._name_run(self.arguments())[1]: _levels(reference)}
 
     def take(self, table: pd.DataFrame | None, truth: Any = None, **first: Any) -> None:
         """Start afresh on another table, with these values in the fields."""
@@ -196,7 +209,7 @@ class LearnPanel(SearchPanel):
     def bootstrap(self) -> None:
         """Do what the Bootstrap button does: find how sure the edges and the probabilities are, as `strength`."""
         with SHOWING:
-            if self.network is not None and not self.busy:
+            if self._can_resample():
                 self._launch(partial(self._resample, self._runs[-1], self._is_changed()))
 
     def _make_fields(self) -> dict[str, list[Field]]:
@@ -304,6 +317,9 @@ class LearnPanel(SearchPanel):
 
         return show
 
+    def _can_resample(self) -> bool:
+        return self.network is not None and not self.busy
+
     def _resample(self, run: Run, is_changed: bool, job: Job) -> Show:
         arguments, given = run.replay(), {"edges": self.result} if is_changed else {}
         done = f"Learned again from {REPLICATES} resampled tables."
@@ -369,7 +385,6 @@ class LearnPanel(SearchPanel):
         super()._refresh()
         self._is_searching &= self.busy
         has_network, has_edits = self.network is not None, bool(self._edits.items)
-        self._bootstrap.disabled = self.busy or not has_network
         self.slider.disabled = self._is_searching or not has_network or has_edits
         self._undo.disabled = self._keep.disabled = not has_edits
         set_visible(self._editor, has_network)

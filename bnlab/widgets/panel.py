@@ -15,7 +15,7 @@ from IPython.display import display
 
 from bnlab.errors import InputError
 from bnlab.widgets.code import script
-from bnlab.widgets.fields import Field, Folds, Variables, button, form, set_visible
+from bnlab.widgets.fields import Command, Field, Folds, Variables, form, set_visible
 from bnlab.widgets.jobs import SHOWING, Job, Show, Stopped, compiler
 from bnlab.widgets.views import Downloads, Saver, StyleAndKeys
 
@@ -95,6 +95,7 @@ class Panel(Displayed, ui.VBox):
         self._lines: list[str] = []
         self._fixed: dict[str, Any] = {}  # first values for which there is no field
         self._job: Job | None = None
+        self._commands = [control for control in buttons if isinstance(control, Command)]
         self._is_quiet = False
         self._said, self._noted = "", list[str]()
         self._status, self._notes, self._code = (
@@ -191,6 +192,11 @@ class Panel(Displayed, ui.VBox):
         for field in self.fields.values():
             set_visible(field.box, field.when(values))
         self._folds.refresh()
+        for command in self._commands:
+            command.disabled = not command.when()
+
+    def _is_idle(self) -> bool:
+        return self.data is not None and not self.busy
 
     def _load(self, data: Any, variables: Variables | None, first: Mapping[str, Any]) -> None:
         """Start afresh on new data, with these values in the fields. Without variables, the menus stay as they are."""
@@ -260,9 +266,12 @@ class Panel(Displayed, ui.VBox):
             text = re.sub(rf"^{name}(?= must | is )|\b{name}=(?=[ .,)]|$)", f"“{field.label}”", text)
         return text
 
-    def _run_and_stop(self) -> list[ui.Button]:
+    def _run_and_stop(self) -> list[Command]:
         """The two buttons of a panel whose work takes a while."""
-        return [button("Run", self.start, button_style="primary"), button("Stop", self.stop)]
+        return [
+            Command("Run", self.start, self._is_idle, button_style="primary"),
+            Command("Stop", self.stop, lambda: self.busy),
+        ]
 
     def _notice(self, name: str) -> None:
         with SHOWING:

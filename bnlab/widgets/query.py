@@ -1,6 +1,5 @@
 """The Query panel."""
 
-from collections import Counter
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -12,10 +11,10 @@ import bnlab
 from bnlab import plots
 from bnlab.errors import InputError, counted
 from bnlab.widgets.code import call
-from bnlab.widgets.fields import Choice, Findings, Variable, button, set_visible
+from bnlab.widgets.fields import Choice, Command, Findings, Variable, set_visible
 from bnlab.widgets.jobs import SHOWING, Job, Show
 from bnlab.widgets.panel import Panel
-from bnlab.widgets.views import GraphView, TableView, network_files
+from bnlab.widgets.views import GraphView, TableView, busiest_node, network_files
 
 CLICKS = {"sees a state": "evidence", "sets a state": "do"}
 MAX_STATES, MAX_NEXT = 6, 8  # that are listed: the likeliest states; the variables most worth finding out
@@ -72,7 +71,7 @@ class QueryPanel(Panel):
         ]
         self._tables = ui.Box([self.posterior.box, self.worth.box])
         views = [ui.HBox([self.graph.box, self._tables], _dom_classes=["bnlab-beside"])]
-        super().__init__({"": fields}, views, [button("Clear", self.retract)])
+        super().__init__({"": fields}, views, [Command("Clear", self.retract)])
         self.take(network, strength=strength, evidence=evidence, do=do, variable=variable, focus=focus, **first)
         self.wait()
 
@@ -141,9 +140,8 @@ class QueryPanel(Panel):
             worth = network.value_of_information(about, **arguments)
             lines.append(call("worth = network.value_of_information", target=about, **arguments))
             unseen = [name for name in drawn if name != about and name not in evidence]
-            if evidence and not any(
-                isinstance(state, list | set) for state in evidence.values()
-            ):  # else it blocks no path
+            # A list of states blocks no path.
+            if evidence and not any(isinstance(state, list | set) for state in evidence.values()):
                 cut_off = [name for name in unseen if network.d_separated(name, about, list(evidence))]
         status = self._summary(about, posteriors, findings, cut_off, is_exact=not job.warnings)
 
@@ -180,8 +178,7 @@ class QueryPanel(Panel):
         names = [node.name for node in graph.nodes]
         if focus is not None or len(names) == len(network.variables):
             return names, focus
-        ends = Counter(name for edge in graph.edges for name in edge[:2])
-        return self._drawn(about, max(names, key=ends.__getitem__) if about is None else about)
+        return self._drawn(about, busiest_node(graph) if about is None else about)
 
     def _summary(
         self, about: Hashable, posteriors: Any, findings: dict[str, Any], cut_off: list[Hashable], is_exact: bool

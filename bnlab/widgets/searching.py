@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from typing import Any
@@ -11,7 +11,7 @@ import pandas as pd
 
 from bnlab import operators, plots
 from bnlab.errors import check_number
-from bnlab.widgets.fields import Choice, Field, Number, Values, button
+from bnlab.widgets.fields import Choice, Command, Field, Number, Values
 from bnlab.widgets.jobs import SHOWING, Job, Show
 from bnlab.widgets.panel import Panel
 from bnlab.widgets.views import PlotView
@@ -51,7 +51,7 @@ class Run:
     number: int = 0
     search: Any = None
     history: pd.DataFrame | None = None
-    reference: dict[str, float] | None = None
+    reference: dict[str, float] = field(default_factory=dict)  # levels to draw, by name
 
     def replay(self) -> dict[str, Any]:
         """The arguments that lead straight to where the search stands."""
@@ -79,9 +79,12 @@ class SearchPanel(Panel):
 
     def __init__(self, groups: Mapping[str, Sequence[Field]], plot: PlotView, views: Sequence[Any], *more: Any) -> None:
         self.plot, self._runs, self._numbers = plot, list[Run](), count(1)
-        steering = {"Continue": self.resume, "Step": self.step, "Reset": self.reset}
-        self._buttons = [*self._run_and_stop(), *(button(label, action) for label, action in steering.items()), *more]
-        super().__init__(groups, views, self._buttons)
+        steering = [
+            Command("Continue", self.resume, lambda: self._is_idle() and self._runs),
+            Command("Step", self.step, self._is_idle),
+            Command("Reset", self.reset, lambda: self._runs),
+        ]
+        super().__init__(groups, views, [*self._run_and_stop(), *steering, *more])
 
     @property
     def search(self) -> Any:
@@ -134,18 +137,11 @@ class SearchPanel(Panel):
             self._show_defaults(None)
         super()._edited(name)
 
-    def _refresh(self) -> None:
-        super()._refresh()
-        idle = self.data is not None and not self.busy
-        enabled = [idle, self.busy, idle and self._runs, idle, self._runs]
-        for control, is_enabled in zip(self._buttons, enabled, strict=False):
-            control.disabled = not is_enabled
-
     def _start(self, generations: int | None) -> None:
         with SHOWING:
             if self.data is not None:
                 arguments, values = self.arguments(), self._values()
-                settings = {field.label.lower(): field.text() for field in self.fields.values() if field.when(values)}
+                settings = {one.label.lower(): one.text() for one in self.fields.values() if one.when(values)}
                 run = Run(*self._name_run(arguments), arguments, settings, in_one_go=generations is None)
                 self._launch(partial(self._begin, run, generations))
                 self._say("Starting…")

@@ -12,6 +12,7 @@ import bnlab
 from bnlab import datasets
 from bnlab.errors import InputError, recording
 from bnlab.widgets.code import call, literal
+from bnlab.widgets.fields import Variables, columns_of
 
 TABLES = ("titanic", "melanoma")
 NETWORK_SUFFIXES = re.compile(r"\.(json|bif|xmlbif|bifxml|xml|net|oobn|xdsl|dnet?|neta|hkb)(\.gz)?$", re.IGNORECASE)
@@ -26,6 +27,22 @@ class Source(NamedTuple):
     line: str  # of code
     answers: dict[str, Any]  # the arguments of `read_table`
     problems: list[Any]  # its warnings, and last the error if there is no content
+
+    @property
+    def example(self) -> str | None:
+        return self.origin if is_example(self.origin) else None
+
+    @property
+    def path(self) -> str | None:
+        return os.fspath(self.origin) if isinstance(self.origin, str | os.PathLike) and not self.example else None
+
+    @property
+    def network(self) -> Any:
+        return self.content if isinstance(self.content, bnlab.Network) else None
+
+    @property
+    def variables(self) -> Variables | None:
+        return columns_of(self.content) if self.network is None else self.network.states
 
 
 def is_example(origin: Any) -> bool:

@@ -24,6 +24,12 @@ def browser_file(name: str) -> str:
     return (Path(__file__).parent / "browser" / name).read_text(encoding="utf-8")
 
 
+def busiest_node(graph: Any) -> Hashable:
+    """The name of the node with the most edges."""
+    ends = Counter(name for edge in graph.edges for name in edge[:2])
+    return max((node.name for node in graph.nodes), key=ends.__getitem__)
+
+
 class StyleAndKeys(AnyWidget):
     """Gives the page the panels' style, and keeps the keys that are pressed in a panel from the notebook."""
 
@@ -75,7 +81,7 @@ class GraphView(View):
             return
         names, pairs = [node.name for node in graph.nodes], [edge[:2] for edge in graph.edges]
         if centre not in names:
-            centre = max(names, key=Counter(name for pair in pairs for name in pair).__getitem__)
+            centre = busiest_node(graph)
         scene = graph.scene() | {"centre": names.index(centre)}
         if editable is not None:
             scene["actions"] = [["drop", "reverse"] if pair in editable else ["add"] for pair in pairs]

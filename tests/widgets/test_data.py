@@ -182,6 +182,18 @@ def test_cut_points_hold_in_classify():
     assert names["result"].table.equals(result.table)
 
 
+def test_classify_takes_an_empty_cell_as_data_says_or_names_the_methods_that_do_not():
+    lab = bnlab.lab("titanic")
+    networks = change(lab.classify, methods=["outcome", "naive"], cv=2).run().result.networks
+    assert "(missing)" not in networks["outcome"].states["age"]
+    assert "a state of its own for naive." in lab.classify.status
+    change(lab.data, missing="state")
+    states = lab.classify.run().result.networks["outcome"].states["age"]
+    assert "(missing)" in states
+    assert states == lab.learn.run().network.states["age"]
+    assert "a state of its own" not in lab.classify.status
+
+
 def test_data_shows_the_cut_points_that_learn_chooses_for_the_outcome():
     lab = bnlab.lab("titanic")
     [chips] = [row[2] for row in lab.data.table.rows if row[0] == "age"]

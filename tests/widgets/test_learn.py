@@ -83,11 +83,12 @@ def test_the_legend_says_how_two_runs_differ_and_defaults_go_with_their_method(t
     assert panel.fields["population"].control.placeholder == "default"
 
 
-def test_a_reference_is_drawn_while_the_score_is_the_one_that_it_was_given_for(table):
-    panel = LearnPanel(table, "hill_climb", score="bic", reference={"to beat": -1234}).run()
-    assert [trace["y"][0] for trace in panel.plot.figure["data"] if trace["name"] == "to beat"] == [-1234]
+@pytest.mark.parametrize(("reference", "name"), [(-1234, "score to beat"), ({"Ann": -1234}, "Ann")])
+def test_a_reference_is_drawn_while_the_score_is_the_one_that_it_was_given_for(table, reference, name):
+    panel = LearnPanel(table, "hill_climb", score="bic", reference=reference).run()
+    assert [trace["y"][0] for trace in panel.plot.figure["data"] if trace["name"] == name] == [-1234]
     panel.fields["score"].set("k2")
-    assert "to beat" not in [trace["name"] for trace in panel.run().plot.figure["data"]]
+    assert name not in [trace["name"] for trace in panel.run().plot.figure["data"]]
 
 
 def test_the_menus_open_on_the_defaults_and_have_the_papers_methods(table):
