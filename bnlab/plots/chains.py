@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bnlab.errors import check_choice
-from bnlab.plots.drawing import Edge, Node
+from bnlab.plots.drawing import BAR_LETTERS, Edge, Node
 from bnlab.plots.graph import Graph
 from bnlab.plots.layout import PORT_GAP
 from bnlab.plots.networks import REVERSIBLE, records
-from bnlab.plots.shapes import BLUE, GREY, PALETTE, RED
+from bnlab.plots.shapes import BLUE, GREY, PALETTE, RED, shorten_all
 from bnlab.plots.wording import Labels
 
-HIGHLIGHT = "most probable chain"
+HIGHLIGHT, IN_NO_RULE = "most probable chain", "grey: in no rule"
 KINDS = {
     "rule": ("from a rule's condition", Edge(width=2.5)),
     "cause": ("traced upstream", Edge(width=2.5, opacity=0.5)),
@@ -38,16 +38,17 @@ class Box(NamedTuple):
 
 def state_graph(boxes: Mapping[Any, Box], edges: pd.DataFrame, note: str = "", labels: Labels = None) -> Graph:
     """Chains with a node for each state. In `edges`, `source` and `target` are keys of `boxes`."""
-    nodes = []
+    ends = list(dict.fromkeys(box.end_text for box in boxes.values()))
+    nodes, short = [], dict(zip(ends, shorten_all(ends, BAR_LETTERS), strict=True))  # so that no two ends look alike
     for key, box in boxes.items():
         is_target, colour = box.role == "target", GREY if box.role == "other" else PALETTE[box.end % len(PALETTE)]
-        bars = pd.Series({"all cases" if is_target else box.end_text: box.probability})
+        bars = pd.Series({"all cases" if is_target else short[box.end_text]: box.probability})
         nodes.append(Node(key, colour, is_target, bars, table=box.cpt, label=box.text))
     drawn, legend = _edges(edges)
     drawn = [edge._replace(colour=PALETTE[boxes[edge.source].end % len(PALETTE)]) for edge in drawn]
     keys: Legend = {"a bar is the chance of the chain's end, given that one state": Node(colour=BLUE)}
     if any(box.role == "other" for box in boxes.values()):
-        keys["grey: in no rule"] = Node(colour=GREY)
+        keys[IN_NO_RULE] = Node(colour=GREY)
     return _roomy_graph(nodes, drawn, keys | legend, note, labels)
 
 
@@ -118,7 +119,11 @@ def spotlight(whole: Graph, part: Graph, meaning: str) -> Graph:
     lit = {(*edge[:2], edge.label): edge._replace(highlighted=True) for edge in part.edges}
     faded = {(*edge[:2], edge.label): edge._replace(highlighted=False, opacity=0.2) for edge in whole.edges}
     nodes = {node.name: node._replace(colour=GREY) for node in whole.nodes} | {node.name: node for node in part.nodes}
-    legend = {text: sample for text, sample in {**whole.legend, **part.legend}.items() if text != HIGHLIGHT}
+    legend = {
+        text: sample for text, sample in (whole.legend | part.legend).items() if text not in (HIGHLIGHT, IN_NO_RULE)
+    }
+    if any(node.colour == GREY for node in nodes.values()):
+        legend["grey: not in the highlighted rule"] = Node(colour=GREY)
     legend[meaning] = Edge(width=2.5, highlighted=True)
     return _roomy_graph(list(nodes.values()), list((faded | lit).values()), legend, part.note, whole.labels)
 

@@ -28,6 +28,7 @@ from bnlab.plots.wording import Labels, percents
 
 TITLE, ROW, LINE = 26, 17, 21  # the heights in pixels of a node's name, of a bar, and of a line of the legend
 MAX_BARS = 6  # in a node
+BAR_LETTERS = 18  # of the text on a bar
 TIP_ROWS, TIP_COLUMNS = 12, 8  # what fits into a tooltip within the smallest frame
 TIP_PARENTS, TIP_STATES = 3, 4  # a CPT of more parents is too wide, and shows the extreme rows of so many states
 
@@ -54,7 +55,7 @@ class Node(NamedTuple):
         width = 1.05 * text_width(shorten(self.title())) + 14
         if self.bars is None:
             return round(max(width, 44, self.least[0])), max(TITLE + 2, self.least[1])
-        texts = shorten_all(self.bars.index, 18) + [f"{len(self.bars)} others"] * (len(self.bars) > MAX_BARS)
+        texts = shorten_all(self.bars.index, BAR_LETTERS) + [f"{len(self.bars)} others"] * (len(self.bars) > MAX_BARS)
         longest = max(text_width(text, 12) for text in texts)
         return round(max(width, longest + 60, 92, self.least[0])), TITLE + ROW * min(len(self.bars), MAX_BARS) + 3
 
@@ -62,7 +63,9 @@ class Node(NamedTuple):
         """The position of its state, the text and the length of each bar. The least probable states share the last."""
         if self.bars is None:
             return []
-        rows: list[Any] = list(zip(count(), shorten_all(self.bars.index, 18), self.bars.round(12), strict=False))
+        rows: list[Any] = list(
+            zip(count(), shorten_all(self.bars.index, BAR_LETTERS), self.bars.round(12), strict=False)
+        )
         if len(rows) <= MAX_BARS:
             return rows
         rows.sort(key=lambda row: -row[2])

@@ -124,14 +124,15 @@ class ClassifyPanel(Panel):
         return show
 
     def _with_classes(self, arguments: dict[str, Any]) -> tuple[pd.DataFrame, list[str]]:
-        """The table and its code. If the target has cut points of its own, they leave `bins` and make its classes."""
+        """The table and its code. A target of numbers is discretised as Data shows it, and leaves `bins`."""
         target, bins = arguments["target"], arguments.get("bins")
-        if not isinstance(bins, Mapping) or target not in bins:
+        if bnlab.describe(self.data, bins)["read_as"].get(target) != "intervals":
             return self.data, []
-        arguments["bins"] = {name: points for name, points in bins.items() if name != target}
-        table, own, column = self.data.copy(), {target: bins[target]}, f"[{literal(target)}]"
-        table[target] = bnlab.fit(table[[target]], [], bins=own).discretise(table)[target]
-        fitted = f"bnlab.fit(table[{column}], [], bins={literal(own)})"
+        if isinstance(bins, Mapping):
+            arguments["bins"] = {name: points for name, points in bins.items() if name != target}
+        table, column = self.data.copy(), f"[{literal(target)}]"
+        table[target] = bnlab.fit(table, [], bins=bins).discretise(table)[target]
+        fitted = call("bnlab.fit", "table", "[]", bins=bins)
         return table, ["table = table.copy()", f"table{column} = {fitted}.discretise(table){column}"]
 
     def _clear(self) -> None:

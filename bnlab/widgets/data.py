@@ -1,6 +1,7 @@
 """The Data panel."""
 
 import io
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -123,8 +124,6 @@ class DataPanel(Panel):
         self._opening: Job | None = None
         self._welcome = ui.HBox([self._card(name) for name in WELCOME], _dom_classes=["bnlab-welcome"])
         super().__init__(self._make_fields(), [self._welcome, self.table.box], [])
-        *above, welcome, table, notes, code = self.children
-        self.children = [*above, notes, welcome, table, code]  # warnings come before a table that may be long
         for name, default in {"rows": ROWS, "seed": 0, "bins": "default", "horizon": "none"}.items():
             self.fields[name].control.placeholder = str(default)
         # Enter reads the file again.
@@ -302,6 +301,10 @@ class DataPanel(Panel):
             self._publish(table.copy(deep=False), lines, files, " ".join([f"{source.name}: {size}.", *about]))
 
         return show
+
+    def _in_words(self, problem: Exception | str) -> str:
+        text = super()._in_words(problem).replace("Take it out of bins", "Take it off “Cut points”")
+        return re.sub("^n must", "“Rows” must", text)  # the argument of `sample`
 
     def _clear(self) -> None:
         self.network, self.reading = None, {}

@@ -302,7 +302,8 @@ class LearnPanel(SearchPanel):
         if changes := difference(result.edges, edited(result.edges, edits)):
             result, ending = result.edit(**changes), "Edited"
             lines.append(call("result = result.edit", **changes))
-        network, status = result.network, f"{ending}: {score_label(run.arguments)} {result.score:,.1f}"
+        plotted = f"fitness {result.fitness:,.1f}, " if result is learned and run.measure == "fitness" else ""
+        network, status = result.network, f"{ending}: {plotted}{score_label(run.arguments)} {result.score:,.1f}"
         lines.append("network = result.network")
         if result is not learned:
             status += f" ({result.score - learned.score:+,.1f} against the search's; higher is better)"

@@ -104,7 +104,7 @@ class Panel(Displayed, ui.VBox):
         self._folds = Folds({title: fields for title, fields in groups.items() if title})
         toolbar = ui.HBox([*buttons, self._status, self.downloads.box], _dom_classes=["bnlab-toolbar"])
         style = StyleAndKeys(layout={"display": "none"})
-        self.children = [style, form(groups[""]), self._folds, toolbar, *views, self._notes, self._code]
+        self.children = [style, form(groups[""]), self._folds, toolbar, self._notes, *views, self._code]
         for field in self.fields.values():
             field.on_edit = partial(self._notice, field.name)
         # When a cell runs again, the panel that it made before is gone from the page, and its search must end.
@@ -255,7 +255,7 @@ class Panel(Displayed, ui.VBox):
         self.error = error
         self._say(self._in_words(error) if isinstance(error, InputError) else repr(error), "error")
 
-    def _in_words(self, problem: Exception) -> str:
+    def _in_words(self, problem: Exception | str) -> str:
         """The message of an error or a warning, with the labels of fields in the place of the names of arguments."""
         if question := getattr(problem, "question", None):
             if (field := self.fields.get(question.argument)) and field.when(self._values()):
@@ -263,7 +263,10 @@ class Panel(Displayed, ui.VBox):
             return question.problem
         text = str(problem)
         for name, field in self.fields.items():
-            text = re.sub(rf"^{name}(?= must | is )|\b{name}=(?=[ .,)]|$)", f"“{field.label}”", text)
+            # A name such as "order" may be a plain word, or a column. One such as "max_parents" is neither.
+            pattern = rf"(?<![\w']){name}(?![\w'=])" if "_" in name else rf"^{name}(?= must | is )"
+            text = re.sub(rf"{pattern}|\b{name}=(?=[ .,)]|$)", f"“{field.label}”", text)
+            text = re.sub(rf"\b{name}=(?=\d)", f"“{field.label}” = ", text)
         return text
 
     def _run_and_stop(self) -> list[Command]:

@@ -142,7 +142,8 @@ class QueryPanel(Panel):
             unseen = [name for name in drawn if name != about and name not in evidence]
             # A list of states blocks no path.
             if evidence and not any(isinstance(state, list | set) for state in evidence.values()):
-                cut_off = [name for name in unseen if network.d_separated(name, about, list(evidence))]
+                related = [name for name in unseen if not network.d_separated(name, about)]
+                cut_off = [name for name in related if network.d_separated(name, about, list(evidence))]
         status = self._summary(about, posteriors, findings, cut_off, is_exact=not job.warnings)
 
         def picture(intervals: dict[Hashable, pd.DataFrame]) -> Show:
@@ -191,7 +192,7 @@ class QueryPanel(Panel):
         elif is_exact:
             sentences.append(f"This evidence has probability {self.data.probability(findings['evidence']):.3g}.")
         if cut_off:
-            sentences.append(f"{counted(len(cut_off), 'variable')} (pale) can tell no more about {about}.")
+            sentences.append(f"The evidence cuts off {counted(len(cut_off), 'variable')} (pale) from {about}.")
         return " ".join(sentences)
 
     def _show_tables(self, about: Hashable, posterior: Any, intervals: Any, worth: Any) -> None:
@@ -205,6 +206,7 @@ class QueryPanel(Panel):
                 share, low, high = figures[i :: len(states)]
                 rows.append([state, share, f"{low} to {high}"])
         self.posterior.show([plots.shorten(about), "Probability", "95% interval"], rows)
+        set_visible(self.posterior.box, rows)
         rows = []
         if worth is not None:
             rows = [[plots.shorten(name), f"{nats:.3f}"] for name, nats in worth.head(MAX_NEXT).items() if nats > 1e-9]

@@ -107,7 +107,7 @@ class RulesPanel(SearchPanel):
 
     def _present(self, run: Run, ending: str) -> Show:
         rules, by_paper = run.search.result, _method_of(run)
-        chains, status = rules.chains(**by_paper), f"{ending}. {rules.summary}"
+        chains, status = rules.chains(**by_paper), f"{ending}. {self._in_words(rules.summary)}"
         graph, texts = chains.graph, rules.describe()
         heading = ["", "IF (click to see its chains)", "THEN", "Probability", "Cases"]
         rows = [[str(i) * (i < len(rules)), *cells] for i, cells in enumerate(texts.to_numpy())] if len(rules) else []

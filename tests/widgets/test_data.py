@@ -182,6 +182,14 @@ def test_cut_points_hold_in_classify():
     assert names["result"].table.equals(result.table)
 
 
+@pytest.mark.parametrize("bins", [None, 3])
+def test_an_outcome_of_numbers_has_in_classify_the_intervals_that_data_shows(bins):
+    lab = bnlab.lab("titanic", bins=bins, outcome="age")
+    [chips] = [row[2] for row in lab.data.table.rows if row[0] == "age"]
+    network = change(lab.classify, methods=["naive"], cv=2).run().result.networks["naive"]
+    assert set(network.states["age"]) == {chip.split(":")[0] for chip in chips}
+
+
 def test_classify_takes_an_empty_cell_as_data_says_or_names_the_methods_that_do_not():
     lab = bnlab.lab("titanic")
     networks = change(lab.classify, methods=["outcome", "naive"], cv=2).run().result.networks

@@ -91,6 +91,11 @@ def test_a_reference_is_drawn_while_the_score_is_the_one_that_it_was_given_for(t
     assert name not in [trace["name"] for trace in panel.run().plot.figure["data"]]
 
 
+def test_under_the_default_score_the_status_gives_the_fitness_that_the_plot_ends_on(table):
+    panel = LearnPanel(table).run()
+    assert f"fitness {panel.plot.figure['data'][0]['y'][-1]:,.1f}, BIC {panel.result.score:,.1f}" in panel.status
+
+
 def test_the_menus_open_on_the_defaults_and_have_the_papers_methods(table):
     panel = LearnPanel(table)
     assert panel.arguments() == {"method": "memetic", "score": "auto"}

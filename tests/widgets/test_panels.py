@@ -204,6 +204,10 @@ def test_a_lab_on_a_network_can_be_queried_at_once(asia):
         (lambda table: LearnPanel(table, population="many"), "“Population” must be a whole number"),
         (lambda table: LearnPanel(table, populaton=3), "Did you mean 'population'"),
         (lambda table: LearnPanel(table, required=[("tub", "lung"), ("lung", "tub")]), "lung"),
+        (lambda table: LearnPanel(table, required=[("tub", "lung")], max_parents=0), "but “Most parents” is 0"),
+        (lambda table: ClassifyPanel(table, "lung", cv=5000), "too few for “Folds” = 5000"),
+        (lambda table: DataPanel("asia", rows=10**12), "“Rows” must be"),
+        (lambda table: DataPanel("asia", bins={"smoke": [1]}), "Take it off “Cut points”"),
         (lambda table: ClassifyPanel(table), "Choose a target"),
         (lambda table: RulesPanel(bnlab.fit(table, [])), "Choose a target"),
         (lambda table: DataPanel("melanoma", time="years", event="died", horizon=99), "past the last follow-up"),
@@ -250,8 +254,21 @@ def test_a_rules_chains_are_highlighted_while_it_is_selected(asia):
     lit = {edge[:2] for edge in panel.graph.graph.edges if edge.highlighted}
     assert lit == {edge[:2] for edge in panel.result.chains(rule=0).graph.edges}
     assert panel.result[0].premise in panel.graph.graph.note
+    assert "grey: not in the highlighted rule" in panel.graph.graph.legend
     panel.table.selected = None
     assert panel.graph.graph is panel.chains.graph
+
+
+def test_long_states_of_a_rules_target_differ_on_the_bars():
+    rows = pd.DataFrame({"fibrosis": ["yes", "no"] * 50, "cirrhosis": ["decompensated", "compensated"] * 50})
+    network = bnlab.fit(rows, [("fibrosis", "cirrhosis")])
+    nodes = RulesPanel(network, "cirrhosis").run().graph.graph.nodes
+    assert len({node.rows()[0][1] for node in nodes if not node.bold}) == 2
+
+
+def test_advice_on_finding_no_rules_names_the_field():
+    panel = RulesPanel(bnlab.datasets.network("cancer"), "Xray", min_probability=1).run()
+    assert "Lower “Least probability”" in panel.status
 
 
 def test_a_target_without_edges_says_what_to_try(table):

@@ -40,6 +40,11 @@ def test_it_lists_what_to_find_out_next_and_marks_what_is_cut_off(asia):
     assert "2 variables (pale)" in panel.status
 
 
+def test_a_variable_that_never_told_anything_is_not_cut_off_by_the_evidence(asia):
+    panel = QueryPanel(asia, variable="lung", evidence={"smoke": "yes"})
+    assert {node.name for node in panel.graph.graph.nodes if node.faded} == {"bronc"}  # and not asia or tub
+
+
 def test_on_a_large_network_evidence_moves_no_node_and_what_is_asked_about_is_drawn():
     andes = bnlab.datasets.network("andes")
     panel = QueryPanel(andes)
