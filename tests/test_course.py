@@ -44,9 +44,22 @@ def exercises(path):
     return found
 
 
-def test_the_start_page_links_to_all_seven_lessons():
+def test_the_start_page_links_to_all_ten_lessons():
     text = "".join(cell.source for cell in cells(START, "markdown"))
-    assert [f"({lesson.name})" in text for lesson in LESSONS] == [True] * 7
+    assert [f"({lesson.name})" in text for lesson in LESSONS] == [True] * 10
+
+
+def test_the_teacher_has_a_link_to_every_lesson():
+    text = (ROOT / "docs" / "teaching.md").read_text(encoding="utf-8")
+    assert re.findall(r"\(\.\./notebooks/(.+?)\)", text) == [path.name for path in [START, *LESSONS]]
+
+
+@every_notebook
+def test_a_link_to_a_lesson_gives_its_number(path):
+    text = "".join(cell.source for cell in cells(path, "markdown"))
+    links = re.findall(r"\[(?:[Ll]esson )?(\d+)[^\]]*\]\((\d+)_", text)
+    assert [(shown, file) for shown, file in links if int(shown) != int(file)] == []
+    assert int(path.name[:2]) == int(re.match(r"# (?:Solutions to )?(\d*)", text)[1] or 0)
 
 
 @every_notebook
@@ -111,9 +124,8 @@ def test_every_exercise_has_a_solution_that_checks_itself(path):
 
 
 def test_the_best_score_visibly_rises_in_the_lesson_on_tuning():
-    figures = [
-        data["application/vnd.plotly.v1+json"] for data in displays(LESSONS[3]) if data.get("text/plain") == "<Figure>"
-    ]
+    shown = displays(ROOT / "notebooks" / "05_tuning.ipynb")
+    figures = [data["application/vnd.plotly.v1+json"] for data in shown if data.get("text/plain") == "<Figure>"]
     assert len(figures) >= 4
     for figure in figures:
         lines = [trace["y"] for trace in figure["data"] if "yaxis" not in trace]  # not the diversity
