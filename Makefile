@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: lab test lint notebooks
 
 lab: .venv/installed
-	$(BIN)/jupyter lab --allow-root notebooks/00_start_here.ipynb
+	$(BIN)/bnlab course notebooks --allow-root
 
 test: .venv/installed-checks
 	$(BIN)/python -m pytest

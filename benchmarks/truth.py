@@ -1,5 +1,7 @@
 """Is the default network right about the world?
 
+The commands:
+
     python benchmarks/truth.py edges [seed]    structures against the true ones, beside pyAgrum's MIIC and R's searches
     python benchmarks/truth.py large           the same at 100,000 rows against the score "bic", and edges in noise
     python benchmarks/truth.py outcome         held-out log-loss on real tables, and columns of noise as parents
@@ -9,6 +11,7 @@
 
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +78,8 @@ def large():
     for n_rows, n_columns, n_states in [(100, 40, 2), (100, 40, 4), (1000, 40, 3), (300, 10, 8), (5000, 100, 2)]:
         tables = [pd.DataFrame(rng.integers(n_states, size=(n_rows, n_columns))) for _ in range(10)]
         found = [len(bnlab.learn(table).edges) for table in tables]
-        rows.append(dict(rows=n_rows, columns=n_columns, states=n_states, mean=np.mean(found), most=max(found)))
+        size = {"rows": n_rows, "columns": n_columns, "states": n_states}
+        rows.append(size | {"mean": np.mean(found), "most": max(found)})
     show(rows, "Edges in ten tables of noise")
 
 
@@ -141,8 +145,8 @@ def wide(folder):
         test, training = table.iloc[: len(table) // 5], table.iloc[len(table) // 5 :]
         row = {"table": path.name.split(".")[0], "columns": table.shape[1]}
         for score in ("auto", "bic"):
-            seconds, network = timed(lambda score=score: bnlab.learn(training, score=score, progress=False).network)
-            row |= {score: network.log_likelihood(test) / len(test), f"{score}, s": seconds}
+            seconds, result = timed(partial(bnlab.learn, training, score=score, progress=False))
+            row |= {score: result.network.log_likelihood(test) / len(test), f"{score}, s": seconds}
         rows.append(row)
     show(rows, "Log-likelihood of a held-out row")
 

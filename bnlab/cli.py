@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.exit(130)
 
 
-def course(folder: Path, no_open: bool) -> None:
+def course(folder: Path, no_open: bool, allow_root: bool) -> None:
     """Copy the course into a folder, never over a file that is there, and open it in JupyterLab."""
     folder = folder.expanduser()
     copied, kept = copy_course(folder)
@@ -37,7 +37,10 @@ def course(folder: Path, no_open: bool) -> None:
     if not no_open:
         from jupyterlab.labapp import LabApp
 
-        LabApp.launch_instance([str((folder / START).absolute())])
+        from bnlab.warming import in_background, use_everything
+
+        with in_background(use_everything):
+            LabApp.launch_instance([str((folder / START).absolute()), *["--allow-root"] * allow_root])
 
 
 def report(file: Path, output: Path | None = None, **parameters: Any) -> None:
@@ -61,6 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     one.set_defaults(command=course)
     one.add_argument("folder", nargs="?", type=Path, default="bnlab-course", help="by default bnlab-course")
     one.add_argument("--no-open", action="store_true", help="only copy the notebooks")
+    one.add_argument("--allow-root", action="store_true", help="let JupyterLab run as root, as in a container")
 
     # An option that is not given is not passed on, so the defaults are the notebook's.
     one = commands.add_parser(
@@ -85,7 +89,7 @@ def _add_report_options(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("the analysis").add_argument
     add("--drop", metavar="COLUMN", help="columns to leave out, such as those that give the answer away", **several)
-    add("--bins", type=int, metavar="N", help="intervals for each column of numbers; by default 4")
+    add("--bins", type=int, metavar="N", help="intervals for each column of numbers; by default bnlab chooses")
     add("--cuts", type=_cut_points, metavar="COLUMN=POINTS", help="your own intervals, as in age=40,60", **several)
     add("--no-outcome", dest="outcome", action="store_false", help="let arrows leave the target, as for a diagnosis")
     add("--seed", type=int, metavar="N", help="by default 0")

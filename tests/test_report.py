@@ -13,10 +13,12 @@ from bs4 import BeautifulSoup
 import bnlab
 from bnlab.course import NOTEBOOKS
 from bnlab.report import export, sections
+from bnlab.report.groups import Groups
 from bnlab.report.study import read_study
+from bnlab.report.validation import Validation
 
 TARGET, NAME, STATE = 'the "score" {0}', "<img src=x onerror=alert(1)> *a* [b](c) $d$", "</script><b>x"
-HEADINGS = ["In short", "The data", "The network", "Edge strength", "Classifiers", "Rules", "Chains", "The predictors"]
+HEADINGS = ["In short", "The data", "The network", "Edge strength", "How well", "Rules", "Chains", "The predictors"]
 
 
 def saved(table, folder):
@@ -77,10 +79,11 @@ def test_the_report_has_its_parts_and_the_right_figures(report):
     rows = [[cell.text for cell in row.select("td")] for row in soup.select("tr")]
     # Every twentieth target is empty: 4 of the 80 high ones, and 6 of the 120 low ones.
     assert [f"{TARGET} (target)", "<= 5 ×114> 5 ×76", "10"] in rows
-    assert [f"{NAME} = {STATE}", f"{TARGET} > 5", "100% of 76"] in [row[:2] + row[3:] for row in rows]
+    # Wilson's interval for 76 of 76 starts at 76 / (76 + 1.96²).
+    assert [f"{NAME} = {STATE}", "76", "76", "100% (95.2% to 100.0%)"] in [row[1:5] for row in rows]
     for sentence in [
-        "right in 100.0%",
-        "right in 60.0%",
+        "right in 100%",
+        "right in 60%",
         "is a clear gain",
         "The other 10 have no value",
         "seed was 7",
@@ -108,11 +111,65 @@ def test_a_target_without_edges_gets_a_whole_report_that_says_why(tmp_path):
     file = saved(pd.DataFrame(rows, columns=["first", "second", "answer"]), tmp_path)
     page = export.as_page(export.run_notebook({"file": str(file), "target": "answer"}), "")
     assert "“answer” has no edges in this network" in page
-    assert "in these 25 rows none was found" in page
+    assert "none was found that does" in page
     assert "There are no rules, since" in page
     assert "There are no chains, since" in page
     assert "is no clear gain" in page
-    assert "fewer than 10 rows have: “n”, “rare”" in page
+    assert "fewer than 10 rows have: “n” and “rare”" in page
+
+
+def cells(section):
+    return [[cell.text for cell in row.select("td")] for row in BeautifulSoup(section.data, "html.parser").select("tr")]
+
+
+def test_the_counts_of_a_survival_report_are_real_patients(tmp_path):
+    patients = bnlab.datasets.melanoma()
+    study = read_study(saved(patients, tmp_path), time="years", event="died", horizon=10)
+    groups = Groups(study, bnlab.bootstrap(study.table, 40, outcome="survived"))
+    died, alive = patients["died"].astype(bool) & (patients["years"] <= 10), patients["years"] >= 10
+
+    def counts(rows):
+        return [str((rows & part).sum()) for part in (True, died, alive, ~died & ~alive)]
+
+    assert study.question == "What predicts survival to 10 years?"
+    assert f"Of 205 patients, {died.sum()} had died by 10 years, and {alive.sum()} were known" in groups.of_all()
+    assert ["ulcer", "no", *counts(patients["ulcer"] == "no")] in [row[:6] for row in cells(groups.by_predictor())]
+    rules = bnlab.extract_rules(groups.network, "survived", max_rules=8)
+    first = rules.apply(patients.drop(columns=["years", "died"])).rows["rule"].fillna(len(rules))
+    assert [row[2:6] for row in cells(groups.by_rule(rules))[1:]] == [counts(first == k) for k in range(len(rules) + 1)]
+
+
+def test_a_horizon_without_a_unit_is_still_named(tmp_path):
+    file = saved(bnlab.datasets.melanoma().rename(columns={"years": "seen"}), tmp_path)
+    assert read_study(file, time="seen", event="died", horizon=5).question == "What predicts survival to time 5?"
+
+
+def test_the_strength_graph_shows_the_edges_of_the_reports_own_network():
+    study = read_study(None, "survived")
+    replicates = bnlab.bootstrap(study.table, 10, outcome="survived")
+    drawn = [(edge.source, edge.target) for edge in sections.strength_graph(study, replicates).edges]
+    assert set(replicates.network.edges) <= set(drawn)
+    assert len(set(map(frozenset, drawn))) == len(drawn)
+
+
+def test_a_diagnosis_with_many_symptoms_is_told_to_drop_the_outcome(tmp_path):
+    rng = np.random.default_rng(0)
+    ill = rng.random(600) < 0.5
+    table = pd.DataFrame(rng.random((600, 40)) < np.where(ill, 0.58, 0.42)[:, None]).add_prefix("sign").assign(ill=ill)
+    study = read_study(saved(table, tmp_path), "ill")
+    validation = Validation(study, bnlab.compare_classifiers(study.labelled, "ill", methods=["outcome"], cv=3))
+    assert "Logistic regression, the usual method, predicts better" in validation.verdict()
+    assert "--no-outcome" in validation.shortcomings().data
+
+
+def test_what_the_reader_did_is_told_without_a_cell(tmp_path):
+    (tmp_path / "t.csv").write_text("dose,ill\n" + "".join(f"{k}.5,{k % 2}\n" for k in range(60)) + "ask Ms Rao,1\n")
+    with pytest.warns(bnlab.InputWarning, match="ask Ms Rao"):
+        study = read_study(tmp_path / "t.csv", "ill")
+    told = sections.data(Groups(study, bnlab.bootstrap(study.table, 1, edges=[]))).data
+    assert any("dose" in note for note in study.warnings)
+    assert "<li>" in told
+    assert "Rao" not in told
 
 
 def test_a_study_of_survival_has_the_weights_and_neither_time_nor_event(tmp_path):
@@ -143,9 +200,10 @@ def test_a_wide_table_is_drawn_around_its_target_and_listed_in_part(tmp_path):
     graph = sections.network_graph(study, bnlab.fit(table, [("x0", "x1"), ("x1", "x2"), ("x2", "x99")]))
     assert [node.name for node in graph.nodes] == ["x1", "x2", "x99"]
     assert graph.note == "The picture shows the part of it around the target."
-    assert "x99 (target)" in sections.data(study).data
-    assert "the first 60 of 100" in sections.data(study).data
-    assert (study.folds, study.replicates, study.methods) == (5, 20, ["selective", "naive", "tan"])
+    listed = sections.data(Groups(study, bnlab.bootstrap(table, 1, edges=[]))).data
+    assert "x99 (target)" in listed
+    assert "the first 60 of 100" in listed
+    assert (study.folds, study.replicates) == (5, 40)
 
 
 def test_the_network_of_a_very_wide_table_keeps_the_columns_with_the_best_edges_to_the_target(tmp_path):

@@ -18,7 +18,7 @@ from bnlab.data.cases import Cases
 from bnlab.data.information import information
 from bnlab.data.variable import Variable
 from bnlab.evolution.parallel import out_of_time
-from bnlab.network.logistic import INTERCEPT_PRECISION, Logistic, class_contrasts, curvatures, fit_logistic
+from bnlab.network.logistic import INTERCEPT_PRECISION, Logistic, class_contrasts, fit_logistic
 from bnlab.network.terms import TREND, n_ordered, state_shares, trend
 
 N_BENDS = 4  # cosines beside an ordered feature's straight line; more gained nothing on real tables
@@ -158,16 +158,7 @@ def _leave_one_out_loss(estimates: BackOffEstimates, model: Logistic, design: np
     left_out = np.zeros((len(rows), estimates.n_classes))
     left_out[rows, labels[training.twins]] = training.left_out[training.twins]
     left_out[rows, labels] = training.left_out
-    probabilities, totals, n = model.predict(design), left_out.sum(axis=1), estimates.n_classes - 1
-    residuals = (left_out - totals[:, None] * probabilities) @ model.contrasts
-    spread = np.empty((len(rows), n, n))  # the posterior covariance of each row's logits
-    for a, b in np.ndindex(n, n):
-        spread[:, a, b] = ((design @ model.covariance[a::n, b::n]) * design).sum(axis=1)
-    leverage = curvatures(probabilities, totals, model.contrasts) @ spread
-    logits = (
-        design @ model.coefficients - (spread @ np.linalg.solve(np.eye(n) - leverage, residuals[..., None]))[..., 0]
-    )
-    own = log_softmax(logits @ model.contrasts.T, axis=1)[rows, labels]
+    own = log_softmax(model.left_out_logits(design, left_out), axis=1)[rows, labels]
     return -float(np.average(own, weights=estimates.cases.weights))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,13 +11,14 @@ from bnlab import plots
 from bnlab.data.variable import MISSING
 from bnlab.errors import InputError
 from bnlab.network.model import Network, parts_of
+from bnlab.plots.export import Drawn
 
 if TYPE_CHECKING:
     from bnlab.plots.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
+class Explanation(Drawn):
     """One prediction, from `BNClassifier.explain`.
 
     Attributes
@@ -42,17 +42,12 @@ class Explanation:
             raise InputError("The row holds none of the classifier's predictors, so there is nothing to draw.")
         return plots.contributions(self.table, self.label, labels=labels)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Save the plot as .html, .svg, .png or .pdf."""
-        self.plot().save(path)
-
     def __repr__(self) -> str:
         moves = self.table.to_string(index=False, float_format="{:+.2f}".format) if len(self.table) else ""
         return f"{self.label}: {self.probability:.0%}, from {self.prior:.0%} with no feature seen\n{moves}"
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        picture = {} if self.table.empty else self.plot()._repr_mimebundle_(**options)
-        return {**picture, "text/plain": repr(self)}
+        return {"text/plain": repr(self)} if self.table.empty else super()._repr_mimebundle_(**options)
 
 
 def explain(networks: list[Network], cases: list[np.ndarray], label: int) -> Explanation:

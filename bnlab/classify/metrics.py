@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, logit
+from scipy.special import logit
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from bnlab.data.intervals import quantile_cut_points
+from bnlab.data.shares import wilson_interval
 from bnlab.network.logistic import fit_logistic
 
 MEASURES = ["accuracy", "log_loss", "auc", "brier"]
@@ -75,7 +76,7 @@ class Predictions(NamedTuple):
         return pd.DataFrame({"false_positive_rate": false[shown], "true_positive_rate": true[shown]})
 
     def calibration(self) -> pd.DataFrame:
-        """In groups of about equal size: the mean probability, and how often it came true, with Jeffreys' interval."""
+        """In groups of about equal size: the mean probability, and how often it came true, with Wilson's interval."""
         predicted, happened, weights = self._pooled_events()
         n_groups = np.clip(len(self.labels) // CALIBRATION_ROWS, 2, CALIBRATION_GROUPS)
         predicted = predicted.round(9)  # so that the last bits part no equal probabilities
@@ -84,9 +85,8 @@ class Predictions(NamedTuple):
         sums = sums.assign(squares=weights**2).groupby(groups).sum()
         curve = sums[["predicted", "observed"]].div(sums["cases"], axis=0).assign(cases=sums["cases"])
         n = np.minimum(sums["cases"], sums["cases"] ** 2 / sums["squares"])  # Kish's number of equal rows
-        yes, no = n * curve["observed"] + 0.5, n * (1 - curve["observed"]) + 0.5
-        low, high = betaincinv(yes, no, 0.025), betaincinv(yes, no, 0.975)
-        return curve.assign(low=np.minimum(low, curve["observed"]), high=np.maximum(high, curve["observed"]))
+        low, high = wilson_interval(curve["observed"], n)
+        return curve.assign(low=low, high=high)
 
     def _events(self) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities [row, class], and whether each came true. Of two classes the first adds nothing."""

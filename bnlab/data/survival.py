@@ -108,13 +108,6 @@ def resampled_weights(table: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
     return patient_weights[numbers] * shares
 
 
-def resampled_table(table: pd.DataFrame, counts: np.ndarray) -> pd.DataFrame:
-    """The rows of the patients whose count is not 0, with `resampled_weights` as their weights."""
-    weights, rows = resampled_weights(table, counts), np.asarray(counts)[patient_numbers(table)] > 0
-    is_weighted = WEIGHT in table.columns or (weights[rows] != 1).any()
-    return table[rows].assign(**{WEIGHT: weights[rows]}) if is_weighted else table[rows]
-
-
 def scoring_weights(table: pd.DataFrame) -> np.ndarray:
     """Each row's weight in a test of predictions, which may use only outcomes that are known.
 

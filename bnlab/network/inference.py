@@ -14,7 +14,6 @@ from bnlab.network.arrays import Arrays
 from bnlab.network.elimination import Factor, Workspace
 from bnlab.network.evidence import Evidence, with_findings
 from bnlab.network.junction_tree import QUERY, JunctionTree, junction_tree
-from bnlab.network.sampling import SAMPLES, likelihood_weighting
 
 MAX_TREE_CELLS = 50_000_000  # in all the cliques of one case: 400 MB, and at most 400 MB more to work in
 CELLS_PER_CALL = 10_000_000  # then the kernel returns to Python, where an interrupt can get through
@@ -55,17 +54,6 @@ def joint(net: Arrays, query: Sequence[int], masks: Mapping[int, np.ndarray]) ->
     return exact_joint(with_findings(net, masks), query, np.ones(len(net.sizes), bool))
 
 
-def joint_or_estimate(
-    net: Arrays, query: Sequence[int], masks: Mapping[int, np.ndarray]
-) -> tuple[np.ndarray, float, bool]:
-    """`joint`, or its estimate if it is too large; and whether it is an estimate. The caller tells the user."""
-    try:
-        return *joint(net, query, masks), False
-    except TooLargeError:
-        estimate = likelihood_weighting(with_findings(net, masks), [query], np.ones(len(net.sizes), bool), SAMPLES, 0)
-        return estimate.posteriors[0], estimate.log_evidence, True
-
-
 def posterior_factors(evidence: Evidence) -> list[Factor] | None:
     """Factors P(variable | earlier variables, evidence) for the ancestors of the evidence; None if it is impossible."""
     net, codes, _ = evidence
@@ -95,11 +83,6 @@ def find_posteriors(
     job = Job(codes, nodes, scored, MAX_TREE_CELLS, posteriors.ravel(), np.empty(n_cases), NOTHING, NOTHING)
     _run(net, job, may_skip)
     return posteriors, job.log_evidence
-
-
-def find_log_evidence(net: Arrays, codes: np.ndarray) -> np.ndarray:
-    """The log probability of each case."""
-    return find_posteriors(net, codes, [], np.ones(len(codes), bool))[1]
 
 
 def expected_counts(

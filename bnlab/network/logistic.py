@@ -31,6 +31,16 @@ class Logistic(NamedTuple):
         """The probabilities [row, class]."""
         return softmax(design @ self.coefficients @ self.contrasts.T)
 
+    def left_out_logits(self, design: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Each row's logits without its own counts [row, class] in the fit, by one Newton step (Pregibon 1981)."""
+        (n_columns, n), totals, probabilities = self.coefficients.shape, counts.sum(axis=1), self.predict(design)
+        halves = (design @ self.covariance.reshape(n_columns, -1)).reshape(len(design), n, n_columns, n)
+        covariances = np.einsum("ricj,rc->rij", halves, design)  # of each row's logits
+        leverages = curvatures(probabilities, totals, self.contrasts) @ covariances
+        residuals = (counts - totals[:, None] * probabilities) @ self.contrasts
+        shifts = covariances @ np.linalg.solve((1 + 1e-9) * np.eye(n) - leverages, residuals[:, :, None])
+        return (design @ self.coefficients - shifts[:, :, 0]) @ self.contrasts.T
+
 
 def softmax(logits: np.ndarray) -> np.ndarray:
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))

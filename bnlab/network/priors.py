@@ -14,7 +14,7 @@ from scipy.special import gammaln
 from bnlab.data.variable import Variable
 from bnlab.errors import InputError, check_number
 from bnlab.network import logistic
-from bnlab.network.logistic import curvatures, fit_logistic, softmax
+from bnlab.network.logistic import fit_logistic, softmax
 from bnlab.network.terms import n_ordered, state_effects, state_shares, trend
 
 Prior: TypeAlias = float | Literal["auto"]
@@ -83,15 +83,7 @@ def _predicted_by_other_rows(counts: np.ndarray, family: Sequence[Variable]) -> 
     logits = np.zeros(counts.shape) + effects[0][0]
     for coding, effect, states in zip(codings, effects[1:-1], np.ix_(*map(range, is_seen.shape)), strict=True):
         logits += (coding @ effect)[states]
-
-    # One Newton step takes a row's own cases out of its prediction (Pregibon 1981).
-    probabilities, n = softmax(logits[is_seen]), n_states - 1
-    halves = (design @ model.covariance.reshape(n_columns, -1)).reshape(len(rows), n, n_columns, n)
-    covariances = np.einsum("ricj,rc->rij", halves, design)
-    leverages = curvatures(probabilities, totals, model.contrasts) @ covariances
-    residuals = (rows - totals[:, None] * probabilities) @ model.contrasts
-    shifts = covariances @ np.linalg.solve((1 + 1e-9) * np.eye(n) - leverages, residuals[:, :, None])
-    logits[is_seen] -= shifts[:, :, 0] @ model.contrasts.T
+    logits[is_seen] = model.left_out_logits(design, rows)
     return logits
 
 

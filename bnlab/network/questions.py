@@ -26,7 +26,7 @@ class Method:
     """How one call finds its answers: exactly, by likelihood weighting, or ("auto") by the first that is possible."""
 
     def __init__(self, name: str = "auto", samples: int = sampling.SAMPLES, seed: int = 0) -> None:
-        self.name = name if name in METHODS else check_choice("method", name, METHODS)
+        self.name = check_choice("method", name, METHODS)
         self.samples, self.seed = samples, seed
         self.fewest = math.inf  # the effective samples behind the call's worst estimate
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from bnlab.data.cases import Cases
 from bnlab.data.information import information
-from bnlab.network.candidates import Candidates, FamilyLimits
 from bnlab.network.logistic import INTERCEPT_PRECISION, MAX_CLASSES, Logistic, fit_logistic, softmax
+from bnlab.network.selection import Candidates, FamilyLimits
 from bnlab.network.terms import Design, Factor, Term, n_ordered
 
 MAX_TERMS = 40  # more gain next to nothing, and each takes a step of the selection

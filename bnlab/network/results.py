@@ -8,10 +8,11 @@ from bnlab import plots
 from bnlab.data.cases import Edge
 from bnlab.errors import counted, listing
 from bnlab.network.equivalence import reversible_edges, v_structures
+from bnlab.plots.export import Drawn
 from bnlab.plots.wording import Labels, check_labels
 
 
-class _Drawn:
+class _Graphed(Drawn):
     """A result that a notebook shows as a graph."""
 
     _graph: Callable[..., "plots.Graph"]
@@ -21,15 +22,8 @@ class _Drawn:
         """The graph. `focus` and `labels` are those of `Network.plot`."""
         return self._graph(focus=focus, labels=check_labels(labels, self._labels))
 
-    def save(self, path: Any) -> None:
-        """Save the graph as .html, .svg, .png or .pdf."""
-        self.plot().save(path)
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        return self.plot()._repr_mimebundle_(**options) | {"text/plain": repr(self)}
-
-
-class CPDAG(_Drawn):
+class CPDAG(_Graphed):
     """An equivalence class of DAGs, as a completed partially directed acyclic graph. `Network.cpdag` makes one.
 
     Attributes
@@ -60,7 +54,7 @@ class CPDAG(_Drawn):
         return f"<CPDAG of {counted(len(self.edges), 'directed edge')} and {len(self.undirected):,} undirected>"
 
 
-class OpenPath(_Drawn, list[Hashable]):
+class OpenPath(_Graphed, list[Hashable]):
     """The variables along a path that is not blocked. `Network.open_path` makes one."""
 
     def __init__(

@@ -92,7 +92,7 @@ def checked_arrays(nodes: Sequence[Variable], parents: Sequence[Sequence[int]], 
     order = check_edges(nodes, parents)
     for node, its_parents, cpt in zip(nodes, parents, cpts, strict=True):
         if cpt.shape != (shape := shape_of(nodes, node, its_parents)):
-            raise InputError(f"The table of {node.name!r} has the shape {cpt.shape}, but its family needs {shape}.")
+            raise InputError(f"The CPT of {node.name!r} has the shape {cpt.shape}, but its family needs {shape}.")
     net = flatten(parents, cpts, order)
     sums, widths = row_sums(net, net.values)
     errors = abs(sums - 1)

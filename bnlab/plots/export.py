@@ -21,6 +21,19 @@ def save_picture(path: Any, svg: Callable[[], str], html: Callable[[], str]) -> 
         write_file(path, svg() if suffix == ".svg" else html())
 
 
+class Drawn:
+    """A result that has a `plot()`. A notebook shows that picture, and `save` writes it."""
+
+    plot: Callable[..., Any]
+
+    def save(self, path: Any) -> None:
+        """Save the picture, by the path's suffix: an interactive page (.html), or an image (.svg, .png or .pdf)."""
+        self.plot().save(path)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        return self.plot()._repr_mimebundle_(**options) | {"text/plain": repr(self)}
+
+
 def _converted(svg: str, suffix: str) -> bytes:
     import vl_convert
 

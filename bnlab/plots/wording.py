@@ -86,11 +86,6 @@ def percents(shares: Iterable[float]) -> list[str]:
     return list(map(text, shares))
 
 
-def short_percent(share: float) -> str:
-    """`percents` for one probability."""
-    return percents([share])[0]
-
-
 def change(probability: float, baseline: float) -> str:
     """A probability beside its baseline.
 

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from importlib.metadata import version
 from typing import Any
 
+import pandas as pd
 from IPython.display import HTML
 
 import bnlab
@@ -18,7 +19,7 @@ from bnlab.report.validation import Validation
 
 MAX_NAMES, MAX_CHAINS = 200, 8
 MAX_DRAWN = 20  # variables: a larger graph has no room for its names on a printed page
-FIRM, FAINT = 0.85, 0.2  # strengths of edges
+FIRM, HALF, FAINT = 0.85, 0.5, 0.2  # strengths of edges
 LIBRARIES = ["numpy", "pandas", "numba", "scikit-learn", "plotly", "papermill", "nbconvert"]
 
 
@@ -31,7 +32,7 @@ def in_short(groups: Groups, validation: Validation) -> HTML:
     study, used = groups.study, groups.predictors
     points = [groups.of_all()]
     if used:
-        strengths = _strengths(groups.replicates, study.target)
+        strengths = _strengths_to(groups.replicates, study.target)
         doubtful = [name for name in _neighbours(groups.network, study.target) if strengths.get(name, 0) < FIRM]
         doubt = (
             f"The link to {quoted(doubtful)} is not firm: other {study.noun}s might not show it." if doubtful else ""
@@ -94,19 +95,25 @@ def target_edges(study: Study, network: Network, outcome: bool) -> HTML:
 
 
 def strength_graph(study: Study, replicates: Any) -> plots.Graph:
-    """The edges' strength, among the variables that the network's graph shows."""
-    shown, pairs = _around_target(study, replicates.network), replicates.table
-    among = pairs["source"].isin(shown) & pairs["target"].isin(shown)
-    return plots.strength_graph(shown, pairs[among & (pairs["strength"] >= FAINT)], target=study.target)
+    """The network's own edges as they point there, and the others that most replicates have."""
+    network, strengths = replicates.network, _strengths(replicates)
+    shown, loose = _around_target(study, network), network.reversible
+    own = [(a, b, strengths.get(frozenset((a, b)), 0), 0.5 if (a, b) in loose else 1) for a, b in network.edges]
+    pairs = pd.concat(
+        [pd.DataFrame(own, columns=replicates.table.columns), replicates.table.query(f"strength >= {HALF}")]
+    )
+    is_new = ~pd.Index(map(frozenset, zip(pairs["source"], pairs["target"], strict=True))).duplicated()
+    is_shown = pairs["source"].isin(shown) & pairs["target"].isin(shown)
+    return plots.strength_graph(shown, pairs[is_new & is_shown], target=study.target)
 
 
 def strength_table(study: Study, replicates: Any) -> HTML:
     """How often each variable was joined to the target."""
-    near, shares = _neighbours(replicates.network, study.target), _strengths(replicates, study.target)
+    near, shares = _neighbours(replicates.network, study.target), _strengths_to(replicates, study.target)
     names = dict.fromkeys([*(name for name, share in shares.items() if share >= FAINT), *near])
     rows = [(name, "yes" if name in near else "no", percent(shares.get(name, 0))) for name in names]
-    said = f"There were {study.replicates} replicates, and edges weaker than {FAINT:.0%} are not drawn. "
-    said += f"These are the edges of “{study.target}”:" if rows else f"“{study.target}” has none that is stronger."
+    said = f"The picture has the model's edges, and any other that is in half of the {study.replicates} replicates. "
+    said += f"These are the edges of “{study.target}”:" if rows else f"“{study.target}” has none above {FAINT:.0%}."
     return block(said, table(["column", "in the model", "strength"], rows, 2))
 
 
@@ -161,6 +168,9 @@ def _neighbours(network: Network, name: Hashable) -> list[Hashable]:
     return network.parents(name) + network.children(name)
 
 
-def _strengths(replicates: Any, target: Hashable) -> dict[Hashable, float]:
-    pairs = replicates.table[["source", "target", "strength"]].itertuples(index=False)
-    return {b if a == target else a: share for a, b, share in pairs if target in (a, b)}
+def _strengths(replicates: Any) -> dict[frozenset[Hashable], float]:
+    return {frozenset((a, b)): share for a, b, share, _ in replicates.table.itertuples(index=False)}
+
+
+def _strengths_to(replicates: Any, target: Hashable) -> dict[Hashable, float]:
+    return {name: share for pair, share in _strengths(replicates).items() if target in pair for name in pair - {target}}

@@ -32,7 +32,7 @@ class Study:
     source: str  # the file's name, without its folder
     table: pd.DataFrame  # the variables, with any weights and follow-up
     target: Hashable
-    horizon: str  # such as "10 years", if the report is on survival and the time's name tells its unit
+    horizon: str  # of a report on survival: "10 years", or "time 10" if the name of the time does not tell its unit
     bins: Bins
     summary: pd.DataFrame  # `describe` of the variables, and of the columns that cannot be variables
     notes: list[str]  # what was done to the rows and columns
@@ -45,9 +45,7 @@ class Study:
     @property
     def question(self) -> str:
         """The report's title."""
-        if self.is_survival:
-            return f"What predicts survival to {self.horizon}?" if self.horizon else "What predicts survival?"
-        return f"What predicts “{self.target}”?"
+        return f"What predicts survival to {self.horizon}?" if self.is_survival else f"What predicts “{self.target}”?"
 
     @property
     def noun(self) -> str:
@@ -172,11 +170,11 @@ def _survival(
         raise InputError(f"Give either the target {target!r}, or a time, an event and a horizon, but not both.")
     table = bnlab.survival_table(table, time, event, horizon, death=death)
     units = UNIT.findall(str(time).lower())
-    until = f"{horizon:,g} {units[0]}{'s' * (horizon != 1)}" if len(units) == 1 else ""
+    until = f"{horizon:,g} {units[0]}{'s' * (horizon != 1)}" if len(units) == 1 else f"time {horizon:,g}"
     deaths = "1 or true" if death is None else " or ".join(map(str, death if isinstance(death, list) else [death]))
     notes.append(
         f"A patient has died if “{event}” is {deaths}, and “{time}” says when. The target, “{SURVIVED}”, is “no” for a "
-        f"death at {until or format(horizon, ',g')} or sooner."
+        f"death at {until} or sooner."
     )
     if table[PATIENT].duplicated().any():
         notes.append(

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.cases import encode_table, read_weights
+from bnlab.data.shares import wilson_interval
 from bnlab.data.survival import scoring_weights
 from bnlab.data.variable import MISSING
 from bnlab.errors import InputError, suggestion
 from bnlab.plots.markup import html_table, passage
 from bnlab.plots.wording import change, percent
 from bnlab.rules.rule import ROUNDING, Question, Rule, Rules, variables_of
-
-Z = 1.959964  # a normal variable lies within so many standard deviations of its mean with a probability of 95%
 
 
 @dataclass(frozen=True, repr=False)
@@ -145,17 +144,6 @@ def apply_rules(
     return Application(
         pd.DataFrame(rows, table.index), figures, caption, list(map(_cells, named, figures.itertuples()))
     )
-
-
-def wilson_interval(share: float, n: float) -> tuple[float, float]:
-    """Wilson's 95% interval for a share of n cases. It stays honest for few cases, and for a share of 0 or 1.
-
-    >>> [round(float(end), 2) for end in wilson_interval(1.0, 11)]
-    [0.74, 1.0]
-    """
-    centre = (n * share + Z**2 / 2) / (n + Z**2)
-    radius = Z * np.sqrt(max(n * share * (1 - share), 0) + Z**2 / 4) / (n + Z**2)
-    return np.clip(centre - radius, 0, share), np.clip(centre + radius, share, 1)
 
 
 def _cells(rule: NamedRule, row: Any) -> tuple[Any, ...]:

@@ -60,7 +60,9 @@ class GuidedRuleGA(RuleGA):
 
         Local search also gets a regrown copy of the best set, or in generation 1 a set that is grown greedily.
         """
-        settled = {one.solution: one for one in population if isinstance(one.solution, Settled)}
+        settled: dict[Rules, Individual] = {
+            one.solution: one for one in population if isinstance(one.solution, Settled)
+        }
         everyone = population + [settled.get(one.solution, one) for one in self.evaluate(children, rng)]
         if not (self.alpha and self.local_rounds):
             return everyone

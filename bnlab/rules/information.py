@@ -68,7 +68,7 @@ class Information(Fitness):
         """The variables are those that tell most on their own. Those of the blanket come first."""
         question = self.question
         sample = draw_sample(question, self.nearby(), N_CASES, rng)
-        told = {variable: information(sample.count(variable), question.baseline) for variable in sample.variables}
+        told = {variable: information(sample.mass_by(variable), question.baseline) for variable in sample.variables}
         ranked = sorted(sample.variables, key=lambda variable: -told[variable])
         # The blanket needs no least figure, since a child's other parent tells nothing on its own.
         blanket, least = set(question.blanket), LEAST_OUTSIDE * max(told.values())

@@ -38,7 +38,7 @@ class Sample(NamedTuple):
         codes, groups = distinct_cases(self.codes[[self.variables.index(variable) for variable in variables]])
         return Sample(variables, codes, self._add_up(groups))
 
-    def count(self, variable: int) -> np.ndarray:
+    def mass_by(self, variable: int) -> np.ndarray:
         """The mass by the state of one variable: [its state, state of the target]."""
         return self._add_up(self.codes[self.variables.index(variable)])
 

@@ -19,6 +19,7 @@ from bnlab.keywords import passes_keywords_to
 from bnlab.network.evidence import Findings
 from bnlab.network.model import Network
 from bnlab.network.regression import can_regress
+from bnlab.plots.export import Drawn
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import as_matrix, edges_of, parents_in
 from bnlab.structure.given import read_structure
@@ -122,7 +123,7 @@ def _given(table: pd.DataFrame, edges: Any, options: dict[str, Any]) -> tuple[Le
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BootstrapResult:
+class BootstrapResult(Drawn):
     """What `bootstrap` returns. It draws itself as the graph of the edges' strengths."""
 
     _replicates: Replicates
@@ -188,10 +189,6 @@ class BootstrapResult:
         table = self.table
         strong = table[table["strength"] >= check_number("threshold", threshold, 0, 1)]
         return plots.strength_graph(self._problem.cases.names, strong, labels=labels)
-
-    def save(self, path: Any) -> None:
-        """Write the graph of the strengths as .html, .svg, .png or .pdf."""
-        self.plot().save(path)
 
     # Intervals
 
@@ -291,9 +288,6 @@ class BootstrapResult:
         return (
             f"<Bootstrap of {counted(len(self._structures), 'replicate')}: {counted(strong, 'edge')} in at least half>"
         )
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return {**self.plot()._repr_mimebundle_(**options), "text/plain": repr(self)}
 
     @property
     def _problem(self) -> LearningProblem:

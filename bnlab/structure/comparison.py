@@ -12,6 +12,7 @@ from bnlab.data.cases import Edge, read_edges
 from bnlab.errors import InputError
 from bnlab.network.equivalence import reversible_edges
 from bnlab.network.model import as_network
+from bnlab.plots.export import Drawn
 from bnlab.plots.wording import check_labels
 
 
@@ -53,7 +54,7 @@ def _structure(source: Any) -> tuple[list[Hashable], list[Edge], Mapping[Any, st
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Drawn):
     """What `compare` returns. `first` and `second` are the edges of the two structures."""
 
     variables: list[Hashable]
@@ -105,10 +106,6 @@ class Comparison:
         labels = check_labels(labels, self._labels)
         return plots.difference_graph(self.variables, self._all_edges(), names, labels=labels)
 
-    def save(self, path: Any) -> None:
-        """Write the graph as .html, .svg, .png or .pdf."""
-        self.plot().save(path)
-
     def __repr__(self) -> str:
         count = self._all_edges()["kind"].tolist().count
         return (
@@ -116,9 +113,6 @@ class Comparison:
             f"{count('only_first')} only in the first, "
             f"{count('only_second')} only in the second; Hamming {self.hamming}, SHD {self.shd}>"
         )
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return {**self.plot()._repr_mimebundle_(**options), "text/plain": repr(self)}
 
     def _all_edges(self) -> pd.DataFrame:
         first, second = set(self.first), set(self.second)

@@ -14,8 +14,8 @@ import pandas as pd
 
 from bnlab.data.cases import Bins, Cases, read_columns
 from bnlab.data.columns import Column
-from bnlab.network.candidates import MAX_CELLS, FamilyLimits
 from bnlab.network.regression import Regression, regress
+from bnlab.network.selection import MAX_CELLS, FamilyLimits
 from bnlab.structure.constraints import Constraints
 
 NARROW_INTERVALS = 20  # steps of 5% of the cases

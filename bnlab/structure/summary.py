@@ -1,7 +1,6 @@
 """What bnlab makes of a table, before any learning."""
 
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -61,13 +60,3 @@ def describe(
             rows[name] = ("intervals" if variable.cut_points else "states", states, gaps)
     index = table.columns.to_flat_index().rename("column")
     return pd.DataFrame([rows[name] for name in index], index, ["read_as", "states", "gaps"])
-
-
-def with_cuts(table: pd.DataFrame, bins: Bins, cuts: Mapping[Any, Any] | None) -> Bins:
-    """Cut points for some columns, and `bins` for the other columns of numbers, as the one argument `bins`."""
-    if not cuts:
-        return bins
-    if bins is not None and not isinstance(bins, Mapping):
-        summary = describe(table, bins)
-        bins = dict.fromkeys(summary.index[summary["read_as"] == "intervals"], bins)
-    return {**(bins or {}), **cuts}

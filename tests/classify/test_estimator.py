@@ -185,7 +185,7 @@ def test_bad_data_is_named(titanic):
         ((X.assign(survived=y), y), "holds the class itself"),
         ((X.assign(sample_weight=2), y, np.ones(1309)), "Keep one of the two"),
         ((X, y, -np.ones(1309)), "A weight is a number of at least 0"),
-        ((wide, np.arange(5000)), "The table of 'code'"),
+        ((wide, np.arange(5000)), "The CPT of 'code'"),
     ]:
         with pytest.raises(InputError, match=message):
             BNClassifier().fit(*arguments)

@@ -7,7 +7,7 @@ from scipy import stats
 
 import bnlab
 from bnlab.data.cases import FOLLOW_UP, read_cases
-from bnlab.data.survival import patient_numbers, resampled_table, resampled_weights, scoring_weights
+from bnlab.data.survival import patient_numbers, resampled_weights, scoring_weights
 from bnlab.errors import InputWarning
 
 PATIENTS = pd.DataFrame(
@@ -70,10 +70,10 @@ def test_each_group_is_near_its_own_kaplan_meier_estimate(patients, horizon, age
 def test_a_samples_shares_are_those_of_its_own_patients_alone():
     patients = cohort(120).assign(age=lambda table: table["age"] // 20)
     counts = np.random.default_rng(0).multinomial(120, np.full(120, 1 / 120))
-    sample = resampled_table(bnlab.survival_table(patients, "years", "died", 5), counts)
+    weights = resampled_weights(bnlab.survival_table(patients, "years", "died", 5), counts)
     alone = bnlab.survival_table(patients.loc[patients.index.repeat(counts)], "years", "died", 5)
     expected = alone.groupby([alone.index, "survived"])["sample_weight"].sum()
-    assert sample["sample_weight"].tolist() == pytest.approx(expected.tolist(), abs=1e-4)
+    assert weights[weights > 0].tolist() == pytest.approx(expected.tolist(), abs=1e-4)
 
 
 def test_a_patient_censored_after_the_last_death_keeps_both_rows():
@@ -97,7 +97,6 @@ def test_in_an_ordinary_table_each_row_is_a_patient():
     assert patient_numbers(table).tolist() == [0, 1, 2, 3, 4]
     assert scoring_weights(table).tolist() == [1, 2, 3, 4, 5]
     assert resampled_weights(table, np.array([2, 0, 1, 1, 0])).tolist() == [2, 0, 3, 4, 0]
-    assert resampled_table(PATIENTS, np.array([1, 0, 1, 1, 0])).equals(PATIENTS.iloc[[0, 2, 3]])
 
 
 def test_a_table_that_lost_a_part_of_its_follow_up_is_refused():

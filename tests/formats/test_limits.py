@@ -22,7 +22,7 @@ def family(n_parents, n_states):
 LAUGHS = "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(9))
 FILES = {
     "states": (".bif", variable("a", 10_001), "'a' has 10,001 states"),
-    "cells": (".bif", family(40, 2), "table of 'child'.*limit"),
+    "cells": (".bif", family(40, 2), "CPT of 'child'.*limit"),
     "parents": (".bif", family(70, 1), "70 parents"),
     "elements in elements": (".xdsl", "<smile>" * 100_000, "nested"),
     "a default on every element": (

@@ -300,14 +300,10 @@ def test_an_exact_answer_that_is_too_large_is_refused_if_asked_for(lawn, monkeyp
         QUESTIONS[name](lawn, method="exact")
 
 
-def test_the_joint_by_position_says_whether_it_is_an_estimate(lawn, joint, monkeypatch):
-    question = parts_of(lawn).arrays, [2, 0], {3: np.array([True, False])}
+def test_the_joint_by_position_equals_brute_force(lawn, joint):
+    posterior, log_evidence = inference.joint(parts_of(lawn).arrays, [2, 0], {3: np.array([True, False])})
     expected = joint(lawn, {"grass": ["wet"]}).sum(axis=(1, 3)).T
-    for limit, is_estimate, tolerance in (100, False, 1e-12), (3, True, 0.01):
-        monkeypatch.setattr(inference, "MAX_TREE_CELLS", limit)
-        posterior, log_evidence, told = inference.joint_or_estimate(*question)
-        np.testing.assert_allclose(posterior * math.exp(log_evidence), expected, atol=tolerance)
-        assert told == is_estimate
+    np.testing.assert_allclose(posterior * math.exp(log_evidence), expected, atol=1e-12)
 
 
 def test_likelihood_weighting_warns_when_few_samples_carry_the_weight():
