@@ -13,7 +13,7 @@ import bnlab
 
 PACKAGE = Path(bnlab.__file__).parent
 ROOT = Path(__file__).parents[1]
-PLAIN = {"errors", "files", "keywords", "progress"}
+PLAIN = {"blas", "errors", "files", "keywords", "progress"}
 DATA = PLAIN | {"compiling", "formats", "data"}
 NETWORK = DATA | {"plots", "network"}
 SEARCH = NETWORK | {"evolution"}

@@ -157,9 +157,15 @@ def test_a_diagnosis_with_many_symptoms_is_told_to_drop_the_outcome(tmp_path):
     ill = rng.random(600) < 0.5
     table = pd.DataFrame(rng.random((600, 40)) < np.where(ill, 0.58, 0.42)[:, None]).add_prefix("sign").assign(ill=ill)
     study = read_study(saved(table, tmp_path), "ill")
-    validation = Validation(study, bnlab.compare_classifiers(study.labelled, "ill", methods=["outcome"], cv=3))
+    validation = Validation(study, bnlab.compare_classifiers(study.labelled, "ill", methods=["outcome"], cv=5))
     assert "Logistic regression, the usual method, predicts better" in validation.verdict()
     assert "--no-outcome" in validation.shortcomings().data
+
+
+def test_four_rows_make_no_clear_gain(tmp_path):
+    study = read_study(saved(pd.DataFrame({"sign": list("aabb"), "ill": list("nnyy")}), tmp_path), "ill")
+    comparison = bnlab.compare_classifiers(study.labelled, "ill", methods=["outcome"], cv=study.folds)
+    assert "that is no clear gain" in Validation(study, comparison).verdict()
 
 
 def test_what_the_reader_did_is_told_without_a_cell(tmp_path):

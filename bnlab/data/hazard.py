@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, sparse
 
+from bnlab.blas import one_blas_thread
+
 
 class FollowUp(NamedTuple):
     """How long each patient was followed, and how that ended."""
@@ -22,6 +24,7 @@ class FollowUp(NamedTuple):
         return np.cumsum(self.at_each_time(values)[::-1])[::-1]
 
 
+@one_blas_thread()
 def relative_risks(follow_up: FollowUp, features: sparse.csr_array, ridge: float) -> np.ndarray:
     """Each patient's exp(x·β), where β maximises Cox's partial likelihood (ties by Breslow) less ridge·|β|²/2."""
     deaths = follow_up.at_each_time(follow_up.died)

@@ -13,6 +13,7 @@ from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from bnlab.blas import one_blas_thread
 from bnlab.errors import InputError
 from bnlab.progress import Bar, clock
 
@@ -61,6 +62,7 @@ def limits(
     with ExitStack() as stack:
         if n_jobs is not None and not outer.is_shared:
             n_threads = n_jobs if n_jobs > 0 else max(count_cores() + 1 + n_jobs, 1)
+            stack.enter_context(one_blas_thread())
             executor = stack.enter_context(ThreadPoolExecutor(n_threads, "bnlab"))
             inner = inner._replace(n_threads=n_threads, executor=executor)
         stack.callback(_limits.reset, _limits.set(inner))

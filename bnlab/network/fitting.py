@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bnlab.blas import one_blas_thread
 from bnlab.data.cases import Cases, Edge
 from bnlab.data.variable import MISSING, plain
 from bnlab.errors import warn
@@ -23,6 +24,7 @@ TRIAL_ROUNDS = 30  # after which the best start goes on alone
 Tables = list[np.ndarray]  # for each node, with an axis for each parent and then one for the node
 
 
+@one_blas_thread()
 def fit_cases(
     cases: Cases,
     parents: Sequence[Sequence[int]],

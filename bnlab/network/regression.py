@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bnlab.blas import one_blas_thread
 from bnlab.data.cases import Cases
 from bnlab.data.information import information
 from bnlab.network.logistic import INTERCEPT_PRECISION, MAX_CLASSES, Logistic, fit_logistic, softmax
@@ -65,6 +66,7 @@ def can_regress(cases: Cases, outcome: int) -> bool:
     return bool(2 <= cases.sizes[outcome] <= MAX_CLASSES and cases.count([outcome], cases.observed(outcome)).any())
 
 
+@one_blas_thread()
 def regress(
     cases: Cases,
     outcome: int,

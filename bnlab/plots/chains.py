@@ -120,7 +120,7 @@ def spotlight(whole: Graph, part: Graph, meaning: str) -> Graph:
     faded = {(*edge[:2], edge.label): edge._replace(highlighted=False, opacity=0.2) for edge in whole.edges}
     nodes = {node.name: node._replace(colour=GREY) for node in whole.nodes} | {node.name: node for node in part.nodes}
     legend = {
-        text: sample for text, sample in (whole.legend | part.legend).items() if text not in (HIGHLIGHT, IN_NO_RULE)
+        text: sample for text, sample in {**whole.legend, **part.legend}.items() if text not in (HIGHLIGHT, IN_NO_RULE)
     }
     if any(node.colour == GREY for node in nodes.values()):
         legend["grey: not in the highlighted rule"] = Node(colour=GREY)

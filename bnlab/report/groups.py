@@ -47,10 +47,10 @@ class Groups:
         study, state = self.study, self._answer(self.baseline, against=0)
         if study.is_survival:
             total, died, alive, censored = self._counts(self.is_labelled, state)
+            rest = f"The other {censored} were alive when last seen, before then. " * (censored != "0")
             return (
-                f"Of {total} patients, {died} had died by {study.horizon}, and {alive} were known to be alive. The "
-                f"other {censored} were alive when last seen, before then. The model puts survival at "
-                f"{self._estimate({}, state)}."
+                f"Of {total} patients, {died} had died by {study.horizon}, and {alive} were known to be alive. "
+                f"{rest}The model puts survival at {self._estimate({}, state)}."
             )
         total, hits = self._counts(self.is_labelled, state)
         share = percent(self._share(self.is_labelled, state))

@@ -7,12 +7,13 @@ from IPython.display import HTML
 from bnlab import plots
 from bnlab.errors import counted
 from bnlab.report.blocks import block, bullets, quoted, table
-from bnlab.report.study import PATIENT, Study
+from bnlab.report.study import FEWER_FOLDS, PATIENT, Study
 
 MODEL, LOGISTIC, MAJORITY = "this model", "logistic regression", "the commonest answer"
 # Standard errors of a difference between folds. The folds share most of their rows, so two are too easily passed: a
 # claim for the model needs three. A warning against it needs only the usual two.
 TO_CLAIM, TO_WARN = 3, 2
+TRIFLE = 0.01  # a share of the log-loss that is not worth a word, however sure it is
 NOTICEABLE = 1.05  # times the log-loss of logistic regression: worth a word, even where it could be chance
 SLOPES = 0.8, 1.25  # of calibration. Between these, a probability of 80% is wrong by less than 5 points.
 TOO_GOOD = 0.99  # an AUC that honest predictors seldom reach
@@ -89,7 +90,8 @@ class Validation:
     def _is_below(self, first: str, second: str, standard_errors: int) -> bool:
         """Whether one log-loss is clearly below another."""
         gain = self.losses[second] - self.losses[first]
-        return bool(gain.mean() > standard_errors * gain.sem() + 1e-9)
+        least = max(standard_errors * gain.sem(), TRIFLE * self.losses[second].mean())
+        return bool(len(gain) >= FEWER_FOLDS and gain.mean() > least)  # fewer folds do not show how much it varies
 
     def _is_behind(self) -> bool:
         loss = self.measures["log_loss"]
