@@ -18,6 +18,7 @@ LIGHT_TEXT = """(canvas) => {
     const light = painted.filter((pixel) => (pixel & 255) > 200);
     return light.length > 0 && light.length < painted.length / 4;
 }"""
+NAMELESS = "(all) => all.filter((it) => !it.ariaLabel && !it.labels[0]?.textContent.trim()).map((it) => it.outerHTML)"
 
 
 def upload(screen, name, content):
@@ -289,6 +290,7 @@ def test_every_tab_is_worked_by_keys_alone_and_none_of_them_reaches_the_notebook
             control.first.focus()
             page.keyboard.type("xmddab1")
     assert jupyter.cells(page) == before
+    assert page.locator(".bnlab-lab :is(select, input:not([type=file]))").evaluate_all(NAMELESS) == []
     assert page.errors == []
 
 
@@ -330,7 +332,14 @@ def test_an_ambiguous_file_is_settled_and_edges_are_edited_by_clicks_and_the_cod
 
 
 def test_a_large_graph_is_readable_and_stays_put_and_a_panel_says_when_its_kernel_is_gone(jupyter, page):
-    screen = jupyter.run(page, "import bnlab\nbnlab.widgets.QueryPanel(bnlab.datasets.network('andes'))")
+    andes = "import bnlab\nbnlab.widgets.QueryPanel(bnlab.datasets.network('andes'))"
+    cpts = {"many": {f"s{i}": i / 210 for i in range(1, 21)}, "coin": {"heads": 0.5, "tails": 0.5}}
+    jupyter.run(page, andes, f"bnlab.widgets.QueryPanel(bnlab.Network.from_cpts({cpts}))")
+    screen, small = (jupyter.screen(page, f".bnlab-panel >> nth={i}") for i in range(2))
+    small.click_bar("many", 5)  # the bar of the 15 other states, which picks none of them
+    small.click_bar("coin", 0)
+    small.says("This evidence has probability 0.5.")
+
     screen.wait_for_paint()
     assert screen.smallest_text() > 9.99
 
