@@ -118,7 +118,9 @@ def spotlight(whole: Graph, part: Graph, meaning: str) -> Graph:
     """
     lit = {(*edge[:2], edge.label): edge._replace(highlighted=True) for edge in part.edges}
     faded = {(*edge[:2], edge.label): edge._replace(highlighted=False, opacity=0.2) for edge in whole.edges}
-    nodes = {node.name: node._replace(colour=GREY) for node in whole.nodes} | {node.name: node for node in part.nodes}
+    nodes = {node.name: node._replace(colour=GREY) for node in whole.nodes}
+    # The whole graph's bars have texts that tell all of its ends apart.
+    nodes |= {node.name: node._replace(bars=nodes.get(node.name, node).bars) for node in part.nodes}
     legend = {
         text: sample for text, sample in {**whole.legend, **part.legend}.items() if text not in (HIGHLIGHT, IN_NO_RULE)
     }

@@ -262,8 +262,11 @@ def test_a_rules_chains_are_highlighted_while_it_is_selected(asia):
 def test_long_states_of_a_rules_target_differ_on_the_bars():
     rows = pd.DataFrame({"fibrosis": ["yes", "no"] * 50, "cirrhosis": ["decompensated", "compensated"] * 50})
     network = bnlab.fit(rows, [("fibrosis", "cirrhosis")])
-    nodes = RulesPanel(network, "cirrhosis").run().graph.graph.nodes
-    assert len({node.rows()[0][1] for node in nodes if not node.bold}) == 2
+    panel = RulesPanel(network, "cirrhosis").run()
+    for selected in (None, 0):
+        panel.table.selected = selected
+        texts = {node.rows()[0][1] for node in panel.graph.graph.nodes if not node.bold}
+        assert {text.strip("…") for text in texts} == {"decompensated", "compensated"}
 
 
 def test_advice_on_finding_no_rules_names_the_field():
