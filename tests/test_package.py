@@ -1,4 +1,5 @@
 import ast
+import inspect
 import os
 import re
 import shutil
@@ -14,8 +15,8 @@ import bnlab
 PACKAGE = Path(bnlab.__file__).parent
 ROOT = Path(__file__).parents[1]
 PLAIN = {"blas", "errors", "files", "keywords", "progress"}
-DATA = PLAIN | {"compiling", "formats", "data"}
-NETWORK = DATA | {"plots", "network"}
+DATA = PLAIN | {"compiling", "data"}
+NETWORK = DATA | {"formats", "plots", "network"}
 SEARCH = NETWORK | {"evolution"}
 MAY_IMPORT = {
     **dict.fromkeys(["evolution", "formats", "plots"], PLAIN),
@@ -48,6 +49,24 @@ def test_imports_follow_the_flow_of_data(folder):
     imported = {b.split(".")[0] for a, b in import_graph().edges if a.split(".")[0] == folder}
     assert imported
     assert imported - {folder} <= MAY_IMPORT[folder]
+
+
+def test_the_report_analyses_through_public_names_alone():
+    public = {*bnlab.__all__, *(f"plots.{name}" for name in bnlab.plots.__all__)}
+    for path in (PACKAGE / "report").glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("bnlab"):
+                for name in (f"{node.module}.{alias.name}".removeprefix("bnlab.") for alias in node.names):
+                    assert name in public or name.split(".")[0] in ("report", "errors", "files", "course"), name
+            elif isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in ("bnlab", "plots"):
+                assert ast.unparse(node).removeprefix("bnlab.") in {*public, "__version__"}
+
+
+def test_every_public_function_shows_its_keywords_and_has_an_example():
+    for module in (bnlab, bnlab.datasets, bnlab.operators, bnlab.plots):
+        for function in filter(inspect.isfunction, (getattr(module, name) for name in module.__all__)):
+            assert ">>>" in function.__doc__, function
+            assert all(one.kind != one.VAR_KEYWORD for one in inspect.signature(function).parameters.values()), function
 
 
 def test_no_modules_import_each_other():
@@ -92,6 +111,16 @@ def test_the_readmes_example_runs(tmp_path, monkeypatch):
     paths = [[variable for variable, _ in path] for path in names["rules"].chains().table["path"]]
     assert ["sex", "survived"] in paths
     assert [path.name for path in tmp_path.iterdir()] == ["chains.html"]
+
+
+def test_the_files_and_functions_that_the_architecture_names_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    for name in re.findall(r"`(\w+/\w+\.py)`", page):
+        assert (PACKAGE / name).exists() or (ROOT / name).exists(), name
+    for function, name in re.findall(r"`(?:\w+\.)?(\w+)` in `(\w+/\w+\.py)`", page):
+        assert re.search(rf"(def|class) {function}\b|^{function}\b", (PACKAGE / name).read_text("utf-8"), re.M), (
+            function
+        )
 
 
 def test_links_between_the_docs_lead_somewhere():

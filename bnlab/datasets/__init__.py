@@ -27,6 +27,11 @@ NETWORKS = (
     "andes",
 )
 _FOLDER = Path(__file__).parent / "examples"
+__all__ = ["NETWORKS", "melanoma", "network", "titanic"]
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def network(name: str) -> "Network":

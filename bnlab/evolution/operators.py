@@ -1,4 +1,7 @@
-"""The stock operators: selection, then crossover and mutation for bits, for permutations and for sets."""
+"""The stock operators: selection, then crossover and mutation for bits, for permutations and for sets.
+
+A genome is an array of integers, and `rng` is NumPy's generator of random numbers. No operator changes its arguments.
+"""
 
 import numpy as np
 from numpy.random import Generator
@@ -17,19 +20,34 @@ def random_index(rng: Generator, count: int) -> int:
 
 
 def tournament_selection(population: list[Individual], n_pairs: int, rng: Generator, size: int = 2) -> Pairs:
-    """Each parent is the fittest of `size` individuals drawn at random."""
+    """Each parent is the fittest of `size` individuals drawn at random.
+
+    >>> population = [Individual(np.zeros(1), fitness) for fitness in (-9, -5, -4)]
+    >>> [(a.fitness, b.fitness) for a, b in tournament_selection(population, 2, np.random.default_rng(1))]
+    [(-5, -4), (-9, -4)]
+    """
     entrants = rng.integers(len(population), size=(2 * n_pairs, size))
     winners = _fitness(population)[entrants].argmax(axis=1)
     return _pairs(population, entrants[np.arange(2 * n_pairs), winners])
 
 
 def rank_selection(population: list[Individual], n_pairs: int, rng: Generator) -> Pairs:
-    """Each parent is drawn in proportion to its rank, the least fit having rank 1."""
+    """Each parent is drawn in proportion to its rank, the least fit having rank 1.
+
+    >>> population = [Individual(np.zeros(1), fitness) for fitness in (-9, -5, -4)]
+    >>> [(a.fitness, b.fitness) for a, b in rank_selection(population, 2, np.random.default_rng(1))]
+    [(-4, -4), (-9, -4)]
+    """
     return _spin(population, _fitness(population).argsort(kind="stable").argsort() + 1.0, n_pairs, rng)
 
 
 def roulette_selection(population: list[Individual], n_pairs: int, rng: Generator) -> Pairs:
-    """Each parent is drawn in proportion to its lead over the least fit, since scores are negative."""
+    """Each parent is drawn in proportion to its lead over the least fit, since scores are negative.
+
+    >>> population = [Individual(np.zeros(1), fitness) for fitness in (-9, -5, -4)]
+    >>> [(a.fitness, b.fitness) for a, b in roulette_selection(population, 2, np.random.default_rng(1))]
+    [(-4, -4), (-5, -4)]
+    """
     lead = _fitness(population) - _fitness(population).min()
     return _spin(population, lead if lead.any() else lead + 1, n_pairs, rng)
 
@@ -61,7 +79,11 @@ def one_point_crossover(a: Genome, b: Genome, rng: Generator, cut: int | None = 
 
 
 def uniform_crossover(a: Genome, b: Genome, rng: Generator) -> tuple[Genome, Genome]:
-    """The parents with each gene swapped at the toss of a coin."""
+    """The parents with each gene swapped at the toss of a coin.
+
+    >>> uniform_crossover(np.array([0, 0, 0, 0]), np.array([1, 1, 1, 1]), np.random.default_rng(0))
+    (array([0, 1, 1, 1]), array([1, 0, 0, 0]))
+    """
     swapped = rng.random(len(a)) < 0.5
     first, second = a.copy(), b.copy()
     first[swapped], second[swapped] = b[swapped], a[swapped]
@@ -85,7 +107,11 @@ def bit_flip_mutation(genome: Genome, rng: Generator, bit: int | None = None) ->
 
 
 def order_crossover(a: Genome, b: Genome, rng: Generator) -> tuple[Genome, Genome]:
-    """Each child keeps a stretch of one parent in place, and has the other genes in the other parent's order."""
+    """Each child keeps a stretch of one parent in place, and has the other genes in the other parent's order.
+
+    >>> order_crossover(np.array([0, 1, 2, 3, 4]), np.array([4, 2, 0, 3, 1]), np.random.default_rng(0))
+    (array([4, 1, 2, 3, 0]), array([1, 2, 0, 3, 4]))
+    """
     start, end = _stretch(len(a), rng)
 
     def child(kept: Genome, other: Genome) -> Genome:
@@ -115,7 +141,11 @@ def cycle_crossover(a: Genome, b: Genome, rng: Generator) -> tuple[Genome, Genom
 
 
 def partially_mapped_crossover(a: Genome, b: Genome, rng: Generator) -> tuple[Genome, Genome]:
-    """Each child is one parent, with the swaps that give it a stretch of the other."""
+    """Each child is one parent, with the swaps that give it a stretch of the other.
+
+    >>> partially_mapped_crossover(np.array([0, 1, 2, 3, 4]), np.array([4, 2, 0, 3, 1]), np.random.default_rng(0))
+    (array([1, 2, 0, 3, 4]), array([4, 1, 2, 3, 0]))
+    """
     start, end = _stretch(len(a), rng)
 
     def child(base: Genome, donor: Genome) -> Genome:
@@ -129,21 +159,33 @@ def partially_mapped_crossover(a: Genome, b: Genome, rng: Generator) -> tuple[Ge
 
 
 def swap_mutation(genome: Genome, rng: Generator) -> Genome:
-    """The permutation with two genes swapped."""
+    """The permutation with two genes swapped.
+
+    >>> swap_mutation(np.arange(6), np.random.default_rng(0))
+    array([0, 3, 2, 1, 4, 5])
+    """
     child, first, second = genome.copy(), random_index(rng, len(genome)), random_index(rng, len(genome))
     child[first], child[second] = child[second], child[first]
     return child
 
 
 def insertion_mutation(genome: Genome, rng: Generator) -> Genome:
-    """The permutation with one gene moved to another place."""
+    """The permutation with one gene moved to another place.
+
+    >>> insertion_mutation(np.arange(6), np.random.default_rng(0))
+    array([0, 2, 3, 1, 4, 5])
+    """
     genes = genome.tolist()
     genes.insert(random_index(rng, len(genes)), genes.pop(random_index(rng, len(genome))))
     return np.array(genes, genome.dtype)
 
 
 def scatter_mutation(genome: Genome, rng: Generator) -> Genome:
-    """The permutation with some genes moved to random places: 1 to 2 as often as 10 to 20, and up to all of them."""
+    """The permutation with some genes moved to random places: 1 to 2 as often as 10 to 20, and up to all of them.
+
+    >>> scatter_mutation(np.arange(6), np.random.default_rng(0))
+    array([2, 3, 0, 4, 1, 5])
+    """
     places = np.arange(len(genome), dtype=float)
     moved = (rng.random(int(len(genome) ** rng.random())) * len(genome)).astype(int)
     places[moved] = rng.random(len(moved)) * (len(genome) + 1) - 1

@@ -158,6 +158,13 @@ class BootstrapResult(Drawn):
         ----------
         threshold : float, default 0.5
             The least strength. An edge that would close a cycle is turned round, or else left out.
+
+        Examples
+        --------
+        >>> import bnlab
+        >>> result = bnlab.bootstrap(bnlab.datasets.titanic().drop(columns="age"), 20, outcome="survived")
+        >>> result.consensus(0.9).parents("survived")
+        ['sex', 'class']
         """
         import networkx as nx
 

@@ -69,7 +69,15 @@ class StructureResult:
         return as_history(self._generations)
 
     def at(self, generation: int) -> "StructureResult":
-        """The result as it stood after that generation. -1 is the last."""
+        """The result as it stood after that generation. -1 is the last.
+
+        Examples
+        --------
+        >>> import bnlab
+        >>> result = bnlab.learn(bnlab.datasets.network("asia").sample(500), "matrix")
+        >>> result.at(0).fitness < result.at(-1).fitness
+        True
+        """
         count = len(self._generations)
         last = check_integer("generation", generation, -count, count - 1) % count
         return replace(self, _generations=self._generations[: last + 1], _edited=None)
