@@ -140,7 +140,7 @@ class _Reworded:
         self._stream = stream
 
     def write(self, text: str) -> int:
-        return self._stream.write(_with_options(text))
+        return self._stream.write(_with_options(text).replace("bnlab:0: InputWarning:", "bnlab:"))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)

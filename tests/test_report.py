@@ -178,6 +178,14 @@ def test_what_the_reader_did_is_told_without_a_cell(tmp_path):
     assert "Rao" not in told
 
 
+def test_no_cut_point_is_a_patients_number(tmp_path):
+    numbers = 4_000_000_000 + np.random.default_rng(0).choice(10**8, 200, replace=False)
+    study = read_study(saved(pd.DataFrame({"number": numbers, "ill": np.arange(200) % 2}), tmp_path), "ill")
+    told = sections.data(Groups(study, bnlab.bootstrap(study.table, 1, edges=[]))).data
+    assert "×50" in told
+    assert not any(str(number) in told for number in numbers)
+
+
 def test_a_study_of_survival_has_the_weights_and_neither_time_nor_event(tmp_path):
     patients = bnlab.datasets.melanoma()
     study = read_study(saved(patients, tmp_path), time="years", event="died", horizon=5, drop=["sex"])

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+MICROSECONDS = 1_000_000  # in a second
+
 
 def magnitudes(column: pd.Series) -> np.ndarray:
     """A column of a natural type as floats: dates in microseconds since 1970, durations in days, NaN if missing."""
@@ -43,10 +45,12 @@ def quantile_cut_points(values: np.ndarray, weights: np.ndarray, bins: int) -> l
 def short_cut(below: float, above: float) -> float:
     """A number of few digits that parts two neighbouring values, so that a label can show it exactly.
 
-    >>> short_cut(0.6744897, 0.69), short_cut(3.22, 3.54)
-    (0.6745, 3.22)
+    A long whole number is rounded too. It may be a patient's or a phone's number, which a label must not give away.
+
+    >>> short_cut(0.6744897, 0.69), short_cut(3.22, 3.54), short_cut(4022178539.0, 4024000000.0)
+    (0.6745, 3.22, 4023000000.0)
     """
-    if below.is_integer():
+    if below % MICROSECONDS == 0:  # a date, to the second
         return below
     rounded_up = (float(Context(digits, ROUND_CEILING).plus(Decimal(repr(below)))) for digits in range(4, 17))
     return next((cut for cut in rounded_up if cut < above), below)
