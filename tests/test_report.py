@@ -139,6 +139,15 @@ def test_the_counts_of_a_survival_report_are_real_patients(tmp_path):
     assert [row[2:6] for row in cells(groups.by_rule(rules))[1:]] == [counts(first == k) for k in range(len(rules) + 1)]
 
 
+def test_a_report_says_once_that_its_figures_are_estimates(monkeypatch, recwarn):
+    study = read_study(None, "survived", drop=["age"])
+    replicates = bnlab.bootstrap(study.table, 2, outcome="survived")
+    assert "estimates" not in Groups(study, replicates).by_predictor().data
+    monkeypatch.setattr("bnlab.network.inference.MAX_TREE_CELLS", 3)
+    assert Groups(study, replicates).by_predictor().data.count("estimates") == 1
+    assert not recwarn
+
+
 def test_a_horizon_without_a_unit_is_still_named(tmp_path):
     file = saved(bnlab.datasets.melanoma().rename(columns={"years": "seen"}), tmp_path)
     assert read_study(file, time="seen", event="died", horizon=5).question == "What predicts survival to time 5?"

@@ -14,7 +14,7 @@ from bnlab.network.logistic import fit_logistic
 
 MEASURES = ["accuracy", "log_loss", "auc", "brier"]
 CALIBRATION_GROUPS, CALIBRATION_ROWS = 10, 40  # the most points on a curve, and the fewest rows behind one
-MAX_ROC_POINTS = 500
+ROC_POINTS = 399
 
 
 class Predictions(NamedTuple):
@@ -69,15 +69,19 @@ class Predictions(NamedTuple):
         return float(model.coefficients[0, 0]), math.sqrt(model.covariance[0, 0])
 
     def roc(self) -> pd.DataFrame:
-        """The ROC curve of the second class; of more than two, the curve of all their probabilities pooled."""
-        predicted, happened, weights = self._pooled_events()
-        false, true, _ = roc_curve(happened, predicted, sample_weight=weights)
-        shown = np.unique(np.linspace(0, len(false) - 1, MAX_ROC_POINTS).round().astype(int))
-        return pd.DataFrame({"false_positive_rate": false[shown], "true_positive_rate": true[shown]})
+        """The ROC curve of the second class. Of more than two, the mean of each class's curve against the rest."""
+        predicted, happened = self._events()
+        false, curves = np.linspace(0, 1, ROC_POINTS), []
+        for own, is_class in zip(predicted.T, happened.T, strict=True):
+            if 0 < is_class.sum() < len(is_class):
+                curves.append(np.interp(false, *roc_curve(is_class, own, sample_weight=self.weights)[:2]))
+        true = np.mean(curves or [false], axis=0)
+        return pd.DataFrame({"false_positive_rate": [0, *false], "true_positive_rate": [0, *true]})
 
     def calibration(self) -> pd.DataFrame:
         """In groups of about equal size: the mean probability, and how often it came true, with Wilson's interval."""
-        predicted, happened, weights = self._pooled_events()
+        predicted, happened = self._events()
+        weights, predicted, happened = self.weights.repeat(predicted.shape[1]), predicted.ravel(), happened.ravel()
         n_groups = np.clip(len(self.labels) // CALIBRATION_ROWS, 2, CALIBRATION_GROUPS)
         predicted = predicted.round(9)  # so that the last bits part no equal probabilities
         groups = np.searchsorted(quantile_cut_points(predicted, weights, n_groups), predicted)
@@ -93,10 +97,6 @@ class Predictions(NamedTuple):
         n_classes = self.probabilities.shape[1]
         classes = np.arange(1 if n_classes == 2 else 0, n_classes)
         return self.probabilities[:, classes], self.labels[:, None] == classes
-
-    def _pooled_events(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        predicted, happened = self._events()
-        return predicted.ravel(), happened.ravel(), self.weights.repeat(predicted.shape[1])
 
 
 def fold_measures(folds: list[Predictions]) -> pd.DataFrame:

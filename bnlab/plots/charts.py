@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlab.errors import check_choice
 from bnlab.plots.figure import Figure, figure, literal, rounded
 from bnlab.plots.shapes import BLUE, GREY, ORANGE, PALETTE, shorten_all
 from bnlab.plots.wording import Labels, check_labels, condition
@@ -53,6 +54,9 @@ def convergence(
     (-9.0, -7.0)
     """
     runs = {"": history} if isinstance(history, pd.DataFrame) else history
+    for run in runs.values():
+        for column in ("generation", "best", "mean", "diversity"):
+            check_choice("column of the history named", column, list(run))
     last = max([1, *(int(run["generation"].max()) for run in runs.values() if len(run))])
     varied = any(run["diversity"].any() for run in runs.values())  # a greedy search has no population
     traces = []

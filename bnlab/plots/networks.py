@@ -16,6 +16,7 @@ from bnlab.plots.wording import Labels, check_labels, percent
 
 MAX_WHOLE, MAX_NEAR = 80, 30  # the most variables that stay readable on a page; the most in a neighbourhood
 MAX_FAN = 10  # edges of the variable that a large graph opens on: more would fill the picture with one fan
+SURE = 0.75  # a direction: that of an edge which half of the replicates orient, and the others leave reversible
 REVERSIBLE = "the data cannot orient it"
 ROLES = {"target": RED, "seen": GREEN, "set": PINK, "cut off by the evidence": GREY}
 LOOKS = {
@@ -157,7 +158,7 @@ def strength_graph(
         tip = f"In {percent(strength)} of the replicates, and in this direction in {percent(direction)} of those."
         colour, dash = (BLUE, "") if strength >= 0.5 else (GREY, "4 3")
         width = round(0.6 + 3 * strength**2, 1)
-        return Edge(a, b, colour, width, dash, reversible=direction < 0.6, label=percent(strength), tip=tip)
+        return Edge(a, b, colour, width, dash, reversible=direction < SURE, label=percent(strength), tip=tip)
 
     rows = records(table, "source", "target", "strength", "direction")
     edges = [edge(a, b, round(s, 9), round(d, 9)) for a, b, s, d in rows]

@@ -1,6 +1,6 @@
 """What the network says about groups of cases, beside what really happened in them."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 from IPython.display import HTML
 from scipy.stats import binomtest
 
+from bnlab.errors import recording
 from bnlab.plots import Safe, percent, tag
 from bnlab.report.blocks import block, interval_bar, quoted, span, table
 from bnlab.report.study import STATUS, WEIGHT, Study
@@ -26,14 +27,15 @@ class Groups:
         weights = study.table.get(WEIGHT, pd.Series(1, study.table.index)).to_numpy(float)
         self.weights = weights * self.network.n_cases / weights.sum()  # weights that sum to 1 are shares of the rows
         self.is_labelled = self.states[study.target].notna().to_numpy()
-        self.baseline = self.network.query(study.target)
+        self.is_estimated = False  # whether the network was too dense for an exact answer
+        self.baseline = self._ask(self.network.query)
         self.is_binary = len(self.baseline) == 2
 
     @cached_property
     def predictors(self) -> list[Hashable]:
         """The target's Markov blanket, the most telling first."""
         blanket = self.network.markov_blanket(self.study.target)
-        ranked = self.network.value_of_information(self.study.target).index if blanket else []
+        ranked = self._ask(self.network.value_of_information).index if blanket else []
         return [name for name in ranked if name in blanket]
 
     def counts_of(self, name: Hashable) -> dict[Any, float]:
@@ -62,7 +64,7 @@ class Groups:
         values = [value for value in self._values(name) if self.weights @ self._having(name, value) >= FEW]
         if len(values) < 2:
             return f"“{name}” tells most."
-        posteriors = pd.DataFrame([self.network.query(self.study.target, {name: value}) for value in values])
+        posteriors = pd.DataFrame([self._ask(self.network.query, {name: value}) for value in values])
         state = state if self.is_binary else (posteriors.max() - posteriors.min()).idxmax()
         low, high = values[posteriors[state].argmin()], values[posteriors[state].argmax()]
         return (
@@ -77,7 +79,7 @@ class Groups:
         rows, shown = [], self.predictors[:MAX_COLUMNS]
         for name in shown:
             for position, value in enumerate(self._values(name)):
-                answers, cases = self.replicates.query(self.study.target, {name: value}), self._having(name, value)
+                answers, cases = self._ask(self.replicates.query, {name: value}), self._having(name, value)
                 state = self._answer(answers["probability"], against=self.baseline)
                 seen = [] if self.study.is_survival else [percent(self._share(cases, state))]
                 group = tag("b", name) if position == 0 else "", value, *self._named(state)
@@ -85,6 +87,8 @@ class Groups:
         seen = [] if self.study.is_survival else ["share"]
         header = "column", "value", *self._header, *seen, f"the model's {self._chance()}, with its 95% interval"
         notes = [
+            "The network is too large for exact answers, so the model's chances are estimates from random samples."
+            * self.is_estimated,
             f"The model uses {len(self.predictors)} columns. These {len(shown)} tell most."
             * (shown != self.predictors),
             f"Of a column with many values, the {MAX_GROUPS} commonest are shown."
@@ -116,6 +120,13 @@ class Groups:
         note = f"A condition on {quoted(lacking)} is not met where the value is missing." if lacking else ""
         said = f"The rules sum up {rules.explained:.0%} of what the model knows about “{self.study.target}”."
         return block(said, table(header, rows, 3 - self.is_binary), note)
+
+    def _ask(self, question: Callable[..., Any], evidence: dict[Hashable, Any] | None = None) -> Any:
+        """A question about the target. The report says once that answers are estimates, in place of many warnings."""
+        with recording() as caught:
+            answer = question(self.study.target, evidence)
+        self.is_estimated |= bool(caught)
+        return answer
 
     def _rule_cells(self, cases: np.ndarray, state: Any, probability: str) -> list[Any]:
         """The interval is Wilson's. A censored patient's share is a guess, so it does not narrow the interval."""
@@ -175,7 +186,7 @@ class Groups:
         return "chance" if state is None else f"chance of “{state}”"
 
     def _estimate(self, evidence: dict[Hashable, Any], state: Any) -> str:
-        probability, low, high = self.replicates.query(self.study.target, evidence).loc[state]
+        probability, low, high = self._ask(self.replicates.query, evidence).loc[state]
         return f"{percent(probability)} (95% interval {span(low, high)})"
 
 

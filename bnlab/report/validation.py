@@ -43,7 +43,7 @@ class Validation:
         """The table of scores, and what was tested."""
         study, counts = self.study, self.study.class_counts
         rows = [
-            (name, f"{row.accuracy:.0%} ± {row.accuracy_std:.0%}", f"{row.log_loss:.3f}", f"{row.auc:.2f}")
+            (name, f"{row.accuracy:.0%} ± {plots.percent(row.accuracy_std)}", f"{row.log_loss:.3f}", f"{row.auc:.2f}")
             for name, row in self.measures.iterrows()
         ]
         if study.is_survival:

@@ -29,7 +29,7 @@ from bnlab.widgets.fields import (
     set_visible,
 )
 from bnlab.widgets.jobs import SHOWING, Job, Show
-from bnlab.widgets.panel import Panel
+from bnlab.widgets.panel import Panel, with_keywords_of
 from bnlab.widgets.sources import TABLES, Source, read_source
 from bnlab.widgets.views import TableView, Upload, network_files
 
@@ -63,6 +63,7 @@ class Uploader(Field):
         self.on_edit()
 
 
+@with_keywords_of(bnlab.read_table)
 class DataPanel(Panel):
     """Choose a table or a network, and see how it will be read. `result` is the table.
 

@@ -13,13 +13,14 @@ from bnlab.errors import InputError, counted
 from bnlab.widgets.code import call
 from bnlab.widgets.fields import Choice, Command, Findings, Variable, set_visible
 from bnlab.widgets.jobs import SHOWING, Job, Show
-from bnlab.widgets.panel import Panel
+from bnlab.widgets.panel import Panel, with_keywords_of
 from bnlab.widgets.views import GraphView, TableView, busiest_node, network_files
 
 CLICKS = {"sees a state": "evidence", "sets a state": "do"}
 MAX_STATES, MAX_NEXT = 6, 8  # that are listed: the likeliest states; the variables most worth finding out
 
 
+@with_keywords_of(bnlab.Network.query)
 class QueryPanel(Panel):
     """Click on states, and watch every posterior move. `result` is that of `marginals`, or of `query` for a `variable`.
 

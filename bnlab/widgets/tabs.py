@@ -14,6 +14,7 @@ from bnlab.widgets.query import QueryPanel
 from bnlab.widgets.rules import RulesPanel
 
 
+@with_keywords_of(DataPanel)
 class Lab(Displayed, ui.Tab):
     """The tabs that `lab` returns. No tab ever works on a table or a network that the tab before it no longer shows.
 

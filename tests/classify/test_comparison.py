@@ -72,6 +72,12 @@ def test_a_users_text_stays_text_in_the_page():
     assert "&lt;b&gt;" in result._repr_html_()
 
 
+def test_with_three_classes_the_majoritys_roc_curve_is_the_diagonal():
+    table = bnlab.datasets.titanic()[["sex", "class"]]
+    curve = bnlab.compare_classifiers(table, "class", methods=["naive"], cv=2).roc.query("method == 'majority'")
+    np.testing.assert_allclose(curve["true_positive_rate"], curve["false_positive_rate"], atol=1e-9)
+
+
 def test_a_class_of_one_row_and_rows_without_a_class_do_no_harm():
     table = TITANIC.assign(survived=["rescued", None, " ", *TITANIC["survived"][3:]], name=TITANIC.index.astype(str))
     with pytest.warns(InputWarning) as caught:
