@@ -1,19 +1,21 @@
 """How bnlab grows with the rows and with the columns.
 
-    python benchmarks/scale.py [--tables FOLDER] [--peer-seconds 600] [--minutes 60] [PART ...]
+    python benchmarks/scale.py [--rows 10000] [--tables FOLDER] [--peer-seconds 600] [--minutes 60] [PART ...]
 
 The parts are rows, networks, wide and endurance. Only rows runs by default. "wide" takes the CSV files in FOLDER that
-have over 200 columns. Memory is the peak of a fresh process, which needs Linux or macOS.
+have over 200 columns. In "endurance" memory is the peak of a fresh process, which needs Linux or macOS.
 """
 
 import argparse
 import multiprocessing
 import resource
 import sys
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from harness import example_network, median_time, peer, show, shuffled_sample, timed
 from structure_peers import bic, has_r, in_pyagrum, in_r
@@ -41,28 +43,54 @@ def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
-def job_on_alarm(name, n_rows):
-    network, target = example_network("alarm"), "HYPOVOLEMIA"
-    job = {
-        "learn": partial(bnlab.learn, progress=False),
-        "fit": lambda table: bnlab.fit(table, network.edges),
-        "predict_proba": lambda table: network.predict_proba(table, target),
-        "BNClassifier.fit": lambda table: bnlab.BNClassifier(progress=False).fit(
-            table.drop(columns=target), table[target]
-        ),
-    }[name]
-    table = shuffled_sample("alarm", n_rows)
-    job(table[:500])
-    return median_time(partial(job, table)), peak_megabytes()
+def jobs_on_alarm(n_rows):
+    """Each job by its name, on a sample of ALARM. The inputs are made here, so that no job is charged for them."""
+    network, target, rng = example_network("alarm"), "HYPOVOLEMIA", np.random.default_rng(0)
+    table, learn = shuffled_sample("alarm", n_rows), partial(bnlab.learn, progress=False)
+    X, y, incomplete = table.drop(columns=target), table[target], table.mask(rng.random(table.shape) < 0.02)
+    trials = table.assign(set=np.where(rng.random(n_rows) < 0.2, "HR", None))
+    hidden = table[["CVP", "PCWP", "HISTORY"]].assign(cause=pd.Categorical([None] * n_rows, ["a", "b"]))
+    patients = X.assign(years=rng.exponential(5, n_rows), died=rng.random(n_rows) < 0.5)
+    rules, text = bnlab.extract_rules(network, target), table.to_csv(index=False).encode()
+    return {
+        "read_table": lambda: bnlab.read_table(text),
+        "survival_table": lambda: bnlab.survival_table(patients, "years", "died", 5),
+        "learn": lambda: learn(table).network,
+        "learn, outcome": lambda: learn(table, outcome=target).network,
+        "learn, interventions": lambda: learn(trials, interventions="set").network,
+        "learn, missing values": lambda: learn(incomplete).network,
+        "learn, pc": lambda: learn(table, "pc").network,
+        "fit": lambda: bnlab.fit(table, network),
+        "fit, hidden variable": lambda: bnlab.fit(hidden, [("cause", name) for name in hidden.columns[:3]]),
+        "bootstrap of 10, query": lambda: bnlab.bootstrap(table, 10, progress=False).query(target),
+        "predict_proba": lambda: network.predict_proba(table, target),
+        "impute": lambda: network.impute(incomplete),
+        "sample, evidence": lambda: network.sample(n_rows, evidence={"BP": "LOW"}),
+        "rules.apply": lambda: rules.apply(table),
+        "BNClassifier.fit": lambda: bnlab.BNClassifier(progress=False).fit(X, y),
+        "compare_classifiers": lambda: bnlab.compare_classifiers(table, target, methods=["tan"], cv=3, progress=False),
+    }
 
 
-def rows(_):
+def cost(job):
+    """The seconds of a job, and the most megabytes that it holds."""
+    seconds = median_time(job, repeats=3, budget=1)
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    return seconds, peak
+
+
+def rows(arguments):
+    warm, small, large = map(jobs_on_alarm, (500, arguments.rows, 10 * arguments.rows))
     found = []
-    for name in ("learn", "fit", "predict_proba", "BNClassifier.fit"):
-        (time, memory), (time_10, memory_10) = (in_fresh_process(job_on_alarm, name, n) for n in (100_000, 1_000_000))
-        found.append({"job": name, "100,000: s": time, "MB": memory, "1,000,000: s": time_10, "MB ": memory_10})
-        found[-1]["growth"] = time_10 / time
-    show(found, "Ten times the rows of ALARM")
+    for name, job in warm.items():
+        job()
+        (time, memory), (time_10, memory_10) = cost(small[name]), cost(large[name])
+        found.append({"job": name, "s": time, "MB": memory, "tenfold: s": time_10, "tenfold: MB": memory_10})
+        found[-1] |= {"time grows": time_10 / time, "memory grows": memory_10 / memory}
+    show(found, f"{arguments.rows:,} rows of ALARM, and ten times as many")
 
 
 def networks(arguments):
@@ -136,6 +164,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (rows, networks, wide, endurance)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["rows"])
+    parser.add_argument("--rows", type=int, default=10_000)
     parser.add_argument("--tables", type=Path)
     parser.add_argument("--peer-seconds", type=float, default=600)
     parser.add_argument("--minutes", type=float, default=60, help="of endurance")
