@@ -1,5 +1,6 @@
 """Cross-validation in which a method sees nothing of the patients that it is tested on, and its two baselines."""
 
+import math
 import warnings
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
@@ -25,6 +26,7 @@ from bnlab.evolution.parallel import out_of_time
 
 PENALTIES = np.logspace(-3, 2, 8)  # scikit-learn's C, from the strongest penalty to the weakest
 INNER_FOLDS = 4
+MAX_TUNING_ROWS = 10_000  # the penalty is a prior, so what suits so many rows suits more
 
 
 class Fold(NamedTuple):
@@ -48,8 +50,9 @@ class Fold(NamedTuple):
     def of_logistic(self) -> tuple[Predictions, int]:
         """Logistic regression on the raw numbers, with a ridge penalty that inner folds of the training rows choose."""
         design, patients = _design(self.X, self.train), patient_numbers(self.X)[self.train]
-        parts = _deal(self.labels[self.train], patients, INNER_FOLDS)
-        inner = [self._replace(train=self.train[parts != k], test=self.train[parts == k]) for k in np.unique(parts)]
+        parts = _deal(self.labels[self.train], patients, INNER_FOLDS * math.ceil(len(patients) / MAX_TUNING_ROWS))
+        rows, parts = self.train[parts < INNER_FOLDS], parts[parts < INNER_FOLDS]
+        inner = [self._replace(train=rows[parts != k], test=rows[parts == k]) for k in np.unique(parts)]
         inner = [fold._replace(scoring_weights=self.training_weights) for fold in inner if len(fold.train)]
         best, least = PENALTIES[0], np.inf
         for penalty in PENALTIES if inner else ():

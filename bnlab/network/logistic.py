@@ -16,7 +16,7 @@ MAX_COEFFICIENTS = 600  # and with the square of the coefficients
 INTERCEPT_PRECISION = 0.04  # a standard deviation of 5 in log odds, which lets the data decide
 CURVED = 0.3  # the prior scale of a curved contrast between ordered classes, beside 1 for the straight one
 MAX_STEPS = 50
-TOLERANCE = 1e-3  # nats that one more step would gain
+TOLERANCE = 1e-3  # nats. The step that gains less is the last.
 
 
 class Logistic(NamedTuple):
@@ -68,6 +68,7 @@ def fit_logistic(
     precisions: np.ndarray,
     start: np.ndarray | None = None,
     ordered: bool = False,
+    tolerance: float = TOLERANCE,
 ) -> Logistic:
     """The most probable coefficients, given the counts [row, class] and a prior precision for each column.
 
@@ -96,8 +97,8 @@ def fit_logistic(
         gradient = (design.T @ residuals).ravel() - prior * coefficients.ravel()
         hessian = _information(design, curvatures(probabilities, totals, contrasts)) + np.diag(prior)
         step = np.linalg.solve(hessian, gradient)
-        if step @ gradient / 2 < TOLERANCE * (1 + 1e-9 * abs(log_posterior)):
-            coefficients = coefficients + step.reshape(coefficients.shape)
+        if (gain := step @ gradient / 2) < tolerance * (1 + 1e-9 * abs(log_posterior)):
+            coefficients, log_posterior = coefficients + step.reshape(coefficients.shape), log_posterior + gain
             break
         for halvings in range(30):  # far from the optimum a whole step can overshoot
             tried = coefficients + step.reshape(coefficients.shape) / 2**halvings
@@ -118,8 +119,8 @@ def curvatures(probabilities: np.ndarray, totals: np.ndarray, contrasts: np.ndar
 
 def _information(design: np.ndarray, curvature: np.ndarray) -> np.ndarray:
     """The Fisher information of the coefficients."""
-    n_columns, n, columns = design.shape[1], curvature.shape[1], np.ascontiguousarray(design.T)
+    n_columns, n = design.shape[1], curvature.shape[1]
     information = np.empty((n_columns, n, n_columns, n))
     for a, b in combinations_with_replacement(range(n), 2):
-        information[:, a, :, b] = information[:, b, :, a] = (columns * curvature[:, a, b].copy()) @ design
+        information[:, a, :, b] = information[:, b, :, a] = (design.T * curvature[:, a, b].copy()) @ design
     return information.reshape(n_columns * n, n_columns * n)

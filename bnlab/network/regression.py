@@ -19,6 +19,7 @@ from bnlab.network.selection import Candidates, FamilyLimits
 from bnlab.network.terms import Design, Factor, Term, n_ordered
 
 MAX_TERMS = 40  # more gain next to nothing, and each takes a step of the selection
+ROUGH = 0.25  # nats, as the tolerance of a fit. Each fit goes on from the last, so the final one is close.
 TAIL_DEGREES = 2  # of freedom, of the Student prior in the last fits
 TAIL_ROUNDS = 3
 MAX_ROWS = 20_000  # a sample of so many settles the coefficients. The CPT still counts all the cases.
@@ -84,7 +85,7 @@ def regress(
     def fit(terms: list[Term], start: np.ndarray | None = None, precisions: Any = 1.0) -> Logistic:
         matrix = design.matrix(terms)
         precisions = np.append(INTERCEPT_PRECISION, precisions * np.ones(matrix.shape[1] - 1))
-        return fit_logistic(matrix, counts, precisions, start, is_ordered)
+        return fit_logistic(matrix, counts, precisions, start, is_ordered, ROUGH)
 
     terms: list[Term] = [(Factor(variable),) for variable in sorted(required)]
     model = fit(terms)

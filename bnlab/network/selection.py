@@ -18,6 +18,7 @@ EXPECTED_PARENTS = 3  # before any is found: with few variables left beside thos
 REFITTED = 3  # the score test is rough, so this many of its best are fitted
 FEW_COLUMNS = 16  # of all main effects, up to which every product of three of them is tried
 HOPELESS = -3.0  # an estimated net gain, in nats, that no fit has turned positive
+NEARLY = 0.9  # and a term that is so far below this share of the best estimate seldom wins its fit
 
 
 class FamilyLimits(NamedTuple):
@@ -67,8 +68,10 @@ class Candidates:
         short = [term for term in terms if len(term) < 3]
         found |= step.products(self.mains + short, self.mains + self.design.thresholds(step.parents))
         found |= step.singles(self.singles)
-        hopeful = [term for term, (net_gain, _) in found.items() if net_gain > HOPELESS and term not in terms]
-        return {term: found[term][1] for term in sorted(hopeful, key=lambda term: -found[term][0])[:REFITTED]}
+        net_gains = {term: net_gain for term, (net_gain, _) in found.items() if term not in terms}
+        least = max(NEARLY * max(net_gains.values(), default=0), 0) + HOPELESS
+        hopeful = [term for term, net_gain in net_gains.items() if net_gain > least]
+        return {term: found[term][1] for term in sorted(hopeful, key=lambda term: -net_gains[term])[:REFITTED]}
 
 
 class _Step:

@@ -91,9 +91,8 @@ class Design:
     def columns(self, term: Term) -> np.ndarray:
         """The term's values [row, column]: each product of one column of each factor."""
         if term not in self._columns:
-            self._columns[term] = reduce(
-                lambda a, b: (a[:, :, None] * b[:, None, :]).reshape(len(a), -1), map(self._values, term)
-            )
+            values = reduce(lambda a, b: (a[:, :, None] * b[:, None, :]).reshape(len(a), -1), map(self._values, term))
+            self._columns[term] = np.asfortranarray(values)  # column by column, which is quicker to stack and to weight
         return self._columns[term]
 
     def matrix(self, terms: list[Term]) -> np.ndarray:

@@ -64,13 +64,17 @@ class LearningProblem:
         """The cases that are scored: those of the table, with any missing values filled in."""
         return completed(self.cases, self.n_jobs, self.progress)
 
-    def for_search(self, entries: float | None = None) -> tuple[Scorer, Constraints]:
-        """What a search works with. To it the outcome has no parents, but the score that its chosen parents earn."""
+    def for_search(self, entries: float | None, is_replicate: bool) -> tuple[Scorer, Constraints]:
+        """What a search works with. To it the outcome has no parents, but the score that its chosen parents earn.
+
+        Nobody sees a replicate's score, so it is spared the second regression that this takes.
+        """
         scorer = make_scorer(self.complete, self.score, self.ess, entries)
         if self.outcome is None:
             return scorer, self.constraints
-        alone = family_score(scorer._replace(cache=make_cache(1)), self.outcome, np.empty(0, np.int64))
-        scorer.bonus[self.outcome] = self._family_score(scorer, self.outcome, self.outcome_parents) - alone
+        if not is_replicate:
+            alone = family_score(scorer._replace(cache=make_cache(1)), self.outcome, np.empty(0, np.int64))
+            scorer.bonus[self.outcome] = self._family_score(scorer, self.outcome, self.outcome_parents) - alone
         allowed, required = self.constraints.allowed.copy(), self.constraints.required.copy()
         allowed[self.outcome] = required[self.outcome] = False
         return scorer, self.constraints._replace(allowed=allowed, required=required)

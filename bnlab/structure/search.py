@@ -134,7 +134,8 @@ class StructureSearch(Search):
             problem = replace(problem, cases=cases, outcome=cases.index(outcome), outcome_parents=parents)
 
         with limits(given.time_limit and given.time_limit / 2):  # filling in missing values leaves half of the time
-            scorer, searched = problem.for_search(2 ** (len(cases.variables) + 1) if method == "exact" else None)
+            entries = 2 ** (len(cases.variables) + 1) if method == "exact" else None
+            scorer, searched = problem.for_search(entries, is_replicate=isinstance(table, Cases))
         self._method, self._problem = method, problem
         super().__init__(learner(Task(scorer, searched, positions, bool(local_search))), **settings)
 
