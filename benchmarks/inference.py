@@ -7,6 +7,7 @@ warmed on other queries, before the clock starts. Each peer's answers are compar
 """
 
 import argparse
+import gc
 from functools import partial
 from statistics import geometric_mean
 
@@ -61,6 +62,7 @@ def random_queries(network, count, seed):
 
 def ask(engine, queries):
     """The microseconds that a query takes, and all the answers in one array."""
+    gc.collect()  # a full collection takes longer than all the queries, and must not fall on one engine
     seconds, answers = timed(lambda: [engine(*query) for query in queries])
     return 1e6 * seconds / len(queries), np.concatenate(answers)
 

@@ -3,13 +3,13 @@
 import html
 import textwrap
 from collections.abc import Hashable, Mapping
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnlab import plots
-from bnlab.data.shares import wilson_interval
 
 
 def percentile_interval(estimate: np.ndarray, replicates: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
@@ -26,17 +26,19 @@ def percentile_interval(estimate: np.ndarray, replicates: np.ndarray, level: flo
 def probability_interval(
     estimate: np.ndarray, replicates: np.ndarray, level: float, n_cases: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The percentile interval, widened to hold that of a share counted among all the cases.
+    """The percentile interval, widened to hold that of a share counted among all the cases (Agresti and Coull 1998).
 
     What the table never shows, no replicate shows. The replicates then agree on what the prior says, and on their own
     they would claim to be sure of it.
 
     >>> np.round(probability_interval(np.array([0.0005]), np.full((99, 1), 0.0005), 0.95, n_cases=1000), 4).tolist()
-    [[0.0], [0.0048]]
+    [[0.0], [0.0054]]
     """
     low, high = percentile_interval(estimate, replicates, level)
-    counted_low, counted_high = wilson_interval(estimate, n_cases, level)
-    return np.minimum(low, counted_low), np.maximum(high, counted_high)
+    z = NormalDist().inv_cdf((1 + level) / 2)
+    centre = (n_cases * estimate + z**2 / 2) / (n_cases + z**2)
+    reach = z * np.sqrt(centre * (1 - centre) / (n_cases + z**2))
+    return np.minimum(low, centre - reach).clip(0), np.maximum(high, centre + reach).clip(max=1)
 
 
 class Intervals(pd.DataFrame):
