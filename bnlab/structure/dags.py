@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bnlab.compiling import subkernel
+from bnlab.compiling import inner_step, subkernel
 from bnlab.network.parts import parent_lists
 
 
@@ -84,7 +84,7 @@ def ancestors_in(matrix: np.ndarray) -> np.ndarray:
     return ancestors
 
 
-@subkernel
+@inner_step
 def update_ancestors(ancestors: np.ndarray, child: int, parent: int) -> None:
     """After a new edge, the child and its descendants also have the ancestors of the parent."""
     if not ancestors[child, parent]:

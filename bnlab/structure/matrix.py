@@ -98,7 +98,7 @@ def _repair_and_score(
     scorer: Scorer, constraints: Constraints, edges: np.ndarray, genomes: np.ndarray, seed: int
 ) -> np.ndarray:
     """Repair the genomes in place, and return their scores. A network's score is the sum over its families."""
-    allowed, required = constraints.allowed, constraints.required
+    allowed, required, sizes = constraints.allowed, constraints.required, scorer.counter.sizes
     matrix, scores = np.zeros(allowed.shape, np.bool_), np.zeros(len(genomes), np.float64)
     np.random.seed(seed)  # noqa: NPY002
     for k, genome in enumerate(genomes):
@@ -107,7 +107,8 @@ def _repair_and_score(
             matrix[child, parent] = required[child, parent] or (genome[bit] == 1 and allowed[child, parent])
         repair(matrix, required)
         for child in range(len(matrix)):
-            scores[k] += family_score(scorer, child, _limit_parents(scorer, constraints, matrix, child))
+            parents = _limit_parents(matrix, required, child, sizes, constraints.max_parents, scorer.max_cells)
+            scores[k] += family_score(scorer, child, parents)
         for bit in range(len(edges)):
             genome[bit] = matrix[edges[bit, 1], edges[bit, 0]]
     return scores
@@ -131,14 +132,16 @@ def repair(matrix: np.ndarray, required: np.ndarray) -> None:
 
 
 @subkernel
-def _limit_parents(scorer: Scorer, constraints: Constraints, matrix: np.ndarray, child: int) -> np.ndarray:
+def _limit_parents(
+    matrix: np.ndarray, required: np.ndarray, child: int, sizes: np.ndarray, max_parents: int, max_cells: int
+) -> np.ndarray:
     """Drop random parents until there are few enough, and the CPT is small enough. Returns those that are left."""
     while True:
-        parents, cells, n_optional = members(matrix[child]), float(scorer.counter.sizes[child]), 0
+        parents, cells, n_optional = members(matrix[child]), float(sizes[child]), 0
         for parent in parents:
-            cells *= scorer.counter.sizes[parent]
-            n_optional += not constraints.required[child, parent]
-        if not n_optional or (len(parents) <= constraints.max_parents and cells <= scorer.max_cells):
+            cells *= sizes[parent]
+            n_optional += not required[child, parent]
+        if not n_optional or (len(parents) <= max_parents and cells <= max_cells):
             return parents
         dropped = parents[int(np.random.random() * len(parents))]  # noqa: NPY002
-        matrix[child, dropped] = constraints.required[child, dropped]
+        matrix[child, dropped] = required[child, dropped]
