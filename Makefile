@@ -7,7 +7,7 @@ lab: .venv/installed
 	$(BIN)/bnlab course notebooks --allow-root
 
 test: .venv/installed-checks
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-checks
 	$(BIN)/ruff check .

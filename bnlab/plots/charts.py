@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.errors import check_choice
 from bnlab.plots.figure import Figure, figure, literal, rounded
 from bnlab.plots.shapes import BLUE, GREY, ORANGE, PALETTE, shorten_all
 from bnlab.plots.wording import Labels, check_labels, condition
@@ -37,7 +36,8 @@ def convergence(
     Parameters
     ----------
     history : DataFrame, or dict of DataFrames
-        The `.history` of a search, or several by the name to show in the legend.
+        The `.history` of a search, or several by the name to show in the legend. One of your own needs only the
+        columns `generation` and `best`.
     measure : str, default "score"
         The title of the vertical axis.
     reference : dict, optional
@@ -52,11 +52,11 @@ def convergence(
     >>> history = pd.DataFrame({"generation": [0, 1], "best": [-9, -7], "mean": [-12, -8], "diversity": [1, 0.5]})
     >>> convergence(history).data[0].y
     (-9.0, -7.0)
+    >>> len(convergence(history[["generation", "best"]]).data)
+    1
     """
     runs = {"": history} if isinstance(history, pd.DataFrame) else history
-    for run in runs.values():
-        for column in ("generation", "best", "mean", "diversity"):
-            check_choice("column of the history named", column, list(run))
+    runs = {name: run if "diversity" in run else run.assign(diversity=0) for name, run in runs.items()}
     last = max([1, *(int(run["generation"].max()) for run in runs.values() if len(run))])
     varied = any(run["diversity"].any() for run in runs.values())  # a greedy search has no population
     traces = []
