@@ -10,6 +10,7 @@ import argparse
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -99,6 +100,20 @@ def pyagrum_jobs(gum, network, names, evidence, edge):
             if engine.evidenceProbability():
                 [engine.posterior(name) for name in network.variables]
 
+    def influence():
+        """Each state of each variable is seen, and then set in a copy without the arcs into that variable."""
+        for name in set(network.variables) - {target, *evidence}:
+            cut = gum.BayesNet(model)
+            for parent in network.parents(name):
+                cut.eraseArc(parent, name)
+            for one in (engine, gum.LazyPropagation(cut)):
+                one.setNumberOfThreads(1)
+                one.setTargets({target})
+                for state in network.states[name]:
+                    one.setEvidence(evidence | {name: state})
+                    with suppress(gum.GumException):  # the state is impossible
+                        one.posterior(target)
+
     def with_cpt():
         copy = gum.BayesNet(model)
         copy.cpt(target).fillWith(model.cpt(target))
@@ -108,6 +123,7 @@ def pyagrum_jobs(gum, network, names, evidence, edge):
         "query of three": joint,
         "most_probable of three": lambda: joint().argmax(),
         "sample with evidence": sample,
+        "influence with evidence": influence,
         "value_of_information": information,
         "d_separated": lambda: model.isIndependent(target, others[0], [others[1], *evidence]),
         "adjustment_set": lambda: causal.backDoor(*edge),
