@@ -18,6 +18,8 @@ from bnlab import InputError, read_table
 from bnlab.data import reading
 from bnlab.data.cases import read_cases
 from bnlab.data.reading import workbook
+from bnlab.data.reading.delimited import read_delimited
+from bnlab.data.reading.spelling import tidy
 from bnlab.errors import InputWarning, recording
 
 pytestmark = pytest.mark.filterwarnings("error")  # so each test also shows that nothing else is warned of
@@ -287,6 +289,20 @@ def test_one_column_whose_lines_split_evenly_is_warned_of(content, sep):
     with pytest.warns(InputWarning, match=f"one column.*sep='{sep}'"):
         assert read_table(content).shape[1] == 1
     assert read_table(content, sep=sep).to_dict("list") == {"a": ["x", "y"], "b": ["u", "v"]}
+
+
+def test_two_words_in_each_line_may_be_one_column_so_the_user_is_asked():
+    content = b"blood group\nA positive\nB negative\nA negative"
+    with pytest.warns(InputWarning, match="two words") as caught:
+        assert list(read_table(content)) == ["blood", "group"]
+    readings = [list(read_table(content, sep=sep)) for sep in caught[0].message.question.choices]
+    assert readings == [["blood", "group"], ["blood group"]]
+
+
+@given(st.lists(st.text(" \t\xa0\u200bao\u0308", max_size=5), min_size=1, max_size=4))
+def test_stray_spaces_and_accents_stay_within_their_cells(cells):
+    grid = read_delimited(",".join(f'"{cell}"' for cell in ["x", *cells]), ",", None)
+    assert grid.cells.tolist() == [["x", *map(tidy, cells)]]
 
 
 def test_a_short_file_from_windows_keeps_its_letters():

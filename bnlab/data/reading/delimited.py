@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ SEPARATORS = "\t;|,"  # on a tie the first wins: a comma is the likeliest to be 
 RARE_SEPARATORS = " :~^!#&"  # one of these is offered if the table would have one column
 QUOTED = re.compile(r'(?<![^\s,;|])(?:"[^"]*+")++')
 END = "\0"  # a last line of our own, which ends up inside a cell if a quotation mark is left open
+MAX_SHARED = 2**14  # distinct cells. A larger dict would be slow, and full of numbers that never repeat.
 
 
 class Run(NamedTuple):
@@ -43,10 +43,12 @@ def read_delimited(text: str, sep: str | None, header_line: int | None) -> Grid:
     sep = sep or _separator("".join(islice(_lines(text, skip), HEAD)))
 
     cells, lines, widths, widest = list[str](), [], [], 0
-    tidied = lru_cache(2**16)(tidy)  # cells that repeat then share one string, which saves most of the memory
+    shared = dict[str, str]()  # cells that repeat share one string, which saves most of the memory
     for line, row in _rows(text, sep, skip):
-        if any(row := list(map(tidied, row))):
-            cells += row
+        if any(row := _tidy_row(row)):
+            cells += map(shared.setdefault, row, row)
+            if len(shared) > MAX_SHARED:
+                shared.clear()
             lines.append(line)
             widths.append(len(row))
             widest = max(widest, len(row))
@@ -54,6 +56,11 @@ def read_delimited(text: str, sep: str | None, header_line: int | None) -> Grid:
     grid = Grid(np.full((len(lines), widest), "", object), np.array(lines, int), np.array(widths, int), sep)
     grid.cells[np.arange(widest) < grid.widths[:, None]] = np.array(cells, object)
     return grid
+
+
+def _tidy_row(row: list[str]) -> list[str]:
+    """Each cell tidied. One call for the whole row is several times as quick as one for each cell."""
+    return tidy("\0".join(row)).replace(" \0", "\0").replace("\0 ", "\0").split("\0")
 
 
 def _lines(text: str, skip: int) -> Iterator[str]:
@@ -88,7 +95,11 @@ def _separator(head: str) -> str:
         best = max(tables, key=lambda run: len(run.rows) * (10 if run.has_numbers else 1))  # prose can be long
         # Where two split the same rows, one is inside the cells. The other splits the names above them too.
         rivals = [run for run in tables if best.rows[-1] in run.rows or run.rows[-1] in best.rows]
-        return min(rivals, key=lambda run: (run.sep == " ", run.rows.start)).sep
+        chosen = min(rivals, key=lambda run: (run.sep == " ", run.rows.start))
+        if chosen.sep == " " and all(lines[at].strip().count(" ") == 1 for at in chosen.rows):  # "blood group"
+            fact = "Each line has two words, which are read as two columns"
+            remark(fact, "If they are one, pass sep='\\t'.", argument="sep", choices=[" ", "\t"])
+        return chosen.sep
     for sep in SEPARATORS:
         if lines and sep in lines[0]:  # the rows are uneven, or there are none
             return sep
