@@ -30,6 +30,7 @@ class Groups:
         self.is_estimated = False  # whether the network was too dense for an exact answer
         self.baseline = self._ask(self.network.query)
         self.is_binary = len(self.baseline) == 2
+        self.positive = self.baseline.index[-1]  # of two states, the one to speak of, such as "yes"
 
     @cached_property
     def predictors(self) -> list[Hashable]:
@@ -106,7 +107,7 @@ class Groups:
         first = rules.apply(self.study.narrowed).rows["rule"].to_numpy(float, na_value=np.nan)
         rows = []
         for number, rule in enumerate(rules):
-            state = self.baseline.index[-1] if self.is_binary else rule.state
+            state = self.positive if self.is_binary else rule.state
             probability = rule.probability_fired if state == rule.state else 1 - rule.probability_fired
             rows.append((number + 1, _lines(rule), *self._rule_cells(first == number, state, percent(probability))))
         if self.weights @ (rest := np.isnan(first) & self.is_labelled):
@@ -145,7 +146,7 @@ class Groups:
         if self.study.is_survival:
             return ["patients", *self._ends]
         if self.is_binary:
-            return ["cases", f"with “{self.baseline.index[-1]}”"]
+            return ["cases", f"with “{self.positive}”"]
         return [f"answer for “{self.study.target}”", "cases", "with that answer"]
 
     @cached_property
@@ -176,13 +177,13 @@ class Groups:
         return [state for state in counts if state in commonest and counts[state] > 0]
 
     def _answer(self, probabilities: pd.Series, against: Any) -> Any:
-        """The state of the target to speak of: the second of two, such as "yes"; of more, the one that gains most."""
-        return self.baseline.index[-1] if self.is_binary else (probabilities - against).round(9).idxmax()
+        """The state of the target to speak of: of more than two, the one that gains most."""
+        return self.positive if self.is_binary else (probabilities - against).round(9).idxmax()
 
     def _chance(self, state: Any = None) -> str:
         if self.study.is_survival:
             return "chance of survival"
-        state = self.baseline.index[-1] if self.is_binary else state
+        state = self.positive if self.is_binary else state
         return "chance" if state is None else f"chance of “{state}”"
 
     def _estimate(self, evidence: dict[Hashable, Any], state: Any) -> str:

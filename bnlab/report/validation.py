@@ -94,15 +94,17 @@ class Validation:
         return bool(len(gain) >= FEWER_FOLDS and gain.mean() > least)  # fewer folds do not show how much it varies
 
     def _is_behind(self) -> bool:
+        return self._is_below(LOGISTIC, MODEL, TO_WARN) or self._is_noticeably_worse()
+
+    def _is_noticeably_worse(self) -> bool:
         loss = self.measures["log_loss"]
-        return self._is_below(LOGISTIC, MODEL, TO_WARN) or bool(loss[MODEL] > NOTICEABLE * loss[LOGISTIC])
+        return bool(loss[MODEL] > NOTICEABLE * loss[LOGISTIC])
 
     def _beside_logistic(self) -> str:
         if self._is_below(LOGISTIC, MODEL, TO_WARN):
-            loss = self.measures["log_loss"]
-            how = "better" if loss[MODEL] > NOTICEABLE * loss[LOGISTIC] else "a little better"
+            how = "better" if self._is_noticeably_worse() else "a little better"
             return f"Logistic regression, the usual method, predicts {how}."
-        if self._is_behind():
+        if self._is_noticeably_worse():
             return "Logistic regression, the usual method, did better here, though that could be chance."
         how = "better than" if self._is_below(MODEL, LOGISTIC, TO_CLAIM) else "about as well as"
         return f"It predicts {how} logistic regression, the usual method."

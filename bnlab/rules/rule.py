@@ -198,10 +198,8 @@ def connected(parts: Parts, target: int, allowed: list[int], blocking: bool) -> 
     """
     import networkx as nx
 
-    moral, is_allowed = (
-        nx.moral_graph(parts.graph.subgraph(with_ancestors(parts.graph, [target, *allowed]))),
-        set(allowed),
-    )
+    moral = nx.moral_graph(parts.graph.subgraph(with_ancestors(parts.graph, [target, *allowed])))
+    is_allowed = set(allowed)
 
     def onward(node: int) -> list[int]:
         return [] if blocking and node in is_allowed else sorted(moral[node])
