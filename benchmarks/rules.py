@@ -12,8 +12,8 @@ import pandas as pd
 from harness import example_network, show, timed
 
 import bnlab
+from bnlab.inference.sampling import sample_codes
 from bnlab.network.model import parts_of
-from bnlab.network.sampling import sample_codes
 
 # Each network's target, and the mean probabilities in the paper's Table IV: by brute force, and by its GA.
 PAPER = {

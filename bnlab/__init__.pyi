@@ -15,7 +15,6 @@ from .network.model import read_network as read_network
 from .rules.brute_force import all_rules as all_rules
 from .rules.search import RuleSearch as RuleSearch
 from .rules.search import extract_rules as extract_rules
-from .structure.bootstrapping import bootstrap as bootstrap
 from .structure.comparison import compare as compare
 from .structure.given import fit as fit
 from .structure.given import score as score
@@ -23,6 +22,7 @@ from .structure.independence import ci_test as ci_test
 from .structure.search import StructureSearch as StructureSearch
 from .structure.search import learn as learn
 from .structure.summary import describe as describe
+from .uncertainty.bootstrapping import bootstrap as bootstrap
 from .widgets.tabs import lab as lab
 
 __version__: str

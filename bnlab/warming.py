@@ -14,8 +14,8 @@ import bnlab
 
 def use_everything() -> None:
     """Use each part of bnlab once. What the start notebook needs comes first."""
-    from bnlab.classify.methods import METHODS as CLASSIFIERS
-    from bnlab.structure.search import METHODS as LEARNERS
+    from bnlab.classify.methods import CLASSIFIERS
+    from bnlab.structure.search import LEARNERS
 
     table = bnlab.datasets.titanic()  # it has numbers to discretise, and missing values to fill in
     network = bnlab.learn(table, outcome="survived", generations=2).network

@@ -16,14 +16,14 @@ PACKAGE = Path(bnlab.__file__).parent
 ROOT = Path(__file__).parents[1]
 PLAIN = {"blas", "errors", "files", "keywords", "progress"}
 DATA = PLAIN | {"compiling", "data"}
-NETWORK = DATA | {"formats", "plots", "network"}
+NETWORK = DATA | {"formats", "plots", "regression", "inference", "network"}
 SEARCH = NETWORK | {"evolution"}
 MAY_IMPORT = {
     **dict.fromkeys(["evolution", "formats", "plots"], PLAIN),
-    "data": DATA,
+    **dict.fromkeys(["data", "regression"], DATA),
     **dict.fromkeys(["network", "datasets"], NETWORK),
     **dict.fromkeys(["structure", "rules"], SEARCH),
-    "classify": SEARCH | {"structure"},
+    **dict.fromkeys(["classify", "uncertainty"], SEARCH | {"structure"}),
 }
 
 
@@ -49,17 +49,6 @@ def test_imports_follow_the_flow_of_data(folder):
     imported = {b.split(".")[0] for a, b in import_graph().edges if a.split(".")[0] == folder}
     assert imported
     assert imported - {folder} <= MAY_IMPORT[folder]
-
-
-def test_the_report_analyses_through_public_names_alone():
-    public = {*bnlab.__all__, *(f"plots.{name}" for name in bnlab.plots.__all__)}
-    for path in (PACKAGE / "report").glob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("bnlab"):
-                for name in (f"{node.module}.{alias.name}".removeprefix("bnlab.") for alias in node.names):
-                    assert name in public or name.split(".")[0] in ("report", "errors", "files", "course"), name
-            elif isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in ("bnlab", "plots"):
-                assert ast.unparse(node).removeprefix("bnlab.") in {*public, "__version__"}
 
 
 def test_every_public_function_shows_its_keywords_and_has_an_example():

@@ -143,7 +143,7 @@ def test_a_report_says_once_that_its_figures_are_estimates(monkeypatch, recwarn)
     study = read_study(None, "survived", drop=["age"])
     replicates = bnlab.bootstrap(study.table, 2, outcome="survived")
     assert "estimates" not in Groups(study, replicates).by_predictor().data
-    monkeypatch.setattr("bnlab.network.inference.MAX_TREE_CELLS", 3)
+    monkeypatch.setattr("bnlab.inference.engine.MAX_TREE_CELLS", 3)
     assert Groups(study, replicates).by_predictor().data.count("estimates") == 1
     assert not recwarn
 

@@ -18,8 +18,8 @@ from bnlab.data.cases import Cases
 from bnlab.data.information import information
 from bnlab.data.variable import Variable
 from bnlab.evolution.parallel import out_of_time
-from bnlab.network.logistic import INTERCEPT_PRECISION, Logistic, class_contrasts, fit_logistic
-from bnlab.network.terms import TREND, n_ordered, state_shares, trend
+from bnlab.regression.logistic import INTERCEPT_PRECISION, Logistic, class_contrasts, fit_logistic
+from bnlab.regression.terms import TREND, n_ordered, state_shares, trend
 
 N_BENDS = 4  # cosines beside an ordered feature's straight line; more gained nothing on real tables
 FIRST_VARIANCE, BEND_SHARE = 0.25, 0.15  # the first guess at a coefficient's prior variance, and a bend's share of that
@@ -37,7 +37,7 @@ class Terms(NamedTuple):
     is_bend: np.ndarray  # [column]
 
 
-class Regression(NamedTuple):
+class AdditiveModel(NamedTuple):
     terms: dict[int, Terms]  # by feature
     model: Logistic
     precisions: np.ndarray  # of the prior, for each column
@@ -48,7 +48,7 @@ class Regression(NamedTuple):
         by_class, columns = self.model.coefficients @ self.model.contrasts.T, _columns(self.terms)
         return by_class[0], {feature: own.values @ by_class[columns[feature]] for feature, own in self.terms.items()}
 
-    def refitted(self, cases: Cases) -> "Regression":
+    def refitted(self, cases: Cases) -> "AdditiveModel":
         """The same terms, fitted to a longer table. Only a class with very many rows is thinned, and weighted up."""
         labels, n_classes = cases.codes[-1], cases.sizes[-1]
         share_kept = MAX_REFIT_ROWS / n_classes / np.maximum(np.bincount(labels), 1)
@@ -58,7 +58,7 @@ class Regression(NamedTuple):
         return self._replace(model=model)
 
 
-def fit_regression(estimates: BackOffEstimates, features: list[int]) -> Regression:
+def fit_regression(estimates: BackOffEstimates, features: list[int]) -> AdditiveModel:
     """The regression on those of the features that the evidence favours.
 
     Features that the data speak against are dropped, round after round. Of the models on this path the most probable
@@ -78,7 +78,7 @@ def fit_regression(estimates: BackOffEstimates, features: list[int]) -> Regressi
         terms = {feature: terms[feature] for feature in kept}
         start = np.vstack([model.coefficients[:1], *(model.coefficients[columns[feature]] for feature in kept)])
     _, terms, model, precisions = max(path, key=lambda step: step[0])
-    return Regression(terms, model, precisions, _leave_one_out_loss(estimates, model, _design(cases, terms)))
+    return AdditiveModel(terms, model, precisions, _leave_one_out_loss(estimates, model, _design(cases, terms)))
 
 
 def terms_of(variable: Variable, counts: np.ndarray) -> Terms:
@@ -162,7 +162,7 @@ def _leave_one_out_loss(estimates: BackOffEstimates, model: Logistic, design: np
     return -float(np.average(own, weights=estimates.cases.weights))
 
 
-def as_cpts(regression: Regression, shares: list[np.ndarray]) -> list[np.ndarray]:
+def as_cpts(regression: AdditiveModel, shares: list[np.ndarray]) -> list[np.ndarray]:
     """The CPTs of the naive Bayes network that gives the regression's probabilities. `shares` are each P(variable).
 
     Any P(x | class) ∝ base(x) exp(effect(x, class)) gives them, if the CPT of the class makes up for the normalising.

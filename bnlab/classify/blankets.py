@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bnlab.classify.estimates import CACHE_BYTES, Estimates
+from bnlab.classify.estimates import ESTIMATE_CACHE_BYTES, Estimates
 from bnlab.classify.factors import exchange
 from bnlab.classify.repair import NONE, Rules, count_parameters, parents_of, repaired
 from bnlab.errors import InputError
@@ -79,7 +79,9 @@ class AccuracyGA(BlanketGA):
     def __init__(self, estimates: Estimates, constraints: Constraints) -> None:
         super().__init__(estimates, constraints)
         is_own_class = np.arange(estimates.n_classes)[:, None] == estimates.labels
-        self.log_ratios = lru_cache(CACHE_BYTES // max(2 * is_own_class.size, 1_000))(partial(log_ratios, estimates))
+        self.log_ratios = lru_cache(ESTIMATE_CACHE_BYTES // max(2 * is_own_class.size, 1_000))(
+            partial(log_ratios, estimates)
+        )
         self.shares = estimates.cases.weights / estimates.cases.weights.sum()
         self.latest = np.full(self.shape, NONE).tolist()  # the genome that `log_odds` belongs to
         self.log_odds = np.where(is_own_class, -np.inf, self.log_ratios(self.target).astype(float))

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 from sklearn.base import clone
 
 from bnlab import plots
 from bnlab.classify.estimator import BNClassifier
 from bnlab.classify.folds import stratified_folds
-from bnlab.classify.methods import ALL_METHODS, METHODS
+from bnlab.classify.methods import ALL_METHODS, CLASSIFIERS
 from bnlab.classify.metrics import Predictions, fold_measures, summarise
 from bnlab.classify.training import read_classes
 from bnlab.data.cases import RESERVED, WEIGHT, Bins, Cases, read_cases, read_weights
@@ -25,7 +26,7 @@ from bnlab.evolution.parallel import OnDone, run_all
 from bnlab.evolution.settings import Settings
 from bnlab.keywords import passes_keywords_to
 from bnlab.network.model import Network
-from bnlab.plots.markup import Safe, passage
+from bnlab.plots.markup import passage
 from bnlab.structure.comparison import compare
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ class ClassifierComparison:
         return f"{self._title}\n{self.table.round(3).to_string()}"
 
     def _repr_html_(self) -> str:
-        return passage(self._title, Safe(self.table.round(3).to_html(na_rep="–")))
+        return passage(self._title, Markup(self.table.round(3).to_html(na_rep="–")))
 
     @property
     def _title(self) -> str:
@@ -105,7 +106,7 @@ def compare_classifiers(
     table: pd.DataFrame,
     target: Hashable,
     *,
-    methods: Iterable[str] = METHODS,
+    methods: Iterable[str] = CLASSIFIERS,
     cv: int = 10,
     seed: int = 0,
     n_jobs: int = -1,
@@ -191,7 +192,7 @@ def _read_methods(methods: Any) -> list[str]:
     methods = [methods] if isinstance(methods, str) or not np.iterable(methods) else list(methods)
     names = [name for name in methods if check_choice("method", name, (*ALL_METHODS, *BASELINES)) not in BASELINES]
     if not names:
-        raise InputError(f"methods must name at least one of {listing(METHODS)}.")
+        raise InputError(f"methods must name at least one of {listing(CLASSIFIERS)}.")
     return names
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from bnlab.classify.factors import Factor, Training, child_factor, log_loss, multiply
+from bnlab.classify.factors import ClassFactor, Training, child_factor, log_loss, multiply
 from bnlab.data.cases import Cases
 from bnlab.errors import check_cells
 
 PRIOR = 1.0  # the cases that are spread evenly over each CPT, as in `fit(table, edges, prior=1)`
 STRENGTH = 2.0  # how many cases a smaller CPT counts for; Laplace's rule has as many for two states
-CACHE_BYTES = 32_000_000
+ESTIMATE_CACHE_BYTES = 32_000_000
 
 
 class Estimates:
@@ -22,11 +22,11 @@ class Estimates:
         self.sizes: list[int] = cases.sizes.tolist()
         self.target, self.n_classes = len(self.sizes) - 1, self.sizes[-1]
         self.training = Training.of(cases, patients, np.zeros((len(self.sizes), 1, 2)) if flows is None else flows)
-        self.no_factor = Factor(
+        self.no_factor = ClassFactor(
             np.ones((1, self.n_classes)), np.zeros(len(patients), np.uint32), np.ones(len(patients))
         )
 
-    def factor(self, node: int, parents: Sequence[int]) -> Factor:
+    def factor(self, node: int, parents: Sequence[int]) -> ClassFactor:
         """What a family contributes to P(class | features). One that does not hold the class contributes nothing."""
         if node == self.target:
             return self._class_factor(parents)
@@ -34,40 +34,40 @@ class Estimates:
             return self.no_factor
         return self._child_factor(node, tuple([parent for parent in parents if parent != self.target]))
 
-    def multiply(self, odds: np.ndarray, factor: Factor, divide: bool = False) -> None:
+    def multiply(self, odds: np.ndarray, factor: ClassFactor, divide: bool = False) -> None:
         if factor is not self.no_factor:
             multiply(odds, factor, self.training.twins, self.labels, divide)
 
-    def odds(self, factors: Iterable[Factor]) -> np.ndarray:
+    def odds(self, factors: Iterable[ClassFactor]) -> np.ndarray:
         """For each row, left out, the odds of each other class against its own. Its own class holds 0."""
         odds = (self.labels[:, None] != np.arange(self.n_classes)).astype(float)
         for factor in factors:
             self.multiply(odds, factor)
         return odds
 
-    def loss(self, odds: np.ndarray, factor: Factor | None = None) -> float:
+    def loss(self, odds: np.ndarray, factor: ClassFactor | None = None) -> float:
         """The mean log-loss of these odds, times one more factor."""
         return log_loss(odds, factor or self.no_factor, self.training.twins, self.labels, self.cases.weights)
 
-    def _class_factor(self, parents: Sequence[int]) -> Factor:
+    def _class_factor(self, parents: Sequence[int]) -> ClassFactor:
         """The factor of the class's own family. Its rows stay counts: dividing each by its sum would change no odds."""
         counts = self.cases.count([*parents, self.target]).reshape(-1, self.n_classes)
         cells, prior = self.cases.cells(parents).astype(np.uint32), self._class_prior(counts.size)
         others = np.maximum(counts[cells, self.labels] - self.training.left_out, 0)
-        return Factor(counts + prior, cells, others + prior[self.labels])
+        return ClassFactor(counts + prior, cells, others + prior[self.labels])
 
     def _class_prior(self, n_cells: int) -> np.ndarray:
         return np.full(self.n_classes, PRIOR / n_cells)
 
-    def _child_factor(self, child: int, others: tuple[int, ...]) -> Factor:
+    def _child_factor(self, child: int, others: tuple[int, ...]) -> ClassFactor:
         n_cpt_rows = self.n_classes * math.prod(self.sizes[parent] for parent in others)
         even = self._prior(child, np.full(self.sizes[child], 1 / self.sizes[child]))
         return child_factor(self.training, np.array([self.target, child, *others]), even, PRIOR / n_cpt_rows)
 
-    def _prior(self, child: int, shares: np.ndarray) -> Factor:
+    def _prior(self, child: int, shares: np.ndarray) -> ClassFactor:
         """The factor that gives the child's states these shares in every class, and so gives away no case's class."""
         states = self.cases.codes[child].astype(np.uint32)
-        return Factor(shares[:, None].repeat(self.n_classes, axis=1), states, shares.take(states))
+        return ClassFactor(shares[:, None].repeat(self.n_classes, axis=1), states, shares.take(states))
 
 
 class BackOffEstimates(Estimates):
@@ -90,10 +90,10 @@ class BackOffEstimates(Estimates):
             n_intervals = len(cases.variables[feature].cut_points) + 1  # the state "(missing)" has no neighbour
             flows[feature, :n_intervals] = smoothing * _flows(self.by_class[feature][:, :n_intervals])
         super().__init__(cases, patients, flows)
-        self._factors: dict[tuple[int, tuple[int, ...], float], Factor] = {}
+        self._factors: dict[tuple[int, tuple[int, ...], float], ClassFactor] = {}
         self._bytes = 0
 
-    def factor(self, node: int, parents: Sequence[int]) -> Factor:
+    def factor(self, node: int, parents: Sequence[int]) -> ClassFactor:
         factor = super().factor(node, parents)
         return self._tempered(factor, self.sizes[node]) if self.exponent < 1 and self.target in parents else factor
 
@@ -110,25 +110,25 @@ class BackOffEstimates(Estimates):
     def _class_prior(self, n_cells: int) -> np.ndarray:
         return STRENGTH * self.shares(self.target)
 
-    def _child_factor(self, child: int, others: tuple[int, ...]) -> Factor:
+    def _child_factor(self, child: int, others: tuple[int, ...]) -> ClassFactor:
         strength = self.strength if others else STRENGTH
         key = (child, others, strength)
         if key not in self._factors:
             smaller = self._child_factor(child, others[:-1]) if others else self._prior(child, self.shares(child))
             factor = child_factor(self.training, np.array([self.target, child, *others]), smaller, strength)
-            if self._bytes > CACHE_BYTES:
+            if self._bytes > ESTIMATE_CACHE_BYTES:
                 self._factors, self._bytes = {}, 0
             self._factors[key] = factor
             self._bytes += sum(part.nbytes for part in factor) + 1_000  # with what Python keeps about them
         return self._factors[key]
 
-    def _tempered(self, factor: Factor, n_states: int) -> Factor:
+    def _tempered(self, factor: ClassFactor, n_states: int) -> ClassFactor:
         """The factor drawn towards its mean over the classes. Its log-likelihood ratios shrink by the exponent."""
         cpt = factor.cpt.reshape(-1, n_states, self.n_classes)
         tempered = cpt**self.exponent * (cpt @ self.shares(self.target))[..., None] ** (1 - self.exponent)
         tempered = (tempered / tempered.sum(axis=1, keepdims=True)).reshape(factor.cpt.shape)
         own = factor.cells, self.labels
-        return Factor(tempered, factor.cells, tempered[own] * (factor.left_out / factor.cpt[own]) ** self.exponent)
+        return ClassFactor(tempered, factor.cells, tempered[own] * (factor.left_out / factor.cpt[own]) ** self.exponent)
 
     def shares(self, variable: int) -> np.ndarray:
         """P(variable), with one case spread over its states so that none is impossible."""

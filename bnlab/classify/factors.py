@@ -37,7 +37,7 @@ class Training(NamedTuple):
         )
 
 
-class Factor(NamedTuple):
+class ClassFactor(NamedTuple):
     """A CPT that holds the class, with each row's entry in it."""
 
     cpt: np.ndarray  # [cell, class]. A cell is a state of each other variable, and the child's state varies fastest.
@@ -46,7 +46,7 @@ class Factor(NamedTuple):
 
 
 @kernel
-def child_factor(training: Training, family: np.ndarray, prior: Factor, strength: float) -> Factor:
+def child_factor(training: Training, family: np.ndarray, prior: ClassFactor, strength: float) -> ClassFactor:
     """The factor of a child of the class. `family` lists the class, the child, and the child's other parents.
 
         P(x | class, parents) = (n(x, class, parents) + strength · prior(x)) / (n(class, parents) + strength)
@@ -82,7 +82,7 @@ def child_factor(training: Training, family: np.ndarray, prior: Factor, strength
         others = max(counts[cell, own_class] - in_cell[row], 0.0)  # which rounding can take below 0
         total = max(totals[cell, own_class] - in_total[row], strength)
         left_out[row] = (others + strength * prior.left_out[row]) / total
-    return Factor(cpt, cells, left_out)
+    return ClassFactor(cpt, cells, left_out)
 
 
 @subkernel
@@ -115,7 +115,7 @@ def _smooth(training: Training, counts: np.ndarray, family: np.ndarray) -> tuple
 
 
 @kernel
-def multiply(odds: np.ndarray, factor: Factor, twins: np.ndarray, labels: np.ndarray, divide: bool) -> None:
+def multiply(odds: np.ndarray, factor: ClassFactor, twins: np.ndarray, labels: np.ndarray, divide: bool) -> None:
     """Multiply the odds [row, class] of each class against the row's own by a factor, in place; or divide them."""
     for row in range(len(odds)):
         cell, own, twin = factor.cells[row], factor.left_out[row], twins[row]
@@ -127,7 +127,9 @@ def multiply(odds: np.ndarray, factor: Factor, twins: np.ndarray, labels: np.nda
 
 
 @kernel
-def log_loss(odds: np.ndarray, factor: Factor, twins: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+def log_loss(
+    odds: np.ndarray, factor: ClassFactor, twins: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> float:
     """The mean of -ln P(a row's class | its features), were the odds multiplied by this factor."""
     loss, cases, product = 0.0, 0.0, 1.0
     for row in range(len(odds)):
@@ -146,7 +148,7 @@ def log_loss(odds: np.ndarray, factor: Factor, twins: np.ndarray, labels: np.nda
 
 @kernel
 def losses_with_each(
-    training: Training, odds: np.ndarray, families: np.ndarray, prior: Factor, strength: float
+    training: Training, odds: np.ndarray, families: np.ndarray, prior: ClassFactor, strength: float
 ) -> np.ndarray:
     """The loss with the factor of each of the families, which are the prior's with one more parent."""
     losses, counter = np.empty(len(families)), training.counter

@@ -22,12 +22,12 @@ from bnlab.structure.constraints import Constraints
 from bnlab.structure.problem import reversible_under
 from bnlab.structure.search import learn
 
-METHODS = ("selective", "outcome", "ch-ga", "mb-ga", "rmb-ga", "naive", "tan")  # those that are compared by default
+CLASSIFIERS = ("selective", "outcome", "ch-ga", "mb-ga", "rmb-ga", "naive", "tan")  # those that are compared by default
 WHOLE = ("outcome", "network")  # the networks of `learn`. Only the first is meant for prediction.
-ALL_METHODS = (*METHODS, "network")
+ALL_METHODS = (*CLASSIFIERS, "network")
 FIXED = {"naive": naive, "tan": tan}
 BLANKET_GAS = {"mb-ga": MarkovBlanketGA, "rmb-ga": RelaxedBlanketGA}
-MAX_PARENTS = 4  # without a limit, the best fit makes every feature a parent of the class
+DEFAULT_MAX_PARENTS = 4  # without a limit, the best fit makes every feature a parent of the class
 
 
 class Learned(NamedTuple):
@@ -48,7 +48,7 @@ def learn_network(
     emphasis = rng.exponential(size=len(rows)) if number else 1.0  # the Bayesian bootstrap
     settings = settings | {"seed": int(rng.integers(2**32)) if number else seed}
     if knowledge["max_parents"] == "auto":
-        knowledge = knowledge | {"max_parents": None if method in WHOLE else MAX_PARENTS}
+        knowledge = knowledge | {"max_parents": None if method in WHOLE else DEFAULT_MAX_PARENTS}
     if method in WHOLE:
         outcome = training.label.variable.name if method == "outcome" else None
         result = learn(

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from bnlab.data.intervals import quantile_cut_points
 from bnlab.data.shares import wilson_interval
-from bnlab.network.logistic import fit_logistic
+from bnlab.regression.logistic import fit_logistic
 
 MEASURES = ["accuracy", "log_loss", "auc", "brier"]
 CALIBRATION_GROUPS, CALIBRATION_ROWS = 10, 40  # the most points on a curve, and the fewest rows behind one

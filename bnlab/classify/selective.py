@@ -24,7 +24,7 @@ PRICE = 12.0  # a change must save the loss of this many average cases
 DISCOUNT = 0.2  # the share of the price that a child's first pass pays
 SWAP_RATE = 0.4  # how often a new parent is tried in the place of an old one, where there is room for both
 SMOOTHING = 0.3
-STRENGTHS = (0.5, 1.5, 4.0, 12.0, 36.0)  # the search uses the middle one, and the best structure then picks
+BACKOFF_STRENGTHS = (0.5, 1.5, 4.0, 12.0, 36.0)  # the search uses the middle one, and the best structure then picks
 EXPONENTS = (1.0, 0.85, 0.7, 0.55, 0.4, 0.25, 0.1)
 
 # The work of one pass over the features is bounded, so that a wide table takes seconds. It is counted in array entries
@@ -55,7 +55,7 @@ class SelectiveGA(BlanketGA):
     estimates: BackOffEstimates
 
     def __init__(self, cases: Cases, patients: np.ndarray, constraints: Constraints) -> None:
-        super().__init__(BackOffEstimates(cases, patients, STRENGTHS[2], SMOOTHING), constraints)
+        super().__init__(BackOffEstimates(cases, patients, BACKOFF_STRENGTHS[2], SMOOTHING), constraints)
         self.n_cases = max(float(cases.weights.sum()), 1)
         self.price = PRICE / self.n_cases
         self.floor = 0.02 + 25 / self.n_cases  # a loss near 0 may be luck, and must not make every change free
@@ -99,7 +99,7 @@ class SelectiveGA(BlanketGA):
             setattr(self.estimates, name, value)
             return self.loss(best)
 
-        self.estimates.strength = min(STRENGTHS, key=partial(loss_with, "strength"))
+        self.estimates.strength = min(BACKOFF_STRENGTHS, key=partial(loss_with, "strength"))
         self.estimates.exponent = min(EXPONENTS, key=partial(loss_with, "exponent"))
 
     def beats(self, best: Genome, other_loss: float) -> bool:

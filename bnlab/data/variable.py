@@ -36,6 +36,7 @@ class Variable:
     states: tuple[Any, ...]
     cut_points: tuple[Any, ...] = ()  # numbers or Timestamps; a value equal to a cut point lies below it
     ordered: bool = field(default=False, compare=False)  # whether the states rise, apart from MISSING_STATE
+    means: tuple[float, ...] = field(default=(), compare=False)  # of each interval's cases, as `magnitudes`
 
     def __post_init__(self) -> None:
         """Intervals and rising numbers are always ordered. An order is never guessed from text."""

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from bnlab.errors import InputError, check_cells, check_choice, check_distinct, check_states, listing, warn
-from bnlab.formats.record import Node, Record
+from bnlab.formats.record import NodeRecord, Record
 from bnlab.formats.spelling import restore
 
-MAX_VARIABLES = 100_000
+MAX_FILE_VARIABLES = 100_000
 MAX_TOTAL_CELLS = 50_000_000  # of all CPTs: a few bytes of a file can stand for a whole CPT
 
 
@@ -27,7 +27,7 @@ class Builder:
     def __init__(self) -> None:
         self.states: dict[Hashable, tuple[Any, ...]] = {}
         self.left_out: dict[Hashable, str] = {}  # the kind of each node that changes no probability, such as a utility
-        self._nodes: dict[Hashable, Node] = {}
+        self._nodes: dict[Hashable, NodeRecord] = {}
         self._notes: dict[Hashable, str] = {}
         self._labels: dict[Hashable, str] = {}
         self._uniform: list[Hashable] = []
@@ -37,8 +37,8 @@ class Builder:
         """Add a variable. `note` is the property that bnlab left on it, and `label` the text that its editor shows."""
         if name in self.states:
             raise InputError(f"Two variables are named {name!r}. Rename one.")
-        if len(self.states) == MAX_VARIABLES:
-            raise InputError(f"There are more variables than the limit of {MAX_VARIABLES:,}.")
+        if len(self.states) == MAX_FILE_VARIABLES:
+            raise InputError(f"There are more variables than the limit of {MAX_FILE_VARIABLES:,}.")
         if not states:
             raise InputError(f"{name!r} has no states. bnlab reads only discrete variables.")
         check_states(name, len(states))
@@ -61,11 +61,11 @@ class Builder:
         return np.full(shape, 1 / shape[-1])
 
     def define(self, child: Hashable, parents: Sequence[Hashable], cpt: np.ndarray, **fields: Any) -> None:
-        """Give a declared variable its parents, its CPT, and any other fields of a `Node`."""
+        """Give a declared variable its parents, its CPT, and any other fields of a `NodeRecord`."""
         if child in self._nodes:
             raise InputError(f"{child!r} has two tables of probabilities. Remove one.")
         self._cells += cpt.size
-        self._nodes[child] = Node(child, self.states[child], tuple(parents), cpt, **fields)
+        self._nodes[child] = NodeRecord(child, self.states[child], tuple(parents), cpt, **fields)
 
     def record(self) -> Record:
         """The finished network, with its variables in the order of their declarations."""

@@ -9,7 +9,7 @@ import numpy as np
 from bnlab.errors import InputError
 from bnlab.files import place
 from bnlab.formats.builder import Builder
-from bnlab.formats.record import Node, Record
+from bnlab.formats.record import NodeRecord, Record
 from bnlab.formats.values import check_n_cases, from_json, parse_json, to_json, well_formed
 
 FORMAT_VERSION = 1
@@ -69,7 +69,7 @@ def write(record: Record) -> str:
     )
 
 
-def _variable(node: Node, labels: Mapping[Any, str]) -> dict[str, Any]:
+def _variable(node: NodeRecord, labels: Mapping[Any, str]) -> dict[str, Any]:
     return {
         "name": to_json(node.name),
         **({"label": labels[node.name]} if node.name in labels else {}),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 
-class Node(NamedTuple):
+class NodeRecord(NamedTuple):
     name: Hashable
     states: tuple[Any, ...]
     parents: tuple[Hashable, ...]
@@ -16,7 +16,7 @@ class Node(NamedTuple):
 
 
 class Record(NamedTuple):
-    nodes: tuple[Node, ...]
+    nodes: tuple[NodeRecord, ...]
     reversible: tuple[tuple[Hashable, Hashable], ...] = ()
     n_cases: float | None = None  # that the network was fitted to
     labels: Mapping[Any, str] = {}  # the text to show for a variable, by its name

@@ -18,7 +18,7 @@ import numpy as np
 
 from bnlab.errors import InputError
 from bnlab.files import place
-from bnlab.formats.record import Node, Record
+from bnlab.formats.record import NodeRecord, Record
 from bnlab.formats.values import check_n_cases, from_json, parse_json, to_json, well_formed
 
 PROPERTY = "bnlab"
@@ -118,7 +118,7 @@ def _resembling(text: str) -> str:
     return name if name[:1].isalpha() else f"x_{name.lstrip('_')}"
 
 
-def restore(nodes: Sequence[Node], texts: Mapping[Hashable, str], shown: Mapping[Hashable, str]) -> Record:
+def restore(nodes: Sequence[NodeRecord], texts: Mapping[Hashable, str], shown: Mapping[Hashable, str]) -> Record:
     """The network with what its notes say, and the labels that its editor shows. Another tool's changes are kept."""
     with place(f"A property {PROPERTY!r}"), well_formed():
         notes = {node.name: parse_json(unquote(texts[node.name] or "{}")) for node in nodes}
@@ -142,7 +142,7 @@ def _label(name: Hashable, note: dict[str, Any], shown: str) -> str:
     return str(note.get("label", ""))
 
 
-def _restored(node: Node, note: dict[str, Any], names: Mapping[Hashable, Hashable]) -> Node:
+def _restored(node: NodeRecord, note: dict[str, Any], names: Mapping[Hashable, Hashable]) -> NodeRecord:
     true_states = note.get("states", {})
     states = tuple(str(true_states[state]) if state in true_states else state for state in node.states)
     if tuple(true_states) == node.states:  # or another tool has changed the states, and the cut points no longer hold

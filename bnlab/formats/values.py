@@ -28,7 +28,7 @@ def _timestamp(text: str, zone: str | None) -> pd.Timestamp:
     return pd.Timestamp(text).tz_convert(zone) if zone else pd.Timestamp(text)
 
 
-KINDS = {  # a subclass stands before its base
+VALUE_KINDS = {  # a subclass stands before its base
     "float": Kind(float, lambda x: [repr(x)], float),  # only the infinities
     "tuple": Kind(tuple, tuple, lambda *items: items),
     "interval": Kind(pd.Interval, lambda x: [x.left, x.right, x.closed], pd.Interval),
@@ -53,7 +53,7 @@ def to_json(value: Any) -> Any:
     value = value.item() if isinstance(value, np.number | np.bool_) else value
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
-    for name, kind in KINDS.items():
+    for name, kind in VALUE_KINDS.items():
         if isinstance(value, kind.type):
             return {name: [to_json(part) for part in kind.parts(value)]}
     raise InputError(f"{value!r} cannot be saved, as it is a {type(value).__name__}. Use text, a number or a date.")
@@ -67,7 +67,9 @@ def from_json(value: Any, depth: int = 0) -> Any:
     if isinstance(value, list) or len(value) != 1:
         raise InputError(f"{value!r:.60} is no name or state.")
     [(name, parts)] = value.items()
-    return KINDS[check_choice("kind of value", name, KINDS)].make(*(from_json(part, depth + 1) for part in parts))
+    return VALUE_KINDS[check_choice("kind of value", name, VALUE_KINDS)].make(
+        *(from_json(part, depth + 1) for part in parts)
+    )
 
 
 def check_nesting(depth: int) -> None:

@@ -17,7 +17,7 @@ from bnlab.formats.xml_tree import DECLARATION, only_text, parse_xml, texts
 IDENTIFIER = re.compile(r"[A-Za-z]\w*", re.ASCII)
 ORDER = f"{PROPERTY}_order"  # a property of the network: SMILE needs parents first, and this keeps our order
 UTILITIES = ("utility", "mau")  # a multi-attribute utility adds up other utilities
-LOOKS = '    <interior color="ffffff" /><outline color="000000" /><font color="000000" name="Arial" size="8" />'
+NODE_LOOK = '    <interior color="ffffff" /><outline color="000000" /><font color="000000" name="Arial" size="8" />'
 
 
 def read(data: bytes) -> Record:
@@ -92,7 +92,7 @@ def write(record: Record) -> str:
         lines += _cpt(by_name[name])
     lines += ["</nodes>", "<extensions>", '<genie version="1.0" app="bnlab" name="unknown">']
     for name, (x, y) in places.items():
-        lines += [f'  <node id="{name}">', f"    <name>{escape(by_name[name].label, quote=False)}</name>", LOOKS]
+        lines += [f'  <node id="{name}">', f"    <name>{escape(by_name[name].label, quote=False)}</name>", NODE_LOOK]
         lines += [f"    <position>{x} {y} {x + 100} {y + 50}</position>", "  </node>"]
     return "\n".join([*lines, "</genie>", "</extensions>", "</smile>", ""])
 

@@ -11,7 +11,7 @@ from bnlab.data.cases import Edge, cells
 from bnlab.data.intervals import cut_points_of
 from bnlab.data.variable import MISSING, MISSING_STATE, Variable, as_text
 from bnlab.errors import InputError, check_cells, check_choice, check_distinct, listing
-from bnlab.network.evidence import Findings, known, read_finding, state_code
+from bnlab.inference.evidence import Findings, known, read_finding, state_code
 from bnlab.network.validation import given
 
 FORMS = (

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterable
 from itertools import combinations
 from typing import TypeVar
 
-Node = TypeVar("Node", bound=Hashable)
+Vertex = TypeVar("Vertex", bound=Hashable)
 
 
-def v_structures(edges: Iterable[tuple[Node, Node]]) -> list[tuple[Node, Node, Node]]:
+def v_structures(edges: Iterable[tuple[Vertex, Vertex]]) -> list[tuple[Vertex, Vertex, Vertex]]:
     """Each (a, c, b) such that a -> c <- b, and no edge joins a and b.
 
     >>> v_structures([("a", "c"), ("b", "c"), ("c", "d")])
@@ -22,8 +22,8 @@ def v_structures(edges: Iterable[tuple[Node, Node]]) -> list[tuple[Node, Node, N
 
 
 def orient(
-    directed: Iterable[tuple[Node, Node]], undirected: Iterable[tuple[Node, Node]]
-) -> tuple[list[tuple[Node, Node]], list[tuple[Node, Node]]]:
+    directed: Iterable[tuple[Vertex, Vertex]], undirected: Iterable[tuple[Vertex, Vertex]]
+) -> tuple[list[tuple[Vertex, Vertex]], list[tuple[Vertex, Vertex]]]:
     """The directed and the undirected edges of a partly directed graph, after Meek's (1995) four rules.
 
     They direct an edge if the other direction would make a cycle or a new v-structure.
@@ -32,15 +32,15 @@ def orient(
     ([('a', 'b'), ('b', 'c')], [('x', 'y')])
     """
     directed, undirected = list(directed), list(undirected)
-    parents: dict[Node, set[Node]] = defaultdict(set)
-    adjacent: dict[Node, set[Node]] = defaultdict(set)
+    parents: dict[Vertex, set[Vertex]] = defaultdict(set)
+    adjacent: dict[Vertex, set[Vertex]] = defaultdict(set)
     for a, b in directed:
         parents[b].add(a)
     for a, b in directed + undirected:
         adjacent[a].add(b)
         adjacent[b].add(a)
 
-    def is_forced(a: Node, b: Node) -> bool:
+    def is_forced(a: Vertex, b: Vertex) -> bool:
         """Whether a - b must become a -> b."""
         if parents[a] - adjacent[b]:  # rule 1: c -> a, and c is not adjacent to b
             return True
@@ -66,8 +66,8 @@ def orient(
 
 
 def reversible_edges(
-    edges: Iterable[tuple[Node, Node]], known: Iterable[tuple[Node, Node]] = ()
-) -> list[tuple[Node, Node]]:
+    edges: Iterable[tuple[Vertex, Vertex]], known: Iterable[tuple[Vertex, Vertex]] = ()
+) -> list[tuple[Vertex, Vertex]]:
     """The edges of a DAG that no v-structure, no `known` direction and no consequence of those directs.
 
     >>> reversible_edges([("a", "c"), ("b", "c"), ("c", "d"), ("e", "a")])

@@ -9,14 +9,14 @@ from bnlab.blas import one_blas_thread
 from bnlab.data.cases import Cases, Edge
 from bnlab.data.variable import MISSING, plain
 from bnlab.errors import warn
-from bnlab.network.arrays import as_cpts, flatten
-from bnlab.network.inference import MAX_TREE_CELLS, distinct_cases, expected_counts
+from bnlab.inference.arrays import as_cpts, flatten
+from bnlab.inference.engine import MAX_TREE_CELLS, distinct_cases, expected_counts
 from bnlab.network.model import Network
 from bnlab.network.priors import Prior, check_prior, imagined_cases, leaning_on
 from bnlab.network.validation import check_edges
 
 MAX_ROUNDS = 200
-TOLERANCE = 1e-6  # EM has converged when no expected count moves by this share of the cases
+EM_TOLERANCE = 1e-6  # EM has converged when no expected count moves by this share of the cases
 ROUND_CELLS = 300_000_000  # the work of one round of EM, which the incomplete rows share evenly
 STARTS = 10  # random starts for hidden variables, since EM finds only a local optimum
 TRIAL_ROUNDS = 30  # after which the best start goes on alone
@@ -107,7 +107,7 @@ class _EM:
         for _ in range(rounds):
             before, (counts, log_likelihood) = counts, self._expect(maximize(counts))
             change = max(abs(new - old).max() for new, old in zip(counts, before, strict=True))
-            if change <= TOLERANCE * self.cases.weights.sum():
+            if change <= EM_TOLERANCE * self.cases.weights.sum():
                 break
         return counts, log_likelihood
 

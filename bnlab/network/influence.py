@@ -8,20 +8,23 @@ import pandas as pd
 
 from bnlab.data.information import information
 from bnlab.data.variable import MISSING
+from bnlab.inference.evidence import Evidence, intervene
 from bnlab.network import questions
-from bnlab.network.evidence import Evidence, intervene
 from bnlab.network.parts import Parts
 from bnlab.network.separation import with_ancestors
 
-COLUMNS = {"seeing": float, "setting": float, "uncertain": bool, "path": bool}
-DIGITS = 14  # results are rounded to these, so that no effect reads 0 and not 1e-16
+INFLUENCE_COLUMNS = {"seeing": float, "setting": float, "uncertain": bool, "path": bool}
+INFLUENCE_DIGITS = 14  # results are rounded to these, so that no effect reads 0 and not 1e-16
 
 
 def information_values(parts: Parts, evidence: Evidence, target: int, method: questions.Method) -> pd.Series | None:
     """The result of `Network.value_of_information`, or None if the evidence is impossible."""
     unseen = _unseen(parts, evidence, target)
     *joints, baseline = questions.posteriors(evidence, [*([node, target] for node in unseen), [target]], method)
-    values = {node: max(round(information(joint), DIGITS), 0) + 0.0 for node, joint in zip(unseen, joints, strict=True)}
+    values = {
+        node: max(round(information(joint), INFLUENCE_DIGITS), 0) + 0.0
+        for node, joint in zip(unseen, joints, strict=True)
+    }
     nodes = sorted(values, key=lambda node: (-round(values[node], 12), node))
     index = pd.Index(parts.names(nodes), object, name="variable", tupleize_cols=False)
     return pd.Series([values[node] for node in nodes], index, float, "information") if baseline.any() else None
@@ -53,7 +56,9 @@ def influence_table(
                 found[node][state, 0] = change(evidence._replace(codes=codes))
                 if node in can_move:
                     found[node][state, 1] = change(intervene(evidence, {node: state}))
-        return {node: moves.round(DIGITS) + 0.0 for node, moves in found.items()}  # adding 0 turns -0.0 into 0.0
+        return {
+            node: moves.round(INFLUENCE_DIGITS) + 0.0 for node, moves in found.items()
+        }  # adding 0 turns -0.0 into 0.0
 
     def estimate(given: Evidence, query: list[int]) -> np.ndarray:
         return method.estimate(given, [query], may_be_impossible=given is not evidence).posteriors[0]
@@ -69,8 +74,8 @@ def influence_table(
         for k, outcome in enumerate(outcomes)
     ]
     # As objects, so that names and states keep their types: 1 beside 2.5 stays 1.
-    index, columns = np.arange(len(rows)) % len(outcomes), ["variable", "state", "target_state", *COLUMNS]
-    table = pd.DataFrame(rows, index, columns, dtype=object).astype(COLUMNS)
+    index, columns = np.arange(len(rows)) % len(outcomes), ["variable", "state", "target_state", *INFLUENCE_COLUMNS]
+    table = pd.DataFrame(rows, index, columns, dtype=object).astype(INFLUENCE_COLUMNS)
     strength = table[["seeing", "setting"]].abs().max(axis=1).round(12)
     return table.iloc[np.argsort(-strength.to_numpy(), kind="stable")]
 

@@ -11,16 +11,16 @@ from bnlab import formats, plots
 from bnlab.data.cases import Edge, check_table, encode_table, read_weights
 from bnlab.data.variable import MISSING, Variable, plain
 from bnlab.errors import InputError, check_choice, check_distinct, check_integer, check_number, counted, listing, warn
-from bnlab.formats.record import Node, Record
+from bnlab.formats.record import NodeRecord, Record
+from bnlab.inference.engine import distinct_cases
+from bnlab.inference.evidence import Findings, impossible, known, read_evidence, state_code
+from bnlab.inference.sampling import MAX_SAMPLE_CELLS, SAMPLES
 from bnlab.network import questions, separation, validation
 from bnlab.network.cpts import FORMS, agreeing_rows, as_frame, configurations, read_cpt
-from bnlab.network.evidence import Findings, impossible, known, read_evidence, state_code
-from bnlab.network.inference import distinct_cases
 from bnlab.network.influence import influence_table, information_values
 from bnlab.network.parts import Parts
 from bnlab.network.questions import Method
 from bnlab.network.results import CPDAG, OpenPath
-from bnlab.network.sampling import MAX_SAMPLE_CELLS, SAMPLES
 from bnlab.plots.wording import Labels, check_labels
 
 if TYPE_CHECKING:
@@ -931,7 +931,7 @@ def to_record(network: Network) -> Record:
     """The plain record that every format can write."""
     parts = parts_of(network)
     nodes = tuple(
-        Node(node.name, node.states, tuple(parts.names(parents)), cpt, node.cut_points, node.ordered)
+        NodeRecord(node.name, node.states, tuple(parts.names(parents)), cpt, node.cut_points, node.ordered)
         for node, parents, cpt in zip(parts.nodes, parts.parents, parts.cpts, strict=True)
     )
     return Record(nodes, tuple(network.reversible), network.n_cases, network.labels)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bnlab.data.variable import Variable
 from bnlab.errors import check_choice
-from bnlab.network.arrays import as_cpts
+from bnlab.inference.arrays import as_cpts
 from bnlab.network.validation import checked_arrays
 
 if TYPE_CHECKING:

@@ -13,16 +13,16 @@ from scipy.special import gammaln
 
 from bnlab.data.variable import Variable
 from bnlab.errors import InputError, check_number
-from bnlab.network import logistic
-from bnlab.network.logistic import fit_logistic, softmax
-from bnlab.network.terms import n_ordered, state_effects, state_shares, trend
+from bnlab.regression import logistic
+from bnlab.regression.logistic import fit_logistic, softmax
+from bnlab.regression.terms import n_ordered, state_effects, state_shares, trend
 
 Prior: TypeAlias = float | Literal["auto"]
 
-STRENGTHS = 2.0 ** np.arange(-1, 12)  # imagined cases in a row. Half a case keeps five that agree below 99%.
+PRIOR_STRENGTHS = 2.0 ** np.arange(-1, 12)  # imagined cases in a row. Half a case keeps five that agree below 99%.
 TEMPERINGS = np.array([0.25, 0.5, 0.75, 1])  # powers of the model's probabilities, for a model that is too sure
 EFFECT_SCALE = 1.5  # an edge of a network is stronger than a usual term of a regression
-MAX_WORK = 20_000_000  # rows × states × coefficients. A larger CPT leans on the overall shares of its states.
+MAX_PRIOR_WORK = 20_000_000  # rows × states × coefficients. A larger CPT leans on the overall shares of its states.
 
 
 def check_prior(prior: Any) -> Prior:
@@ -40,16 +40,18 @@ def imagined_cases(prior: Prior, counts: np.ndarray, family: Sequence[Variable])
     logits = _predicted_by_other_rows(counts, family)
     is_seen = counts.any(axis=-1)
     posterior = softmax(
-        np.ravel([_log_evidence(counts[is_seen], softmax(power * logits[is_seen]), STRENGTHS) for power in TEMPERINGS])
+        np.ravel(
+            [_log_evidence(counts[is_seen], softmax(power * logits[is_seen]), PRIOR_STRENGTHS) for power in TEMPERINGS]
+        )
     ).reshape(len(TEMPERINGS), -1)
-    strength, power = np.exp(posterior.sum(axis=0) @ np.log(STRENGTHS)), posterior.sum(axis=1) @ TEMPERINGS
+    strength, power = np.exp(posterior.sum(axis=0) @ np.log(PRIOR_STRENGTHS)), posterior.sum(axis=1) @ TEMPERINGS
     others = counts.sum() - counts.sum(axis=-1, keepdims=True)  # a prediction is worth no more than its cases
     return np.minimum(strength, others + 1) * softmax(power * logits)
 
 
 def leaning_on(model: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The prior for counts to which a good model was fitted. A row leaves it only as far as many cases demand."""
-    is_seen, strengths = counts.any(axis=-1), 16 * STRENGTHS
+    is_seen, strengths = counts.any(axis=-1), 16 * PRIOR_STRENGTHS
     return np.exp(softmax(_log_evidence(counts[is_seen], model[is_seen], strengths)) @ np.log(strengths)) * model
 
 
@@ -73,7 +75,7 @@ def _predicted_by_other_rows(counts: np.ndarray, family: Sequence[Variable]) -> 
     ]
     n_columns = 1 + sum(coding.shape[1] for coding in codings)
     n_coefficients = n_columns * (n_states - 1)
-    if n_coefficients > logistic.MAX_COEFFICIENTS or rows.size * n_coefficients > MAX_WORK:
+    if n_coefficients > logistic.MAX_COEFFICIENTS or rows.size * n_coefficients > MAX_PRIOR_WORK:
         return np.log((rows.sum(axis=0) - counts).clip(0) + 1 / n_states)
 
     blocks = [coding[states] for coding, states in zip(codings, configurations, strict=True)]

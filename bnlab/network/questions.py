@@ -8,14 +8,14 @@ import numpy as np
 
 from bnlab.data.variable import MISSING
 from bnlab.errors import InputError, check_choice, check_integer, warn
-from bnlab.network import inference, sampling
-from bnlab.network.arrays import Arrays, rows_of
-from bnlab.network.evidence import Evidence
-from bnlab.network.inference import TooLargeError
-from bnlab.network.junction_tree import MAXIMISED, NEEDED, relevant_nodes
+from bnlab.inference import engine, sampling
+from bnlab.inference.arrays import Arrays, rows_of
+from bnlab.inference.engine import TooLargeError
+from bnlab.inference.evidence import Evidence
+from bnlab.inference.junction_tree import MAXIMISED, NEEDED, relevant_nodes
 from bnlab.network.parts import Parts
 
-METHODS = ("auto", "exact", "likelihood_weighting")
+INFERENCE_METHODS = ("auto", "exact", "likelihood_weighting")
 FEW_SAMPLES = 100  # an estimate that rests on fewer is off by 0.05 or so
 MAX_SEPARATE_QUERIES = 100  # in `marginals`; more would cost much more than the rounding that they avoid
 
@@ -26,7 +26,7 @@ class Method:
     """How one call finds its answers: exactly, by likelihood weighting, or ("auto") by the first that is possible."""
 
     def __init__(self, name: str = "auto", samples: int = sampling.SAMPLES, seed: int = 0) -> None:
-        self.name = check_choice("method", name, METHODS)
+        self.name = check_choice("method", name, INFERENCE_METHODS)
         self.samples, self.seed = samples, seed
         self.fewest = math.inf  # the effective samples behind the call's worst estimate
 
@@ -75,7 +75,7 @@ class Method:
 def exact_posterior(evidence: Evidence, query: Sequence[int]) -> np.ndarray:
     """The joint posterior of these variables; zeros if the evidence is impossible."""
     # Only a CPT with a zero can make evidence impossible, so only those count beside what the query needs.
-    return inference.exact_joint(evidence, query, evidence.net.has_zero)[0]
+    return engine.exact_joint(evidence, query, evidence.net.has_zero)[0]
 
 
 def posteriors(evidence: Evidence, queries: Sequence[Sequence[int]], method: Method) -> list[np.ndarray]:
@@ -134,7 +134,7 @@ def _propagate(evidence: Evidence, nodes: list[int], role: int) -> dict[int, np.
     """Up the junction tree and down again: each variable's expected counts in one case, summed over its parents."""
     net, codes = evidence.net, evidence.codes.copy()
     codes[nodes] = np.where(codes[nodes] < 0, role, codes[nodes])
-    counts, _ = inference.expected_counts(net, codes, np.ones(1))
+    counts, _ = engine.expected_counts(net, codes, np.ones(1))
     return {node: rows_of(net, node, counts).sum(axis=0) for node in nodes}
 
 
@@ -145,7 +145,7 @@ def row_posteriors(
     if method.name == "likelihood_weighting":
         found, log_evidence = np.zeros((codes.shape[1], *net.sizes[query])), np.full(codes.shape[1], math.nan)
     else:
-        found, log_evidence = inference.find_posteriors(net, codes, query, scored, may_skip=method.name == "auto")
+        found, log_evidence = engine.find_posteriors(net, codes, query, scored, may_skip=method.name == "auto")
     left = np.flatnonzero(np.isnan(log_evidence))
 
     def exact() -> None:
@@ -153,7 +153,7 @@ def row_posteriors(
             raise TooLargeError
 
     def estimated() -> None:
-        cases, positions = inference.distinct_cases(codes[:, left])
+        cases, positions = engine.distinct_cases(codes[:, left])
         cases[query] = MISSING
         estimates = [method.estimate(Evidence(net, case[:, None]), [query], scored) for case in cases.T]
         for row, position in zip(left, positions, strict=True):
@@ -172,7 +172,7 @@ def sample(evidence: Evidence, n: int, seed: int) -> np.ndarray | None:
 
     def exact() -> np.ndarray | None:
         """The junction tree draws the ancestors of the evidence. Every other variable follows its own CPT."""
-        factors = inference.posterior_factors(evidence)
+        factors = engine.posterior_factors(evidence)
         barren = sampling.cpt_factors(net, net.order[~np.isin(net.order, _ancestors_of(evidence))])
         return None if factors is None else sampling.forward_sample(net, factors + barren, case, n, rng)
 

@@ -23,10 +23,10 @@ from bnlab.errors import (
     listing,
     warn,
 )
-from bnlab.network.arrays import Arrays, flatten, row_sums
+from bnlab.inference.arrays import Arrays, flatten, row_sums
 
 MAX_FLOAT: Any = sys.float_info.max
-ROUNDING = 0.02  # how far from 1 a row may sum: 0.33, 0.33, 0.33 is forgiven
+ROW_SUM_TOLERANCE = 0.02  # how far from 1 a row may sum: 0.33, 0.33, 0.33 is forgiven
 NEGLIGIBLE = 1e-6  # a row this near to 1 is kept as it is, so that answers equal those of other tools on the same file
 
 
@@ -96,8 +96,8 @@ def checked_arrays(nodes: Sequence[Variable], parents: Sequence[Sequence[int]], 
     net = flatten(parents, cpts, order)
     sums, widths = row_sums(net, net.values)
     errors = abs(sums - 1)
-    if not (net.values.min() >= 0 and errors.max() <= ROUNDING + NEGLIGIBLE):
-        is_bad = ~(net.values >= 0) | np.repeat(~(errors <= ROUNDING + NEGLIGIBLE), widths)
+    if not (net.values.min() >= 0 and errors.max() <= ROW_SUM_TOLERANCE + NEGLIGIBLE):
+        is_bad = ~(net.values >= 0) | np.repeat(~(errors <= ROW_SUM_TOLERANCE + NEGLIGIBLE), widths)
         child = np.searchsorted(net.offsets, is_bad.argmax(), "right") - 1
         codes = np.unravel_index(is_bad.argmax() - net.offsets[child], cpts[child].shape)[:-1]
         raise _bad_row(nodes[child], given([nodes[parent] for parent in parents[child]], codes), cpts[child][codes])

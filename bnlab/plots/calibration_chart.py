@@ -9,7 +9,7 @@ from bnlab.plots.charts import line_trace, titled_axis
 from bnlab.plots.figure import Figure, figure, literal
 from bnlab.plots.shapes import BLUE, GREY
 
-COLUMNS, PANEL_HEIGHT = 4, 220
+PANELS_IN_A_ROW, PANEL_HEIGHT = 4, 220
 
 
 def calibration(curves: pd.DataFrame, slopes: pd.Series) -> Figure:
@@ -34,12 +34,15 @@ def calibration(curves: pd.DataFrame, slopes: pd.Series) -> Figure:
     'naive (slope 0.50)'
     """
     methods = list(curves.groupby("method", sort=False))
-    n_columns = max(min(len(methods), COLUMNS), 2)
+    n_columns = max(min(len(methods), PANELS_IN_A_ROW), 2)
     n_rows = math.ceil(len(methods) / n_columns)
     top = min(math.ceil(10 * curves[["predicted", "high"]].max(axis=None)) / 10, 1)  # a rare class fills the panel too
     scale: dict[str, Any] = {"range": [-0.03 * top, 1.03 * top], "nticks": 6}
     traces: list[dict[str, Any]] = []
-    layout: dict[str, Any] = {"height": 60 + n_rows * PANEL_HEIGHT * COLUMNS // max(n_columns, 3), "showlegend": True}
+    layout: dict[str, Any] = {
+        "height": 60 + n_rows * PANEL_HEIGHT * PANELS_IN_A_ROW // max(n_columns, 3),
+        "showlegend": True,
+    }
     for place, (method, points) in enumerate(methods):
         suffix, (row, column) = str(place + 1) if place else "", divmod(place, n_columns)
         slope = f" (slope {slopes[method]:.2f})" if math.isfinite(slopes[method]) else ""

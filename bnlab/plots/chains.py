@@ -15,7 +15,7 @@ from bnlab.plots.shapes import BLUE, GREY, PALETTE, RED, shorten_all
 from bnlab.plots.wording import Labels
 
 HIGHLIGHT, IN_NO_RULE = "most probable chain", "grey: in no rule"
-KINDS = {
+LINK_KINDS = {
     "rule": ("from a rule's condition", Edge(width=2.5)),
     "cause": ("traced upstream", Edge(width=2.5, opacity=0.5)),
     "upstream": ("traced upstream", Edge(width=2.5, opacity=0.5)),
@@ -135,7 +135,7 @@ def _edges(edges: pd.DataFrame) -> tuple[list[Edge], Legend]:
     columns = "source", "target", "kind", "strength", "highlighted", "reversible", "tooltip"
     rows = records(edges, *columns) if len(edges) else []
     drawn = [
-        KINDS[check_choice("kind", kind, KINDS)][1]._replace(
+        LINK_KINDS[check_choice("kind", kind, LINK_KINDS)][1]._replace(
             source=source,
             target=target,
             width=round(1.2 + 3.3 * round(strength, 9), 1),
@@ -145,7 +145,7 @@ def _edges(edges: pd.DataFrame) -> tuple[list[Edge], Legend]:
         )
         for source, target, kind, strength, highlighted, reversible, tip in rows
     ]
-    legend: Legend = dict(KINDS[kind] for kind in KINDS if any(row[2] == kind for row in rows))
+    legend: Legend = dict(LINK_KINDS[kind] for kind in LINK_KINDS if any(row[2] == kind for row in rows))
     if any(edge.highlighted for edge in drawn):
         legend[HIGHLIGHT] = Edge(width=2.5, highlighted=True)
     if any(edge.reversible for edge in drawn):

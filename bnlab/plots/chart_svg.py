@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from bnlab.plots.shapes import GREY, Path, Shape, Text, box, document, group, path, text_width
 
 WIDTH, TOP, BOTTOM = 820, 14, 45
-DASHES = {"dot": "2 3", "dash": "7 4", "dashdot": "7 3 2 3", "longdash": "12 4"}
+DASH_PATTERNS = {"dot": "2 3", "dash": "7 4", "dashdot": "7 3 2 3", "longdash": "12 4"}
 
 Trace = dict[str, Any]
 
@@ -137,7 +137,7 @@ def _grid(x: Axis, y: Axis, labelled: bool) -> list[Shape]:
 
 def _stroke(line: str, trace: Trace) -> Path:
     style = trace.get("line", {"width": 10 if trace["type"] == "bar" else 2})
-    dash = DASHES.get(style.get("dash"), "")
+    dash = DASH_PATTERNS.get(style.get("dash"), "")
     return Path(line, "none", _colour(trace), style.get("width", 2), dash, trace.get("opacity", 1))
 
 

@@ -12,7 +12,7 @@ from bnlab.plots.shapes import BLUE, GREY, ORANGE, PALETTE, shorten_all
 from bnlab.plots.wording import Labels, check_labels, condition
 
 MAX_POINTS, MAX_ROWS = 400, 20  # of a line, and of a bar chart: more cannot be told apart
-SCORES = {
+MEASURE_TITLES = {
     "accuracy": ("accuracy", [0, 0.3]),
     "log_loss": ("log-loss (lower is better)", [0.35, 0.65]),
     "auc": ("AUC", [0.7, 1]),
@@ -187,7 +187,7 @@ def classifier_comparison(table: pd.DataFrame, roc: pd.DataFrame, calibration: p
         return {"xaxis": "x" + suffix, "yaxis": "y" + suffix}
 
     methods = category_axis([literal(method) for method in table.index]) | {"domain": [split, 1]}
-    for column, (title, domain) in SCORES.items():
+    for column, (title, domain) in MEASURE_TITLES.items():
         axes = panel(titled_axis(title, domain=domain, nticks=4), methods | {"showticklabels": column == "accuracy"})
         for place, (method, row) in enumerate(table.iterrows()):
             name, spread = literal(method), {"array": rounded([row[column + "_std"]]), "width": 0}

@@ -7,14 +7,14 @@ from typing import Any
 from bnlab.errors import check_choice
 from bnlab.files import check_path, write_file
 
-SUFFIXES = (".html", ".htm", ".svg", ".png", ".pdf")
+PICTURE_SUFFIXES = (".html", ".htm", ".svg", ".png", ".pdf")
 PNG_SCALE = 3  # pixels of the file for each pixel of the screen: 288 dpi, which prints well
 MAX_PIXELS = 40_000_000  # of a PNG, which takes 4 bytes for each while it is drawn
 
 
 def save_picture(path: Any, svg: Callable[[], str], html: Callable[[], str]) -> None:
     """Save a picture in the format that the path's suffix names. The two functions make its image and its page."""
-    suffix = check_choice("picture format", check_path(path).suffix.lower(), SUFFIXES)
+    suffix = check_choice("picture format", check_path(path).suffix.lower(), PICTURE_SUFFIXES)
     if suffix in (".png", ".pdf"):
         write_file(path, _converted(svg(), suffix))
     else:

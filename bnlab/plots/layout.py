@@ -19,7 +19,7 @@ from bnlab.plots.shapes import Point
 
 PAGE = (880, 820)  # the pixels that a notebook shows at once
 MARGIN, NODE_GAP, LAYER_GAP, PORT_GAP, PART_GAP = 12, 14, 30, 15, 26
-SWEEPS = 24  # down and up the layers, after which the nodes hardly move
+LAYOUT_SWEEPS = 24  # down and up the layers, after which the nodes hardly move
 FEW_LINKS = 120  # up to which trying several orders takes too little time to notice
 
 Link = tuple[int, int]
@@ -151,7 +151,7 @@ def _spread(layers: list[list[int]], steps: list[Link], room: dict[int, float]) 
         pulls[b].append((a, weight))
     span = max(PAGE[0] - 2 * MARGIN, *(sum(room[node] for node in layer) for layer in layers))
     x = dict.fromkeys(room, span / 2)
-    for layer in (layers + layers[::-1]) * (SWEEPS if steps else 0):
+    for layer in (layers + layers[::-1]) * (LAYOUT_SWEEPS if steps else 0):
         weights = [sum(weight for _, weight in pulls[node]) for node in layer]
         sums = [fsum(x[other] * weight for other, weight in pulls[node]) for node in layer]
         wishes = [total / weight for total, weight in zip(sums, weights, strict=True)]

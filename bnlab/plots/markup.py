@@ -3,18 +3,10 @@
 from collections.abc import Sequence
 from html import escape
 
-
-class Safe(str):
-    """HTML that needs no more escaping.
-
-    Examples
-    --------
-    >>> tag("p", Safe("<br>"), "<br>")
-    '<p><br>&lt;br&gt;</p>'
-    """
+from markupsafe import Markup
 
 
-def tag(name: str, *content: object, style: str = "") -> Safe:
+def tag(name: str, *content: object, style: str = "") -> Markup:
     """An HTML element in which text stays text.
 
     Parameters
@@ -35,11 +27,11 @@ def tag(name: str, *content: object, style: str = "") -> Safe:
     >>> tag("p", tag("b", "<5"), " & more")
     '<p><b>&lt;5</b> &amp; more</p>'
     """
-    inner = "".join(part if isinstance(part, Safe) else escape(str(part)) for part in content)
-    return Safe(f'<{name} style="{escape(style)}">{inner}</{name}>' if style else f"<{name}>{inner}</{name}>")
+    inner = "".join(part if isinstance(part, Markup) else escape(str(part)) for part in content)
+    return Markup(f'<{name} style="{escape(style)}">{inner}</{name}>' if style else f"<{name}>{inner}</{name}>")
 
 
-def html_table(header: Sequence[str], rows: Sequence[Sequence[object]], n_left: int) -> Safe:
+def html_table(header: Sequence[str], rows: Sequence[Sequence[object]], n_left: int) -> Markup:
     """An HTML table, or nothing if it has no rows.
 
     Parameters
@@ -60,11 +52,11 @@ def html_table(header: Sequence[str], rows: Sequence[Sequence[object]], n_left: 
     """
     sides = ["text-align:left"] * n_left + ["text-align:right"] * (len(header) - n_left)
 
-    def line(kind: str, cells: Sequence[object]) -> Safe:
+    def line(kind: str, cells: Sequence[object]) -> Markup:
         return tag("tr", *(tag(kind, cell, style=side) for cell, side in zip(cells, sides, strict=True)))
 
     body = [line("td", row) for row in rows]
-    return tag("table", tag("thead", line("th", header)), tag("tbody", *body)) if rows else Safe()
+    return tag("table", tag("thead", line("th", header)), tag("tbody", *body)) if rows else Markup()
 
 
 def passage(*parts: str) -> str:
@@ -84,6 +76,6 @@ def passage(*parts: str) -> str:
     >>> "<p>age &lt; 14</p>" in passage("age < 14")
     True
     """
-    inner = "".join(part if isinstance(part, Safe) else tag("p", part) for part in parts if part)
+    inner = "".join(part if isinstance(part, Markup) else tag("p", part) for part in parts if part)
     # The classes keep a notebook from reading the dollar signs in users' text as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{inner}</div>'

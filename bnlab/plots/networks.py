@@ -19,13 +19,13 @@ MAX_FAN = 10  # edges of the variable that a large graph opens on: more would fi
 SURE = 0.75  # a direction: that of an edge which half of the replicates orient, and the others leave reversible
 REVERSIBLE = "the data cannot orient it"
 ROLES = {"target": RED, "seen": GREEN, "set": PINK, "cut off by the evidence": GREY}
-LOOKS = {
+EDGE_LOOKS = {
     "parent to child": Edge(),
     f"reversible: {REVERSIBLE}": Edge(reversible=True, tip=f"Reversible: {REVERSIBLE}."),
     "either direction": Edge(directed=False, tip="Equivalent networks have this edge in either direction."),
     "cut by setting": Edge(dash="3 5", tip="Cut: what is set no longer depends on its parents."),
 }
-PLAIN, REVERSED, UNDIRECTED, CUT = LOOKS.values()
+PLAIN, REVERSED, UNDIRECTED, CUT = EDGE_LOOKS.values()
 
 Pair = tuple[Hashable, Hashable]
 
@@ -112,7 +112,7 @@ def network_graph(
         )  # a stays above
 
     nodes = [node(name) for name in shown]
-    legend: dict[str, Node | Edge] = {text: look for text, look in LOOKS.items() if look in looks.values()}
+    legend: dict[str, Node | Edge] = {text: look for text, look in EDGE_LOOKS.items() if look in looks.values()}
     legend |= {role: Node(colour=colour) for role, colour in ROLES.items() if role in map(roles.get, shown)}
     if on_path:
         legend["open path"] = Edge(directed=False, highlighted=True)

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from IPython.display import HTML
+from markupsafe import Markup
 from scipy.stats import binomtest
 
 from bnlab.errors import recording
-from bnlab.plots import Safe, percent, tag
+from bnlab.plots.markup import tag
+from bnlab.plots.wording import percent
 from bnlab.report.blocks import block, interval_bar, quoted, span, table
 from bnlab.report.study import STATUS, WEIGHT, Study
 
@@ -191,7 +193,7 @@ class Groups:
         return f"{percent(probability)} (95% interval {span(low, high)})"
 
 
-def _lines(rule: Any) -> Safe:
+def _lines(rule: Any) -> Markup:
     """A rule's conditions, each on its own line; unless a name or state holds the word that joins them."""
     first, *others = parts = rule.premise.split(" AND ")
     lines = [first, *(f" and {part}" for part in others)] if len(parts) == len(rule.conditions) else [rule.premise]

@@ -11,7 +11,8 @@ from IPython.display import HTML
 import bnlab
 from bnlab import Network, plots
 from bnlab.errors import counted
-from bnlab.plots import percent, tag
+from bnlab.plots.markup import tag
+from bnlab.plots.wording import percent
 from bnlab.report.blocks import bars, block, bullets, quoted, table
 from bnlab.report.groups import Groups, why_no_rules
 from bnlab.report.study import Study

@@ -20,7 +20,7 @@ MAX_IN_NETWORK = 100  # predictors: each replicate of a wider network takes minu
 LARGE_COLUMNS, LARGE_CELLS = 50, 1_000_000
 FOLDS, REPLICATES = 10, 100
 FEWER_FOLDS, FEWER_REPLICATES = 5, 40  # the range of 40 answers is the shortest that holds a new one 95% of the time
-UNIT = re.compile(r"(?<![a-z])(year|month|week|day|hour)s?(?![a-z])")
+TIME_UNIT = re.compile(r"(?<![a-z])(year|month|week|day|hour)s?(?![a-z])")
 
 Bins = int | Mapping[Any, Any] | None
 
@@ -169,7 +169,7 @@ def _survival(
     if target not in (None, SURVIVED):
         raise InputError(f"Give either the target {target!r}, or a time, an event and a horizon, but not both.")
     table = bnlab.survival_table(table, time, event, horizon, death=death)
-    units = UNIT.findall(str(time).lower())
+    units = TIME_UNIT.findall(str(time).lower())
     until = f"{horizon:,g} {units[0]}{'s' * (horizon != 1)}" if len(units) == 1 else f"time {horizon:,g}"
     deaths = "1 or true" if death is None else " or ".join(map(str, death if isinstance(death, list) else [death]))
     notes.append(

@@ -6,6 +6,7 @@ from IPython.display import HTML
 
 from bnlab import plots
 from bnlab.errors import counted
+from bnlab.plots.wording import percent
 from bnlab.report.blocks import block, bullets, quoted, table
 from bnlab.report.study import FEWER_FOLDS, PATIENT, Study
 
@@ -43,7 +44,7 @@ class Validation:
         """The table of scores, and what was tested."""
         study, counts = self.study, self.study.class_counts
         rows = [
-            (name, f"{row.accuracy:.0%} ± {plots.percent(row.accuracy_std)}", f"{row.log_loss:.3f}", f"{row.auc:.2f}")
+            (name, f"{row.accuracy:.0%} ± {percent(row.accuracy_std)}", f"{row.log_loss:.3f}", f"{row.auc:.2f}")
             for name, row in self.measures.iterrows()
         ]
         if study.is_survival:

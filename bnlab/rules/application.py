@@ -14,7 +14,7 @@ from bnlab.data.variable import MISSING
 from bnlab.errors import InputError, suggestion
 from bnlab.plots.markup import html_table, passage
 from bnlab.plots.wording import change, percent
-from bnlab.rules.rule import ROUNDING, Question, Rule, Rules, variables_of
+from bnlab.rules.rule import ROUNDING, Rule, RuleProblem, Rules, variables_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +48,7 @@ class NamedRule:
         return f"{text}; {percent(self.probability_fired)} where no earlier rule fits"
 
 
-def name_rule(question: Question, rule: Rule, fired: np.ndarray) -> NamedRule:
+def name_rule(question: RuleProblem, rule: Rule, fired: np.ndarray) -> NamedRule:
     """The rule in the user's words. `fired` is the mass of the cases for which it fires, by the target's state."""
     probability = question.probability(rule)
     return NamedRule(
@@ -103,7 +103,7 @@ class Application:
 
 
 def apply_rules(
-    question: Question, rules: Rules, named: list[NamedRule], figures: pd.DataFrame, table: pd.DataFrame
+    question: RuleProblem, rules: Rules, named: list[NamedRule], figures: pd.DataFrame, table: pd.DataFrame
 ) -> Application:
     """A condition on a missing value is not met. Rows count with their weights, so a censored patient counts once."""
     weights, nodes, variables = read_weights(table), question.parts.nodes, variables_of(rules)

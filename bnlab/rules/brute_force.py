@@ -10,11 +10,11 @@ import pandas as pd
 
 from bnlab.errors import InputError
 from bnlab.evolution.parallel import limits, parallel_map
-from bnlab.network.inference import joint
+from bnlab.inference.engine import joint
 from bnlab.progress import Bar
-from bnlab.rules.rule import Question
+from bnlab.rules.rule import RuleProblem
 
-MAX_RULES = 5_000_000  # to try; each that is kept takes about 400 bytes
+MAX_TRIED_RULES = 5_000_000  # to try; each that is kept takes about 400 bytes
 
 Variables = tuple[int, ...]
 
@@ -54,7 +54,7 @@ def all_rules(
     >>> len(rules), round(float(rules["probability"].mean()), 4)
     (79, 0.962)
     """
-    question = Question(network, target, among, max_conditions, min_probability)
+    question = RuleProblem(network, target, among, max_conditions, min_probability)
     _check_count(question)
     nodes, baseline = question.parts.nodes, question.baseline
     choices = {v: [(nodes[v].name, state) for state in nodes[v].states] for v in question.allowed}
@@ -75,7 +75,7 @@ def all_rules(
     return table.take(len(table) - 1 - order).reset_index(drop=True)
 
 
-def _check_count(question: Question) -> None:
+def _check_count(question: RuleProblem) -> None:
     """Refuse a question that has too many rules. Counting them takes no more than their variables' sizes."""
     sizes = [int(question.parts.sizes[variable]) for variable in question.allowed]
     if question.max_conditions == len(sizes):
@@ -86,15 +86,15 @@ def _check_count(question: Question) -> None:
             by_length[1:] += by_length[:-1] * size
         count = by_length[1:].sum()
     count *= len(question.node.states)
-    if count > MAX_RULES:
+    if count > MAX_TRIED_RULES:
         shown = f"{count:,}" if count < 10**24 else f"about 10^{math.log10(count):.0f}"
         raise InputError(
-            f"There are {shown} rules for {question.node.name!r}, and all_rules tries at most {MAX_RULES:,}. "
+            f"There are {shown} rules for {question.node.name!r}, and all_rules tries at most {MAX_TRIED_RULES:,}. "
             "Narrow them with max_conditions= or among=, or let extract_rules search them."
         )
 
 
-def _joint_tables(question: Question) -> Iterator[tuple[Variables, np.ndarray]]:
+def _joint_tables(question: RuleProblem) -> Iterator[tuple[Variables, np.ndarray]]:
     """P(variables, target) for each set of variables, longest first. Only the longest need inference."""
     allowed, length = question.allowed, question.max_conditions
     longest = list(combinations(allowed, length)) if length else []

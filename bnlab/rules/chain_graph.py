@@ -11,9 +11,9 @@ from bnlab.plots.chains import Box, chain_graph, state_graph
 from bnlab.plots.graph import Graph
 from bnlab.plots.wording import change, percent
 from bnlab.rules.chains import Chain, Chains, Link, before_and_after, movement
-from bnlab.rules.rule import DIGITS, ESTIMATES, Answer, Condition, Question
+from bnlab.rules.rule import DIGITS, ESTIMATES, Answer, Condition, RuleProblem
 
-COLUMNS = ["source", "target", "state", "kind", "strength", "highlighted", "reversible", "tooltip", "leads_to"]
+LINK_COLUMNS = ["source", "target", "state", "kind", "strength", "highlighted", "reversible", "tooltip", "leads_to"]
 
 
 class ChainGraph:
@@ -32,7 +32,7 @@ class ChainGraph:
     bronc = yes → dysp = yes: 81%, up from 44% (45% of cases)
     """
 
-    def __init__(self, question: Question, found: Chains, note: str | None, labels: dict[Any, str]) -> None:
+    def __init__(self, question: RuleProblem, found: Chains, note: str | None, labels: dict[Any, str]) -> None:
         self._question, self._found, self._labels = question, found, labels
         self._reversible = {tuple(map(question.parts.index, edge)) for edge in question.network.reversible}
         self._chains = sorted(
@@ -64,7 +64,7 @@ class ChainGraph:
         It has the variables `source` and `target`, the source's `state`, the edge's `kind` and `strength`, whether it
         is `highlighted` and `reversible`, its `tooltip`, and the state of the rules' target that it `leads_to`.
         """
-        edges = pd.DataFrame(map(self._edge, self._found.links), columns=COLUMNS, dtype=object)
+        edges = pd.DataFrame(map(self._edge, self._found.links), columns=LINK_COLUMNS, dtype=object)
         return edges.astype({"strength": float, "highlighted": bool, "reversible": bool})
 
     @cached_property

@@ -14,11 +14,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from bnlab.rules.rule import DIGITS, ROUNDING, Condition, Question, Rule, Rules
+from bnlab.rules.rule import DIGITS, ROUNDING, Condition, Rule, RuleProblem, Rules
 
 MAX_PATHS = 200  # that are tried in the paper's graph, which can have millions
 MAX_CHAINS = 8  # that start at a condition; a reader takes in no more at one look
-MAX_STEPS = 6  # upstream, for the same reason
+MAX_LINKS_UPSTREAM = 6  # upstream, for the same reason
 SOME = 1.05  # an odds ratio: a state that raises the odds of another by less does not lead to it
 CLEARLY = 1.25  # an odds ratio, as from 44% to 50%: a state that does less hardly moves the target
 
@@ -43,7 +43,7 @@ class Chains(NamedTuple):
     impossible: Chain | None = None  # a path of the paper's graph, without the target
 
 
-def routes(question: Question) -> dict[int, list[list[int]]]:
+def routes(question: RuleProblem) -> dict[int, list[list[int]]]:
     """For each ancestor of the target, the shortest directed path to the target through each of its children."""
     import networkx as nx
 
@@ -55,7 +55,7 @@ def routes(question: Question) -> dict[int, list[list[int]]]:
 # The paper's chains
 
 
-def paper_chains(question: Question, rules: Rules) -> Chains:
+def paper_chains(question: RuleProblem, rules: Rules) -> Chains:
     """Algorithm 3: from each condition of each rule, an edge to each child that is on the way to the target."""
     onward, links, observed = routes(question), [], set()
     for rule in rules:
@@ -68,7 +68,7 @@ def paper_chains(question: Question, rules: Rules) -> Chains:
     return Chains(chains, links, observed, True, impossible)
 
 
-def _read_paths(question: Question, links: list[Link], states: list[int]) -> tuple[list[Chain], Chain | None]:
+def _read_paths(question: RuleProblem, links: list[Link], states: list[int]) -> tuple[list[Chain], Chain | None]:
     """The longest paths of the graph that are possible, each with the state that it favours; and an impossible one."""
     waiting, chains, impossible = deque[Chain]([()]), {}, None
     for _ in range(MAX_PATHS):
@@ -88,7 +88,7 @@ def _read_paths(question: Question, links: list[Link], states: list[int]) -> tup
     return list(chains.values()), impossible
 
 
-def _most_raised(question: Question, variable: int, given: Condition) -> Condition:
+def _most_raised(question: RuleProblem, variable: int, given: Condition) -> Condition:
     before, after = before_and_after(question, given, variable)
     state = int((after - before).round(DIGITS).argmax())
     return Condition(variable, state, state)
@@ -97,7 +97,7 @@ def _most_raised(question: Question, variable: int, given: Condition) -> Conditi
 # The default chains
 
 
-def traced_chains(question: Question, rules: Rules, causes: bool) -> Chains:
+def traced_chains(question: RuleProblem, rules: Rules, causes: bool) -> Chains:
     """The strongest chains from the rules' conditions, and with `causes` the strongest steps upstream of them."""
     kept = _strongest(question, list(_from_conditions(question, rules, CLEARLY if causes else SOME)))
     kept = kept or _strongest(question, list(_from_conditions(question, rules, 1)))
@@ -114,7 +114,7 @@ def traced_chains(question: Question, rules: Rules, causes: bool) -> Chains:
     return Chains(chains, list(dict.fromkeys(links)), {condition for rule in rules for condition in rule.conditions})
 
 
-def _from_conditions(question: Question, rules: Rules, odds: float) -> Iterator[Candidate]:
+def _from_conditions(question: RuleProblem, rules: Rules, odds: float) -> Iterator[Candidate]:
     """The chains from each condition that raises the odds of its rule's state; or, if it has none, a direct link."""
     onward = routes(question)
     for rule in rules:
@@ -126,7 +126,7 @@ def _from_conditions(question: Question, rules: Rules, odds: float) -> Iterator[
             yield from [(chain, rule, "rule") for chain in chains] or [((condition, end), rule, "association")]
 
 
-def _follow(question: Question, way: list[int], rule: Rule) -> Chain | None:
+def _follow(question: RuleProblem, way: list[int], rule: Rule) -> Chain | None:
     """The chain of this rule along a path, built from its end. None if some state on it does not lead to the next."""
     chain: Chain | None = (question.conclusion(rule.state),)
     for variable in reversed(way[:-1]):
@@ -134,7 +134,7 @@ def _follow(question: Question, way: list[int], rule: Rule) -> Chain | None:
     return chain
 
 
-def _step_back(question: Question, parent: int, chain: Chain, rule: Rule, odds: float) -> Chain | None:
+def _step_back(question: RuleProblem, parent: int, chain: Chain, rule: Rule, odds: float) -> Chain | None:
     """The chain with a state of this parent in front, if it raises the odds of both the next state and the end.
 
     That is the rule's own condition if it has one, so no chain contradicts its rule. Otherwise it is the state or the
@@ -146,7 +146,7 @@ def _step_back(question: Question, parent: int, chain: Chain, rule: Rule, odds: 
     return (first, *chain) if is_step else None
 
 
-def _strongest(question: Question, candidates: list[Candidate]) -> list[Candidate]:
+def _strongest(question: RuleProblem, candidates: list[Candidate]) -> list[Candidate]:
     """The strongest chain to each state, and then the strongest of the rest. Of ranges that overlap, one is kept."""
     best, rest = dict[Condition, Candidate](), list[Candidate]()
     for chain, rule, kind in sorted(candidates, key=lambda one: (-strength(question, one[0][0], one[0][-1]), one[0])):
@@ -160,7 +160,7 @@ def _strongest(question: Question, candidates: list[Candidate]) -> list[Candidat
     return [*best.values(), *rest][:MAX_CHAINS]
 
 
-def _trace_upstream(question: Question, starts: list[tuple[Chain, Rule]]) -> list[Chain]:
+def _trace_upstream(question: RuleProblem, starts: list[tuple[Chain, Rule]]) -> list[Chain]:
     """Best-first search backwards from the chains. It returns those that it did not extend further."""
     known = {(chain[0].variable, chain[-1]) for chain, _ in starts}  # these have a chain of their own
     drawn, reached = {variable for variable, _ in known}, {chain[-1] for chain, _ in starts if len(chain) > 1}
@@ -171,7 +171,7 @@ def _trace_upstream(question: Question, starts: list[tuple[Chain, Rule]]) -> lis
                 yield -strength(question, longer[0], longer[-1]), longer, rule
 
     heap, found = sorted(step for start in starts for step in steps(*start)), list[Chain]()
-    while heap and len(found) < MAX_STEPS:
+    while heap and len(found) < MAX_LINKS_UPSTREAM:
         _, chain, rule = heapq.heappop(heap)
         is_mirror = len(chain) == 2 and chain[0].variable in drawn and chain[-1] in reached  # it would say nothing new
         if not is_mirror and not any(_overlap(chain, other) for other in found) and _fits(question, chain, rule):
@@ -182,7 +182,7 @@ def _trace_upstream(question: Question, starts: list[tuple[Chain, Rule]]) -> lis
     return [chain for chain in found if not any(other[1:] == chain for other in found)]
 
 
-def _fits(question: Question, chain: Chain, rule: Rule) -> bool:
+def _fits(question: RuleProblem, chain: Chain, rule: Rule) -> bool:
     """Whether the whole chain raises its end, on enough cases, and can be true together with its rule."""
     state, (posterior, support, _) = chain[-1].first, question.given(tuple(sorted(chain[:-1])))
     if posterior[state] <= question.baseline[state] or support < question.least_support:
@@ -204,7 +204,7 @@ def _links(chain: Chain, kind: str) -> list[Link]:
 # How one state moves another
 
 
-def before_and_after(question: Question, given: Condition, variable: int) -> tuple[np.ndarray, np.ndarray]:
+def before_and_after(question: RuleProblem, given: Condition, variable: int) -> tuple[np.ndarray, np.ndarray]:
     """P(variable) and P(variable | given). One table of the pair serves all their states, in both directions."""
     joint = question.infer(tuple(sorted((given.variable, variable))), ()).posterior
     joint = joint if given.variable < variable else joint.T
@@ -212,19 +212,19 @@ def before_and_after(question: Question, given: Condition, variable: int) -> tup
     return joint.sum(axis=0), after / (after.sum() or 1)
 
 
-def movement(question: Question, given: Condition, effect: Condition) -> tuple[float, float]:
+def movement(question: RuleProblem, given: Condition, effect: Condition) -> tuple[float, float]:
     """P(effect) and P(effect | given)."""
     before, after = before_and_after(question, given, effect.variable)
     return float(before[effect.states].sum()), float(after[effect.states].sum())
 
 
-def raises(question: Question, given: Condition, effect: Condition, odds: float) -> bool:
+def raises(question: RuleProblem, given: Condition, effect: Condition, odds: float) -> bool:
     """Whether seeing one condition multiplies the odds of another by more than this."""
     before, after = movement(question, given, effect)
     return after * (1 - before) > odds * before * (1 - after) + ROUNDING * before
 
 
-def strength(question: Question, given: Condition, effect: Condition) -> float:
+def strength(question: RuleProblem, given: Condition, effect: Condition) -> float:
     """Smyth and Goodman's J-measure of how much a condition raises an effect: common ones count, and decisive ones."""
     before, after = movement(question, given, effect)
     if after <= before:

@@ -9,19 +9,19 @@ from numpy.random import Generator, SeedSequence
 
 from bnlab.rules.counting import RuleCounter
 from bnlab.rules.fitness import N_CASES, Fitness, Gains
-from bnlab.rules.rule import CACHE_SIZE, DIGITS, Conditions, Question, Rule, Rules
+from bnlab.rules.rule import CACHE_SIZE, DIGITS, Conditions, Rule, RuleProblem, Rules
 from bnlab.rules.sample import draw_sample
 
 N_VARIABLES = 128  # that rules may name, the nearest to the target; this bounds the memory of the sample
-CACHE_BYTES = 64_000_000
+RULE_CACHE_BYTES = 64_000_000
 
 
 class Confidence(Fitness):
-    def __init__(self, question: Question, max_rules: int, seed: SeedSequence, beta: float, gamma: float) -> None:
+    def __init__(self, question: RuleProblem, max_rules: int, seed: SeedSequence, beta: float, gamma: float) -> None:
         super().__init__(question, max_rules, seed)
         self.beta, self.gamma = beta, gamma
         size = 8 * int(question.parts.sizes.sum()) * len(question.node.states)  # of one estimate, at most
-        self._estimates = lru_cache(min(CACHE_BYTES // size + 1, CACHE_SIZE))(self._estimate)
+        self._estimates = lru_cache(min(RULE_CACHE_BYTES // size + 1, CACHE_SIZE))(self._estimate)
         self._strengths = lru_cache(CACHE_SIZE)(self.strength)
 
     def strength(self, rule: Rule) -> float:

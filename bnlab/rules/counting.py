@@ -8,8 +8,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from bnlab.compiling import kernel
-from bnlab.network.inference import TooLargeError, joint
-from bnlab.rules.rule import CACHE_SIZE, Condition, Conditions, Question, Rules, variables_of
+from bnlab.inference.engine import TooLargeError, joint
+from bnlab.rules.rule import CACHE_SIZE, Condition, Conditions, RuleProblem, Rules, variables_of
 from bnlab.rules.sample import N_FRESH_CASES, Sample, draw_sample
 
 MAX_JOINT_CELLS = 2**22  # in a joint distribution that `first_met_mass` reads: 34 MB, and about 0.1 s
@@ -18,7 +18,7 @@ MAX_JOINT_CELLS = 2**22  # in a joint distribution that `first_met_mass` reads: 
 class RuleCounter:
     """Counts on a sample. `choices` lists the conditions that a rule can be given, on all the sample's variables."""
 
-    def __init__(self, question: Question, sample: Sample, ranges: bool = False) -> None:
+    def __init__(self, question: RuleProblem, sample: Sample, ranges: bool = False) -> None:
         self.sample, self.ranges = sample, ranges
         self.choices: list[Condition] = []
         self.span: dict[int, slice] = {}  # where each variable's conditions are in `choices`
@@ -70,7 +70,7 @@ class RuleCounter:
         return np.packbits(is_met, bitorder="little").view(np.int64)
 
 
-def first_met_mass(question: Question, rules: Rules) -> np.ndarray:
+def first_met_mass(question: RuleProblem, rules: Rules) -> np.ndarray:
     """P(a case meets this rule and no earlier one, state of the target): [rule, state]. The last row is for no rule.
 
     It is exact if the joint distribution of the variables that the rules name is small enough to write out.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator, SeedSequence
 
 from bnlab.rules.counting import RuleCounter
-from bnlab.rules.rule import CACHE_SIZE, Conditions, Question, Rule, Rules, connected
+from bnlab.rules.rule import CACHE_SIZE, Conditions, Rule, RuleProblem, Rules, connected
 
 N_CASES = 20_000  # in the search's sample; a rule that holds for 1% of them is then measured on 200
 N_NEARBY = 64  # variables that are looked at besides the target's blanket; those farther away tell next to nothing
@@ -20,7 +20,7 @@ Gains: TypeAlias = Callable[[Conditions], tuple[np.ndarray, np.ndarray]]
 class Fitness(ABC):
     """A way to score sets of rules. It scores a set as `repair` returns it."""
 
-    def __init__(self, question: Question, max_rules: int, seed: SeedSequence) -> None:
+    def __init__(self, question: RuleProblem, max_rules: int, seed: SeedSequence) -> None:
         self.question, self.max_rules, self._seed = question, max_rules, seed
         self.of = lru_cache(CACHE_SIZE)(self.score)
 

@@ -16,11 +16,11 @@ from numpy.random import Generator, SeedSequence
 
 from bnlab.compiling import kernel
 from bnlab.data.information import information
-from bnlab.network.inference import TooLargeError
+from bnlab.inference.engine import TooLargeError
 from bnlab.network.separation import with_ancestors
 from bnlab.rules.counting import RuleCounter, first_met_mass
 from bnlab.rules.fitness import N_CASES, Fitness, Gains
-from bnlab.rules.rule import CACHE_SIZE, DIGITS, ROUNDING, Conditions, Question, Rule, Rules, variables_of, without
+from bnlab.rules.rule import CACHE_SIZE, DIGITS, ROUNDING, Conditions, Rule, RuleProblem, Rules, variables_of, without
 from bnlab.rules.sample import N_FRESH_CASES, draw_sample, sample_with_posteriors
 
 N_INSIDE = 24  # variables of the blanket that rules may name: two for each of 12 rules. More rules get more.
@@ -55,7 +55,7 @@ def predict(posterior: np.ndarray, baseline: np.ndarray) -> Prediction:
 
 
 class Information(Fitness):
-    def __init__(self, question: Question, max_rules: int, seed: SeedSequence) -> None:
+    def __init__(self, question: RuleProblem, max_rules: int, seed: SeedSequence) -> None:
         super().__init__(question, max_rules, seed)
         self._mass = lru_cache(CACHE_SIZE)(
             lambda conditions: self.counter.mass(self.counter.cover(conditions)[None])[0]
@@ -171,11 +171,11 @@ class Information(Fitness):
         return all(self._ancestors(variable).isdisjoint(self._ancestors(other)) for other in others)
 
 
-def predict_exactly(question: Question, conditions: Conditions) -> Prediction:
+def predict_exactly(question: RuleProblem, conditions: Conditions) -> Prediction:
     return predict(question.given(conditions).posterior, question.baseline)
 
 
-def measure(question: Question, rules: Rules, rng: Generator) -> tuple[float, float]:
+def measure(question: RuleProblem, rules: Rules, rng: Generator) -> tuple[float, float]:
     """On fresh cases: the information in the rules, and the most that rules on the allowed variables can hold."""
     exact, named = cache(partial(predict_exactly, question)), variables_of(rules)
     rules = _strongest_first(rules, exact)

@@ -10,10 +10,10 @@ import pandas as pd
 
 from bnlab.data.cases import Cases
 from bnlab.errors import InputError, check_integer, check_number
-from bnlab.network.inference import TooLargeError, joint
+from bnlab.inference.engine import TooLargeError, joint
+from bnlab.inference.sampling import sample_codes
 from bnlab.network.model import as_network, parts_of
 from bnlab.network.parts import Parts
-from bnlab.network.sampling import sample_codes
 from bnlab.network.separation import with_ancestors
 from bnlab.plots.wording import percent
 
@@ -57,7 +57,7 @@ class Answer(NamedTuple):
     is_estimate: bool  # the network was too large for an exact answer, so it was sampled
 
 
-class Question:
+class RuleProblem:
     """A network, a target, and the limits within which rules about it are sought."""
 
     def __init__(
@@ -158,7 +158,7 @@ class Question:
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle leaves out the cache."""
         limits = self.max_conditions or None, self.min_probability, self.min_cases
-        return Question, (self.network, self.node.name, self.parts.names(self.allowed) or None, *limits)
+        return RuleProblem, (self.network, self.node.name, self.parts.names(self.allowed) or None, *limits)
 
     def _infer(self, variables: tuple[int, ...], conditions: Conditions) -> Answer:
         findings: dict[int, Any] = {variable: first for variable, first, _ in conditions}

@@ -14,7 +14,7 @@ from bnlab.data.spreadsheet import inert
 from bnlab.errors import InputError, check_choice, check_integer, listing
 from bnlab.evolution.search import Generation, as_history
 from bnlab.files import write_file
-from bnlab.network.inference import TooLargeError
+from bnlab.inference.engine import TooLargeError
 from bnlab.network.model import Network
 from bnlab.plots.markup import html_table, passage
 from bnlab.plots.wording import Labels, change, check_labels, percent
@@ -23,7 +23,7 @@ from bnlab.rules.chain_graph import ChainGraph
 from bnlab.rules.chains import paper_chains, traced_chains
 from bnlab.rules.counting import first_met_mass
 from bnlab.rules.information import measure, predict
-from bnlab.rules.rule import ESTIMATES, ROUNDING, Question, Rule, Rules
+from bnlab.rules.rule import ESTIMATES, ROUNDING, Rule, RuleProblem, Rules
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -43,7 +43,7 @@ class RuleSet(Sequence[NamedRule]):
 
     def __init__(
         self,
-        question: Question,
+        question: RuleProblem,
         rules: Rules,
         generations: list[Generation],
         seed: np.random.SeedSequence,

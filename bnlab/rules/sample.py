@@ -13,15 +13,15 @@ from numpy.random import Generator
 
 from bnlab.data.variable import MISSING
 from bnlab.errors import InputError
-from bnlab.network.inference import distinct_cases, find_posteriors
+from bnlab.inference.engine import distinct_cases, find_posteriors
 from bnlab.network.parts import Parts
 from bnlab.network.separation import with_ancestors
-from bnlab.rules.rule import Question
+from bnlab.rules.rule import RuleProblem
 
-MAX_CELLS = 2**24  # cases × a variable's states × the target's states, while that variable is drawn: 130 MB
+MAX_DRAW_CELLS = 2**24  # cases × a variable's states × the target's states, while that variable is drawn: 130 MB
 MAX_CODES = 2**25  # cases × variables: 70 MB
 N_FRESH_CASES = 40_000  # on which a result is measured: the error of a share is then below 0.3 points
-MIN_CASES = 1000  # fewer cannot tell one rule from another
+MIN_SAMPLED = 1000  # fewer cannot tell one rule from another
 INFERENCE_BUDGET = 25_000_000  # for the cases of one sample, in the units of `_inference_cost`: about half a second
 RARE = 0.02  # a state that is rarer has too few cases in a plain sample, so more are drawn before the target
 MOST_EXTRA = 8  # at most so many times more, to bound the time
@@ -46,18 +46,19 @@ class Sample(NamedTuple):
         return np.stack([np.bincount(groups, column) for column in self.mass.T], axis=1)
 
 
-def draw_sample(question: Question, variables: list[int], size: int, rng: Generator) -> Sample:
+def draw_sample(question: RuleProblem, variables: list[int], size: int, rng: Generator) -> Sample:
     """At most `size` cases of these variables."""
     parts, target = question.parts, question.target
     order = _ancestors_first(parts, [target, *variables])
     widest = max(order, key=lambda variable: parts.sizes[variable] * (variable != target))
-    room = MAX_CELLS // (len(question.baseline) * int(parts.sizes[widest]))
-    if room < MIN_CASES:
+    room = MAX_DRAW_CELLS // (len(question.baseline) * int(parts.sizes[widest]))
+    if room < MIN_SAMPLED:
         raise InputError(
             f"{question.node.name!r} and {parts.nodes[widest].name!r} have too many states for rules: "
-            f"the product of their numbers of states may be at most {MAX_CELLS // MIN_CASES:,}. Group some states."
+            f"the product of their numbers of states may be at most {MAX_DRAW_CELLS // MIN_SAMPLED:,}. "
+            "Group some states."
         )
-    room = min(room, max(MAX_CODES // len(order), MIN_CASES))
+    room = min(room, max(MAX_CODES // len(order), MIN_SAMPLED))
     extra = np.clip(RARE / question.baseline[question.baseline > 0].min(), 1, MOST_EXTRA)
     sampler = _Sampler(question, min(int(size * extra), room), rng)
     for variable in order:
@@ -69,7 +70,7 @@ def draw_sample(question: Question, variables: list[int], size: int, rng: Genera
     return Sample(variables, codes, np.ascontiguousarray(sampler.mass[: len(question.baseline)].T))
 
 
-def sample_with_posteriors(question: Question, variables: list[int], size: int, rng: Generator) -> Sample:
+def sample_with_posteriors(question: RuleProblem, variables: list[int], size: int, rng: Generator) -> Sample:
     """A sample whose mass follows P(target | these variables) exactly, whatever else was drawn along with them.
 
     Where the variables leave out part of the blanket, each case needs inference, so there may be fewer cases.
@@ -77,7 +78,7 @@ def sample_with_posteriors(question: Question, variables: list[int], size: int, 
     parts = question.parts
     sample = draw_sample(question, variables, size, rng).over(variables)
     if not question.holds_blanket(variables):
-        affordable = max(INFERENCE_BUDGET // _inference_cost(question, variables), MIN_CASES)
+        affordable = max(INFERENCE_BUDGET // _inference_cost(question, variables), MIN_SAMPLED)
         if len(sample.mass) > affordable:
             sample = draw_sample(question, variables, affordable, rng).over(variables)
     codes = np.full((len(parts.nodes), len(sample.mass)), MISSING, np.int16)
@@ -97,7 +98,7 @@ def _ancestors_first(parts: Parts, variables: list[int]) -> list[int]:
     return list(listed)
 
 
-def _inference_cost(question: Question, known: list[int]) -> int:
+def _inference_cost(question: RuleProblem, known: list[int]) -> int:
     """Roughly the work for one case: the square of the unknown variables, and the unknown cells of the target's CPT."""
     parts = question.parts
     unknown = with_ancestors(parts.graph, [question.target, *known]) - set(known)
@@ -107,7 +108,7 @@ def _inference_cost(question: Question, known: list[int]) -> int:
 class _Sampler:
     """Cases that grow by one variable at a time, parents first: sequential importance sampling."""
 
-    def __init__(self, question: Question, size: int, rng: Generator) -> None:
+    def __init__(self, question: RuleProblem, size: int, rng: Generator) -> None:
         self.question, self.size, self.rng = question, size, rng
         self.codes: dict[int, np.ndarray] = {}
         self.mass = np.ones((1, 1))  # [row, case]; once the target is in, there is a row for each of its states

@@ -13,10 +13,10 @@ from bnlab.rules.confidence import Confidence
 from bnlab.rules.genetic import RuleGA
 from bnlab.rules.guided import GuidedRuleGA
 from bnlab.rules.information import Information
-from bnlab.rules.rule import Question
+from bnlab.rules.rule import RuleProblem
 from bnlab.rules.rule_set import RuleSet
 
-METHODS = {"guided": GuidedRuleGA, "paper": RuleGA}
+RULE_SEARCHES = {"guided": GuidedRuleGA, "paper": RuleGA}
 FITNESSES = ("information", "confidence")
 FIRST_POPULATIONS = ("network", "uniform")
 MAX_RULES = 200
@@ -88,19 +88,19 @@ class RuleSearch(Search):
         local_rounds: int = 12,
         **settings: Any,
     ) -> None:
-        is_paper = check_choice("method", method, METHODS) == "paper"
+        is_paper = check_choice("method", method, RULE_SEARCHES) == "paper"
         if fitness is not None and check_choice("fitness", fitness, FITNESSES) == "information" and is_paper:
             raise InputError("The method 'paper' has the fitness 'confidence'. For 'information', choose 'guided'.")
         if min_cases is None:
             min_cases = 0 if is_paper else MIN_CASES
-        question = Question(network, target, among, max_conditions, min_probability, min_cases)
+        question = RuleProblem(network, target, among, max_conditions, min_probability, min_cases)
         search_seed, self._fresh_seed = np.random.SeedSequence(Settings.of({}, settings).seed).spawn(2)
         common = question, check_integer("max_rules", max_rules, 1, MAX_RULES), search_seed
         generality = check_number("beta", beta, 0, 1), check_number("gamma", gamma, 0, 100)
         self._fitness = (
             Confidence(*common, *generality) if is_paper or fitness == "confidence" else Information(*common)
         )
-        algorithm = METHODS[method](
+        algorithm = RULE_SEARCHES[method](
             self._fitness,
             uniform=check_choice("first population", first_population, FIRST_POPULATIONS) == "uniform",
             alpha=check_number("alpha", alpha, 0, 100),

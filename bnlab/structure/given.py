@@ -14,8 +14,8 @@ from bnlab.network.fitting import fit_cases
 from bnlab.network.model import Network, as_network, parts_of
 from bnlab.network.parts import parent_lists
 from bnlab.network.priors import Prior
-from bnlab.network.regression import can_regress, regress
 from bnlab.network.validation import check_edges
+from bnlab.regression.stepwise import can_regress, regress
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.problem import LearningProblem, read_experiment
 from bnlab.structure.result import StructureResult, problem_of

@@ -13,18 +13,18 @@ from bnlab.data.cases import Cases
 from bnlab.data.variable import MISSING
 from bnlab.evolution.parallel import limits, out_of_time
 from bnlab.evolution.search import Search
-from bnlab.network.inference import distinct_cases
+from bnlab.inference.engine import distinct_cases
 from bnlab.progress import Bar
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import parents_in
-from bnlab.structure.learner import Task
-from bnlab.structure.memetic import MemeticGA
+from bnlab.structure.learners.learner import Task
+from bnlab.structure.learners.memetic import MemeticGA
 from bnlab.structure.scores import make_scorer
 
 COPIES = 30_000  # of all the incomplete rows together, unless there are more such rows
-BATCH = 2**18  # missing values × states that are weighed at a time
+GIBBS_BATCH = 2**18  # missing values × states that are weighed at a time
 ROUNDS = 8  # the network has settled by then
-SWEEPS = 3  # of Gibbs sampling in a round
+GIBBS_SWEEPS = 3  # of Gibbs sampling in a round
 
 
 def completed(cases: Cases, n_jobs: int = -1, progress: bool = False) -> Cases:
@@ -42,7 +42,7 @@ def completed(cases: Cases, n_jobs: int = -1, progress: bool = False) -> Cases:
             problem = MemeticGA(Task(make_scorer(table, "auto"), Constraints.of(table)))
             search = Search(problem, population=2, offspring=2, n_jobs=n_jobs, progress=False)
             parents = parents_in(len(unknown), search.step().generations[-1].solution)
-            for _ in range(SWEEPS):
+            for _ in range(GIBBS_SWEEPS):
                 if not out_of_time():
                     _draw_from_blankets(table, unknown, parents, rng)
             bar.show(done + 1)
@@ -88,7 +88,7 @@ def _draw_from_blankets(table: Cases, unknown: list[np.ndarray], parents: list[l
             for k, member in enumerate(family):
                 factors[member].append((cells, logs, int(sizes[family[k + 1 :]].prod())))
     for variable, all_rows in enumerate(unknown):
-        step = BATCH // sizes[variable]
+        step = GIBBS_BATCH // sizes[variable]
         for rows in (all_rows[start : start + step] for start in range(0, len(all_rows), step)):
             shifts = np.arange(sizes[variable])[:, None] - codes[variable, rows]  # [state, row]
             log_odds = sum(logs[cells[rows] + stride * shifts] for cells, logs, stride in factors[variable])

@@ -14,8 +14,8 @@ import pandas as pd
 
 from bnlab.data.cases import Bins, Cases, read_columns
 from bnlab.data.columns import Column
-from bnlab.network.regression import Regression, regress
-from bnlab.network.selection import MAX_CELLS, FamilyLimits
+from bnlab.regression.selection import MAX_OUTCOME_CELLS, FamilyLimits
+from bnlab.regression.stepwise import Regression, regress
 from bnlab.structure.constraints import Constraints
 
 NARROW_INTERVALS = 20  # steps of 5% of the cases
@@ -111,6 +111,6 @@ def _merge(numbers: list[_Intervals], regression: Regression, n_classes: int) ->
         dropped = {one.variable: len(cases.variables[one.variable].cut_points) - len(one.cut_points) for one in numbers}
         return int(n_classes) * math.prod(int(cases.sizes[k]) - dropped.get(k, 0) for k in regression.parents)
 
-    while n_cells() > MAX_CELLS and (long := [number for number in numbers if len(number.masses) > 2]):
+    while n_cells() > MAX_OUTCOME_CELLS and (long := [number for number in numbers if len(number.masses) > 2]):
         # Of n intervals, one fewer saves an nth of the cells.
         min(long, key=lambda number: min(number.losses()) * len(number.masses)).drop_weakest_cut_point()

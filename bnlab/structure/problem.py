@@ -14,11 +14,12 @@ from bnlab.network.equivalence import reversible_edges
 from bnlab.network.fitting import fit_cases
 from bnlab.network.model import Network
 from bnlab.network.priors import Prior, check_prior
-from bnlab.network.regression import regress
+from bnlab.regression.stepwise import can_regress, regress
 from bnlab.structure.cache import make_cache
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import parents_in
 from bnlab.structure.missing import completed
+from bnlab.structure.outcome import choose_family
 from bnlab.structure.scores import Scorer, family_score, make_scorer, on_scorers_grid
 
 
@@ -53,10 +54,12 @@ class LearningProblem:
     score: str = "auto"
     prior: Prior = "auto"
     ess: float = 1.0
-    outcome: int | None = None  # the variable whose CPT comes from a regression
-    outcome_parents: Sequence[int] = ()  # they are chosen first, and the search has no say in them
+    order: np.ndarray | None = None  # the user's, which the constraints already enforce
     n_jobs: int = -1
     progress: bool = False
+    outcome: int | None = None  # the variable whose CPT comes from a regression
+    outcome_parents: Sequence[int] = ()  # they are chosen first, and the search has no say in them
+    is_replicate: bool = False
     _regressions: dict[tuple[int, ...], tuple[np.ndarray, int]] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -64,7 +67,23 @@ class LearningProblem:
         """The cases that are scored: those of the table, with any missing values filled in."""
         return completed(self.cases, self.n_jobs, self.progress)
 
-    def for_search(self, entries: float | None, is_replicate: bool) -> tuple[Scorer, Constraints]:
+    def settled(self, table: pd.DataFrame, outcome: Hashable, bins: Bins, missing: str) -> "LearningProblem":
+        """The problem with all that is chosen before a search: the outcome's parents, and their cut points."""
+        if self.score != "auto" or outcome is None or not can_regress(self.cases, self.cases.index(outcome)):
+            return self
+        position = self.cases.index(outcome)
+        cases, parents = choose_family(table, self.cases, position, self.constraints, bins, missing)
+        return replace(self, cases=cases, outcome=position, outcome_parents=parents)
+
+    def of_replicate(self, cases: Cases) -> "LearningProblem":
+        """The same problem on a replicate's cases. It keeps the cut points, and chooses the outcome's parents anew."""
+        problem = replace(self, cases=cases, n_jobs=1, progress=False, is_replicate=True)
+        if self.outcome is None:
+            return problem
+        _, parents = choose_family(None, cases, self.outcome, self.constraints, None, "unknown")
+        return replace(problem, outcome_parents=parents)
+
+    def for_search(self, entries: float | None) -> tuple[Scorer, Constraints]:
         """What a search works with. To it the outcome has no parents, but the score that its chosen parents earn.
 
         Nobody sees a replicate's score, so it is spared the second regression that this takes.
@@ -72,7 +91,7 @@ class LearningProblem:
         scorer = make_scorer(self.complete, self.score, self.ess, entries)
         if self.outcome is None:
             return scorer, self.constraints
-        if not is_replicate:
+        if not self.is_replicate:
             alone = family_score(scorer._replace(cache=make_cache(1)), self.outcome, np.empty(0, np.int64))
             scorer.bonus[self.outcome] = self._family_score(scorer, self.outcome, self.outcome_parents) - alone
         allowed, required = self.constraints.allowed.copy(), self.constraints.required.copy()

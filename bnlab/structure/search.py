@@ -1,12 +1,12 @@
 """Learning a structure from a table, by any method."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from bnlab.data.cases import Bins, Cases, Edge
+from bnlab.data.cases import Bins, Edge
 from bnlab.errors import InputError, check_choice
 from bnlab.evolution.algorithm import Algorithm
 from bnlab.evolution.parallel import limits
@@ -14,24 +14,22 @@ from bnlab.evolution.search import Search
 from bnlab.evolution.settings import Settings
 from bnlab.keywords import passes_keywords_to
 from bnlab.network.priors import Prior
-from bnlab.network.regression import can_regress
-from bnlab.structure import exact
 from bnlab.structure.constraints import Constraints, read_order
-from bnlab.structure.hill_climb import HillClimbing
-from bnlab.structure.k2 import K2
-from bnlab.structure.learner import MAX_VARIABLES, Task, check_width
-from bnlab.structure.matrix import MatrixGA
-from bnlab.structure.memetic import MemeticGA
-from bnlab.structure.ordering import OrderingGA
-from bnlab.structure.outcome import choose_family
-from bnlab.structure.pc import PC
+from bnlab.structure.learners import exact
+from bnlab.structure.learners.hill_climb import HillClimbing
+from bnlab.structure.learners.k2 import K2
+from bnlab.structure.learners.learner import MAX_SEARCH_VARIABLES, Task, check_width
+from bnlab.structure.learners.matrix import MatrixGA
+from bnlab.structure.learners.memetic import MemeticGA
+from bnlab.structure.learners.ordering import OrderingGA
+from bnlab.structure.learners.pc import PC
 from bnlab.structure.problem import LearningProblem, prior_under, read_experiment
 from bnlab.structure.result import StructureResult
 from bnlab.structure.scores import check_score
 
 Edges = Iterable[Edge]
 
-METHODS: dict[str, Callable[..., Algorithm]] = {
+LEARNERS: dict[str, Callable[..., Algorithm]] = {
     "memetic": MemeticGA,
     "matrix": MatrixGA,
     "ordering": OrderingGA,
@@ -91,7 +89,7 @@ class StructureSearch(Search):
 
     def __init__(
         self,
-        table: pd.DataFrame | Cases,
+        table: pd.DataFrame,
         method: str = "memetic",
         *,
         outcome: Hashable = None,
@@ -110,34 +108,26 @@ class StructureSearch(Search):
         alpha: float = 0.05,
         **settings: Any,
     ) -> None:
-        learner, given = METHODS[check_choice("method", method, METHODS)], Settings.of({}, settings)
-        check_score(score, ess)
-        prior = prior_under(score, prior)
+        check_choice("method", method, LEARNERS)
+        given = Settings.of({}, settings)
         if local_search and method != "matrix":
             raise InputError(f"local_search=True is for the method 'matrix', not {method!r}.")
         if interventions is not None and method == "pc":
             raise InputError("The method 'pc' cannot use interventions. Choose a method that has a score.")
 
-        cases = table if isinstance(table, Cases) else read_experiment(table, bins, missing, interventions)
-        check_width(cases, method, exact.MAX_VARIABLES if method == "exact" else MAX_VARIABLES)
+        cases = read_experiment(table, bins, missing, interventions)
+        check_width(cases, method, exact.MAX_EXACT_VARIABLES if method == "exact" else MAX_SEARCH_VARIABLES)
         positions = None if order is None else read_order(cases, order)
         knowledge = {"required": required, "forbidden": forbidden, "tiers": tiers, "outcome": outcome}
         constraints = Constraints.of(cases, **knowledge, order=positions, max_parents=max_parents)
-        problem = LearningProblem(cases, constraints, score, prior, ess, n_jobs=given.n_jobs, progress=given.progress)
-        if method == "pc":  # it has no score and no regression, and its tests need no complete table
-            self._method, self._problem = method, problem
-            super().__init__(learner(cases, constraints, alpha), **settings)
-            return
-        if score == "auto" and outcome is not None and can_regress(cases, cases.index(outcome)):
-            raw = None if isinstance(table, Cases) else table
-            cases, parents = choose_family(raw, cases, cases.index(outcome), constraints, bins, missing)
-            problem = replace(problem, cases=cases, outcome=cases.index(outcome), outcome_parents=parents)
-
-        with limits(given.time_limit and given.time_limit / 2):  # filling in missing values leaves half of the time
-            entries = 2 ** (len(cases.variables) + 1) if method == "exact" else None
-            scorer, searched = problem.for_search(entries, is_replicate=isinstance(table, Cases))
+        check_score(score, ess)
+        problem = LearningProblem(
+            cases, constraints, score, prior_under(score, prior), ess, positions, given.n_jobs, given.progress
+        )
+        if method != "pc":  # it has no score and no regression, and its tests need no complete table
+            problem = problem.settled(table, outcome, bins, missing)
         self._method, self._problem = method, problem
-        super().__init__(learner(Task(scorer, searched, positions, bool(local_search))), **settings)
+        super().__init__(_learner(problem, method, given, local_search, alpha), **settings)
 
     @property
     def result(self) -> StructureResult:
@@ -146,7 +136,7 @@ class StructureSearch(Search):
 
 
 @passes_keywords_to(StructureSearch)
-def learn(table: pd.DataFrame | Cases, method: str = "memetic", **options: Any) -> StructureResult:
+def learn(table: pd.DataFrame, method: str = "memetic", **options: Any) -> StructureResult:
     """Learn a Bayesian network from a table.
 
     Parameters
@@ -172,3 +162,22 @@ def learn(table: pd.DataFrame | Cases, method: str = "memetic", **options: Any) 
     """
     with limits(Settings.of({}, {"time_limit": options.get("time_limit")}).time_limit):  # reading the table counts too
         return StructureSearch(table, method, **options).run().result
+
+
+def search_structure(
+    problem: LearningProblem, method: str, *, local_search: bool = False, alpha: float = 0.05, **settings: Any
+) -> np.ndarray:
+    """The best structure for a problem that is posed already, as that of a replicate is."""
+    given = Settings.of({}, settings)
+    with limits(given.time_limit):
+        search = Search(_learner(problem, method, given, local_search, alpha), **settings).run()
+    return problem.with_outcome(search.generations[-1].solution)
+
+
+def _learner(problem: LearningProblem, method: str, settings: Settings, local_search: bool, alpha: float) -> Algorithm:
+    if method == "pc":
+        return PC(problem.cases, problem.constraints, alpha)
+    with limits(settings.time_limit and settings.time_limit / 2):  # filling in missing values leaves half of the time
+        entries = 2 ** (len(problem.cases.variables) + 1) if method == "exact" else None
+        scorer, constraints = problem.for_search(entries)
+    return LEARNERS[method](Task(scorer, constraints, problem.order, bool(local_search)))

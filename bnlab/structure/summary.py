@@ -9,7 +9,7 @@ from bnlab.data.cases import FOLLOW_UP, WEIGHT, Bins, read_cases, read_columns, 
 from bnlab.data.columns import LeftOut
 from bnlab.data.variable import plain
 from bnlab.errors import recording
-from bnlab.network.regression import can_regress
+from bnlab.regression.stepwise import can_regress
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.outcome import choose_family
 

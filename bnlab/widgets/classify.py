@@ -11,12 +11,12 @@ import bnlab
 from bnlab import plots
 from bnlab.errors import InputError, check_choice, listing, warn
 from bnlab.widgets.code import call, literal
-from bnlab.widgets.fields import Field, Number, Variable, columns_of, set_visible
+from bnlab.widgets.fields import Field, Number, VariableChoice, columns_of, set_visible
 from bnlab.widgets.jobs import SHOWING, Job, Show
 from bnlab.widgets.panel import Panel, with_keywords_of
 from bnlab.widgets.views import GraphView, PlotView, Saver, TableView, network_files
 
-METHODS = {
+CLASSIFIER_CHOICES = {
     "selective": "Recommended: a GA that picks the features and the edges among them",
     "outcome": "The network that Learn finds for this outcome",
     "naive": "Naive Bayes: each feature depends on the class alone",
@@ -27,8 +27,8 @@ METHODS = {
 }
 QUICK = ["selective", "naive", "tan"]
 BASELINES = {"logistic": "Logistic regression has no network.", "majority": "The majority needs no feature."}
-MEASURES = {"accuracy": "Accuracy", "log_loss": "Log-loss", "auc": "AUC", "brier": "Brier score"}
-SPREADS = {name: f"{name}_std" for name in MEASURES} | {"calibration_slope": "calibration_slope_se"}
+MEASURE_LABELS = {"accuracy": "Accuracy", "log_loss": "Log-loss", "auc": "AUC", "brier": "Brier score"}
+SPREADS = {name: f"{name}_std" for name in MEASURE_LABELS} | {"calibration_slope": "calibration_slope_se"}
 
 
 class Methods(Field):
@@ -37,7 +37,7 @@ class Methods(Field):
     def build(self) -> Any:
         self.boxes = {
             name: ui.Checkbox(name in QUICK, description=name, tooltip=tip, indent=False, layout={"width": "95px"})
-            for name, tip in METHODS.items()
+            for name, tip in CLASSIFIER_CHOICES.items()
         }
         return ui.HBox(list(self.boxes.values()), layout={"flex_flow": "row wrap"})
 
@@ -46,7 +46,7 @@ class Methods(Field):
 
     def set(self, value: Any) -> None:
         chosen = [value] if isinstance(value, str) else value
-        chosen = [check_choice("method", name, [*METHODS, *BASELINES]) for name in chosen]
+        chosen = [check_choice("method", name, [*CLASSIFIER_CHOICES, *BASELINES]) for name in chosen]
         for name, box in self.boxes.items():
             box.value = name in chosen
 
@@ -76,7 +76,7 @@ class ClassifyPanel(Panel):
 
     def __init__(self, table: pd.DataFrame | None = None, target: Hashable = None, **first: Any) -> None:
         fields = [
-            Variable("target", "Target", "The class to predict."),
+            VariableChoice("target", "Target", "The class to predict."),
             Methods("methods", "Methods", "Beside logistic regression, and the majority."),
             Number("cv", "Folds", "Each is tested on in turn."),
             Number("seed", "Seed", "For the folds and the GAs."),
@@ -117,7 +117,7 @@ class ClassifyPanel(Panel):
         def show() -> None:
             self._clear()
             self.plot.show(figure)
-            self.table.show(["Method", *MEASURES.values(), "Calibration slope"], rows)
+            self.table.show(["Method", *MEASURE_LABELS.values(), "Calibration slope"], rows)
             self._publish(result, lines, {}, status)
             self.table.selected = table.index.get_loc(best)
 

@@ -10,8 +10,9 @@ import ipywidgets as ui
 import pandas as pd
 
 import bnlab
-from bnlab import datasets, plots
+from bnlab import datasets
 from bnlab.errors import InputError, check_choice, check_integer, counted, warn
+from bnlab.plots.shapes import shorten, shorten_all
 from bnlab.widgets.code import call
 from bnlab.widgets.fields import (
     Choice,
@@ -22,7 +23,7 @@ from bnlab.widgets.fields import (
     Several,
     SeveralValues,
     Values,
-    Variable,
+    VariableChoice,
     Words,
     columns_of,
     labelled,
@@ -185,7 +186,7 @@ class DataPanel(Panel):
             Choice("example", "Example", {"–": None} | labelled([*TABLES, *datasets.NETWORKS]), "Tables and networks."),
             Uploader("upload", "Your own", "A table or a network."),
             Words("path", "Or its path", "Where Jupyter runs."),
-            Variable("outcome", "Outcome", "What you want to explain.", when=is_read),
+            VariableChoice("outcome", "Outcome", "What you want to explain.", when=is_read),
             Number("rows", "Rows", "Sampled from the network.", is_sampled),
             Number("seed", "Seed", "Another gives other rows.", is_sampled),
         ]
@@ -198,8 +199,8 @@ class DataPanel(Panel):
             ),
         ]
         survival = [
-            Variable("time", "Time", "How long each case was followed.", when=is_read),
-            Variable("event", "Event", "How the follow-up ended.", when=is_read),
+            VariableChoice("time", "Time", "How long each case was followed.", when=is_read),
+            VariableChoice("event", "Event", "How the follow-up ended.", when=is_read),
             Number("horizon", "Horizon", "Survived to when? In the time's unit.", is_read),
             SeveralValues(
                 "death", "A death is", "The event's value, if not True or 1.", lambda v: v["event"] is not None
@@ -363,7 +364,7 @@ def _among(arguments: Mapping[str, Any], *names: str) -> dict[str, Any]:
 
 
 def _row(name: Hashable, read_as: str, states: dict[Any, float], missing: float) -> list[Any]:
-    texts = plots.shorten_all(list(states)[:MAX_CHIPS])
+    texts = shorten_all(list(states)[:MAX_CHIPS])
     chips = [f"{text}: {count:,.0f}" for text, count in zip(texts, states.values(), strict=False)]
     chips += [f"and {len(states) - MAX_CHIPS:,} more"] * (len(states) > MAX_CHIPS)
-    return [plots.shorten(name, 60), read_as, chips, f"{missing:,.0f}" * bool(missing)]
+    return [shorten(name, 60), read_as, chips, f"{missing:,.0f}" * bool(missing)]

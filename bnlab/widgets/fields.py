@@ -194,7 +194,7 @@ class Choice(Field):
         self.control.value = chosen if chosen in options else next(iter(options), None)
 
 
-class Variable(Choice):
+class VariableChoice(Choice):
     """One variable, or none."""
 
     def __init__(self, name: str, label: str, help: str, **more: Any) -> None:

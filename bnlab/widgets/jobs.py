@@ -15,7 +15,7 @@ SHOWING = threading.RLock()  # held to change what panels show, so that a droppe
 Show = Callable[[], None]
 
 
-class Stopped(Exception):
+class JobStopped(Exception):
     """Ends work that has no result until it is complete."""
 
 
@@ -75,7 +75,7 @@ class Job(threading.Thread):
         def count(done: int, total: int) -> None:
             self.status, self.share = f"{done:,} of {total:,} {noun} done…", done / total
             if self.stopped:
-                raise Stopped
+                raise JobStopped
 
         return count
 
@@ -86,7 +86,7 @@ class Job(threading.Thread):
         with recording() as self.warnings:
             try:
                 if self.dropped:
-                    raise Stopped
+                    raise JobStopped
                 self.outcome.set_result(self._work(self))
             except Exception as error:
                 self.outcome.set_exception(error)

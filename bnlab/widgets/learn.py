@@ -23,7 +23,7 @@ from bnlab.widgets.fields import (
     Several,
     Tiers,
     Values,
-    Variable,
+    VariableChoice,
     columns_of,
     labelled,
     set_visible,
@@ -34,7 +34,7 @@ from bnlab.widgets.searching import Run, SearchPanel, ga_fields
 from bnlab.widgets.views import GraphView, PlotView, Saver, network_files
 
 PAPER = "the paper's GA"
-METHODS = {
+LEARNER_CHOICES = {
     "memetic": "Recommended: a GA with local search.",
     "matrix": "A GA with a bit for each possible edge.",
     "ordering": "A GA on orderings, each read by K2.",
@@ -44,8 +44,8 @@ METHODS = {
     "pc": "No score: it tests for independence.",
     PAPER: "The method matrix with the K2 score.",
 }
-SCORES = {"auto": "auto", "BIC": "bic", "AIC": "aic", "K2 score": "k2", "BDeu score": "bdeu"}
-SCORE_HELP = dict.fromkeys(SCORES, "The textbook's score, with nothing added.") | {
+SCORE_CHOICES = {"auto": "auto", "BIC": "bic", "AIC": "aic", "K2 score": "k2", "BDeu score": "bdeu"}
+SCORE_HELP = dict.fromkeys(SCORE_CHOICES, "The textbook's score, with nothing added.") | {
     "auto": "Recommended: it finds few false edges."
 }
 # The operators on offer. The first of each is the method's own.
@@ -79,7 +79,7 @@ def has_score(values: Values) -> bool:
 
 def score_label(arguments: Values) -> str:
     """What a result's `score` is called. Under "auto", and for a method without a score, it is the BIC."""
-    return next((label for label, name in SCORES.items() if name == arguments.get("score") != "auto"), "BIC")
+    return next((label for label, name in SCORE_CHOICES.items() if name == arguments.get("score") != "auto"), "BIC")
 
 
 def _levels(reference: float | Mapping[str, float] | None) -> dict[str, float]:
@@ -214,10 +214,10 @@ class LearnPanel(SearchPanel):
 
     def _make_fields(self) -> dict[str, list[Field]]:
         search: list[Field] = [
-            Choice("method", "Method", labelled(METHODS), METHODS),
-            Choice("score", "Score", SCORES, SCORE_HELP, when=has_score),
+            Choice("method", "Method", labelled(LEARNER_CHOICES), LEARNER_CHOICES),
+            Choice("score", "Score", SCORE_CHOICES, SCORE_HELP, when=has_score),
             Number("alpha", "Significance, α", "Smaller gives fewer edges.", lambda v: not has_score(v)),
-            Variable("outcome", "Outcome", "A variable that causes no other."),
+            VariableChoice("outcome", "Outcome", "A variable that causes no other."),
             Number("max_parents", "Most parents", "Of any one variable.", has_score),
             Number(
                 "ess", "Prior cases", "BDeu's equivalent sample size.", lambda v: has_score(v) and v["score"] == "bdeu"

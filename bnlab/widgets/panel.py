@@ -16,7 +16,7 @@ from IPython.display import display
 from bnlab.errors import InputError
 from bnlab.widgets.code import script
 from bnlab.widgets.fields import Command, Field, Folds, Variables, form, set_visible
-from bnlab.widgets.jobs import SHOWING, Job, Show, Stopped, compiler
+from bnlab.widgets.jobs import SHOWING, Job, JobStopped, Show, compiler
 from bnlab.widgets.views import Downloads, Saver, StyleAndKeys
 
 COMPILING = "bnlab is compiling its kernels. Each feature does so on its first use, for some seconds."
@@ -291,7 +291,7 @@ class Panel(Displayed, ui.VBox):
     def _finish(self, job: Job) -> None:
         try:
             job.outcome.result()()
-        except Stopped:
+        except JobStopped:
             self._say("Stopped.")
         except Exception as error:
             self._fail(error)

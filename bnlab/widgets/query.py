@@ -10,8 +10,10 @@ import pandas as pd
 import bnlab
 from bnlab import plots
 from bnlab.errors import InputError, counted
+from bnlab.plots.shapes import shorten, shorten_all
+from bnlab.plots.wording import percents
 from bnlab.widgets.code import call
-from bnlab.widgets.fields import Choice, Command, Findings, Variable, set_visible
+from bnlab.widgets.fields import Choice, Command, Findings, VariableChoice, set_visible
 from bnlab.widgets.jobs import SHOWING, Job, Show
 from bnlab.widgets.panel import Panel, with_keywords_of
 from bnlab.widgets.views import GraphView, TableView, busiest_node, network_files
@@ -64,11 +66,11 @@ class QueryPanel(Panel):
         self.graph, self.posterior, self.worth = GraphView(self.pick, least=300), TableView(), TableView()
         self._good: dict[str, Any] = {}  # the findings of the view on show
         fields = [
-            Variable("variable", "Ask about", "And see what to find out next."),
+            VariableChoice("variable", "Ask about", "And see what to find out next."),
             Choice("click", "A click on a bar", CLICKS, "A second click takes it back."),
             Findings("evidence", "Seen", "Evidence: it tells about causes and effects alike."),
             Findings("do", "Set", "An intervention: it moves only the effects."),
-            Variable("focus", "Focus", "Draw only what is near it."),
+            VariableChoice("focus", "Focus", "Draw only what is near it."),
         ]
         self._tables = ui.Box([self.posterior.box, self.worth.box])
         views = [ui.HBox([self.graph.box, self._tables], _dom_classes=["bnlab-beside"])]
@@ -200,19 +202,17 @@ class QueryPanel(Panel):
         rows = []
         if intervals is not None:
             states = posterior.nlargest(MAX_STATES).index if len(posterior) > MAX_STATES else posterior.index
-            figures = plots.percents(
-                [*posterior.loc[states], *intervals["low"].loc[states], *intervals["high"].loc[states]]
-            )
-            for i, state in enumerate(plots.shorten_all(states)):
+            figures = percents([*posterior.loc[states], *intervals["low"].loc[states], *intervals["high"].loc[states]])
+            for i, state in enumerate(shorten_all(states)):
                 share, low, high = figures[i :: len(states)]
                 rows.append([state, share, f"{low} to {high}"])
-        self.posterior.show([plots.shorten(about), "Probability", "95% interval"], rows)
+        self.posterior.show([shorten(about), "Probability", "95% interval"], rows)
         set_visible(self.posterior.box, rows)
         rows = []
         if worth is not None:
-            rows = [[plots.shorten(name), f"{nats:.3f}"] for name, nats in worth.head(MAX_NEXT).items() if nats > 1e-9]
+            rows = [[shorten(name), f"{nats:.3f}"] for name, nats in worth.head(MAX_NEXT).items() if nats > 1e-9]
             rows = rows or [["Nothing would tell more.", ""]]
-        self.worth.show([f"To learn about {plots.shorten(about)}, find out", "Nats"], rows)
+        self.worth.show([f"To learn about {shorten(about)}, find out", "Nats"], rows)
         set_visible(self._tables, about is not None)
 
     def _fail(self, error: Exception) -> None:
@@ -241,7 +241,7 @@ def _in_brief(posterior: pd.Series) -> str:
     """
     if len(posterior) > MAX_STATES:
         posterior = posterior.sort_values(ascending=False, kind="stable")
-    states, rest = plots.shorten_all(posterior.index[:MAX_STATES]), posterior.iloc[MAX_STATES:]
+    states, rest = shorten_all(posterior.index[:MAX_STATES]), posterior.iloc[MAX_STATES:]
     states += [f"and {counted(len(rest), 'more state')}"] * bool(len(rest))
-    shares = plots.percents([*posterior.iloc[:MAX_STATES], rest.sum()])
+    shares = percents([*posterior.iloc[:MAX_STATES], rest.sum()])
     return ", ".join(f"{state} {share}" for state, share in zip(states, shares, strict=False))

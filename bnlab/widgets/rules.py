@@ -7,20 +7,21 @@ from typing import Any
 import pandas as pd
 
 import bnlab
-from bnlab import plots
 from bnlab.errors import InputError
+from bnlab.plots.chains import spotlight
+from bnlab.plots.wording import percent
 from bnlab.widgets.code import call
-from bnlab.widgets.fields import Choice, Field, Number, Several, Values, Variable, labelled, set_visible
+from bnlab.widgets.fields import Choice, Field, Number, Several, Values, VariableChoice, labelled, set_visible
 from bnlab.widgets.jobs import SHOWING, Show
 from bnlab.widgets.panel import with_keywords_of
 from bnlab.widgets.searching import Run, SearchPanel, ga_fields
 from bnlab.widgets.views import GraphView, PlotView, TableView
 
-METHODS = {
+RULE_SEARCH_CHOICES = {
     "guided": "Recommended: it tries promising changes.",
     "paper": "The paper's algorithms, as printed.",
 }
-FITNESSES = {"information": "What a reader of the rules learns.", "confidence": "The paper's: short, sure rules."}
+FITNESS_CHOICES = {"information": "What a reader of the rules learns.", "confidence": "The paper's: short, sure rules."}
 
 
 def is_guided(values: Values) -> bool:
@@ -66,9 +67,9 @@ class RulesPanel(SearchPanel):
         self, network: Any = None, target: Hashable = None, *, table: pd.DataFrame | None = None, **first: Any
     ) -> None:
         question: list[Field] = [
-            Variable("target", "Target", "What the rules are about."),
-            Choice("method", "Method", {"guided": None, "paper": "paper"}, METHODS),
-            Choice("fitness", "Fitness", labelled(FITNESSES), FITNESSES, when=is_guided),
+            VariableChoice("target", "Target", "What the rules are about."),
+            Choice("method", "Method", {"guided": None, "paper": "paper"}, RULE_SEARCH_CHOICES),
+            Choice("fitness", "Fitness", labelled(FITNESS_CHOICES), FITNESS_CHOICES, when=is_guided),
             Number("max_rules", "Most rules", "In the whole set."),
             Number("max_conditions", "Most conditions", "In one rule."),
         ]
@@ -148,7 +149,7 @@ class RulesPanel(SearchPanel):
                 graph, number = self.chains.graph, self.table.selected
                 if number is not None and number < len(self.result):
                     own = self.result.chains(rule=number, **_method_of(self._runs[-1])).graph
-                    graph = plots.spotlight(graph, own, f"chains of rule {number}")
+                    graph = spotlight(graph, own, f"chains of rule {number}")
                 self._show_graph(graph)
 
     def _show_graph(self, graph: Any) -> None:
@@ -166,6 +167,6 @@ def _observed(rule: Any) -> list[str]:
     """How often a rule came true: in the rows that it fires for, and in all that meet its conditions."""
     if pd.isna(rule.observed):
         return ["no rows", "no rows"]
-    fired = "no rows" if pd.isna(rule.observed_fired) else f"{plots.percent(rule.observed_fired)} of {rule.fired:,.0f}"
-    observed, low, high = map(plots.percent, (rule.observed, rule.low, rule.high))
+    fired = "no rows" if pd.isna(rule.observed_fired) else f"{percent(rule.observed_fired)} of {rule.fired:,.0f}"
+    observed, low, high = map(percent, (rule.observed, rule.low, rule.high))
     return [fired, f"{observed} of {rule.rows:,.0f} ({low} to {high})"]

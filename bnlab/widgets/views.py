@@ -11,10 +11,10 @@ import ipywidgets as ui
 import traitlets
 from anywidget import AnyWidget
 
-from bnlab import plots
+from bnlab.plots.graph import viewer_script
 
 MAX_UPLOAD = 200_000_000  # bytes
-MAX_ROWS = 200  # of a table on show
+MAX_SHOWN_ROWS = 200  # of a table on show
 IMAGES = ("png", "pdf", "svg")
 
 Saver = Callable[[Path], object]
@@ -65,7 +65,7 @@ class GraphView(View):
     has_bars = traitlets.Bool().tag(sync=True)
 
     def __init__(self, on_pick: Any = None, on_edit: Any = None, least: int = 240) -> None:
-        super().__init__("graph", plots.viewer_script(), scene=None, least=least, has_bars=bool(on_pick))
+        super().__init__("graph", viewer_script(), scene=None, least=least, has_bars=bool(on_pick))
         self.graph: Any = None
         self._on_pick, self._on_edit = on_pick, on_edit
         self.on_msg(self._receive)
@@ -138,8 +138,8 @@ class TableView(View):
 
     def show(self, heading: Iterable[str] = (), rows: Iterable[list[Any]] = ()) -> None:
         rows = list(rows)
-        rest = [[f"and {len(rows) - MAX_ROWS:,} more"]] * (len(rows) > MAX_ROWS)
-        self.rows = [list(heading), *rows[:MAX_ROWS], *rest] if rows else []
+        rest = [[f"and {len(rows) - MAX_SHOWN_ROWS:,} more"]] * (len(rows) > MAX_SHOWN_ROWS)
+        self.rows = [list(heading), *rows[:MAX_SHOWN_ROWS], *rest] if rows else []
 
 
 class Upload(View):

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 import bnlab
-from bnlab.classify.methods import METHODS
+from bnlab.classify.methods import CLASSIFIERS
 
 
-@pytest.fixture(params=METHODS)
+@pytest.fixture(params=CLASSIFIERS)
 def model(request):
     """Each method, with a short search."""
     return bnlab.BNClassifier(request.param, population=6, generations=4)

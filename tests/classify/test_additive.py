@@ -10,7 +10,7 @@ from bnlab.classify import additive, training
 from bnlab.classify.estimates import BackOffEstimates
 from bnlab.classify.metrics import Predictions
 from bnlab.data.cases import read_cases
-from bnlab.network.logistic import fit_logistic
+from bnlab.regression.logistic import fit_logistic
 
 
 def correlated(n_rows, seed=0, n_features=12):

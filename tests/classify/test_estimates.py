@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bnlab import Network
 from bnlab.classify import estimates as module
 from bnlab.classify.estimates import BackOffEstimates, Estimates
-from bnlab.classify.factors import Factor, log_loss, multiply
+from bnlab.classify.factors import ClassFactor, log_loss, multiply
 from bnlab.data.cases import Cases, read_cases
 from bnlab.network.fitting import fit_cases
 
@@ -88,7 +88,7 @@ def test_tempering_scales_the_log_odds_ratios():
 def test_the_loss_is_the_weighted_mean_of_minus_the_log_posterior(run):
     rng = np.random.default_rng(0)
     odds, weights = np.exp(rng.normal(-3, 9, size=(500, 3))), rng.random(500).repeat(run)[:500]
-    factor = Factor(rng.random((4, 3)), rng.integers(4, size=500).astype(np.uint32), rng.random(500))
+    factor = ClassFactor(rng.random((4, 3)), rng.integers(4, size=500).astype(np.uint32), rng.random(500))
     alone = np.arange(500), np.zeros(500, np.int16)  # no row has a twin
     after = odds * factor.cpt[factor.cells] / factor.left_out[:, None]
     assert log_loss(odds, factor, *alone, weights) == pytest.approx(np.average(np.log1p(after.sum(1)), weights=weights))

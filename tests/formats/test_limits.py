@@ -66,7 +66,7 @@ def test_the_size_limit_holds_also_once_unzipped_and_for_saving(read, awkward, t
     ("module", "limit", "suffix", "content"),
     [
         (builder, "MAX_TOTAL_CELLS", ".bif", family(1, 2)),
-        (builder, "MAX_VARIABLES", ".bif", family(3, 1)),
+        (builder, "MAX_FILE_VARIABLES", ".bif", family(3, 1)),
         (xml_tree, "MAX_TAGS", ".xml", "<BIF><a/><a/><a/></BIF>"),
     ],
 )

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import bnlab
 from bnlab import InputError, formats
-from bnlab.formats.record import Node, Record
+from bnlab.formats.record import NodeRecord, Record
 from bnlab.network.model import from_record, parts_of
 
 FORMATS = [".json", ".bif", ".xmlbif", ".net", ".xdsl"]
@@ -32,7 +32,7 @@ def records(draw):
     for position, name in enumerate(names):
         parents = tuple(parent for parent in draw(st.permutations(names[:position])) if draw(st.booleans()))
         table = rng.dirichlet(np.ones(len(states[name])), [len(states[parent]) for parent in parents])
-        nodes.append(Node(name, states[name], parents, table, ordered=draw(st.booleans())))
+        nodes.append(NodeRecord(name, states[name], parents, table, ordered=draw(st.booleans())))
     labels = draw(st.dictionaries(st.sampled_from(names), TEXTS.filter(bool)))
     return Record(tuple(draw(st.permutations(nodes))), (), draw(st.sampled_from([None, 0, 7, 12.5])), labels)
 
@@ -66,7 +66,9 @@ def test_awkward_names_cut_points_and_reversible_edges_come_back(folder, awkward
 
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_dates_as_cut_points_come_back(folder, suffix):
-    record = Record((Node("seen", ("early", "late"), (), np.array([0.5, 0.5]), (pd.Timestamp("2020-02-29 12:00"),)),))
+    record = Record(
+        (NodeRecord("seen", ("early", "late"), (), np.array([0.5, 0.5]), (pd.Timestamp("2020-02-29 12:00"),)),)
+    )
     assert outline(saved_and_read(record, folder / f"dates{suffix}")) == outline(record)
 
 
@@ -82,21 +84,23 @@ def test_json_keeps_the_type_and_order_of_names_and_states(folder):
         (pd.Interval(0, 5, "left"), pd.Interval(pd.Timestamp("2020-01-01"), pd.Timestamp("2021-01-01"))),
         (pd.Timedelta("1 day 2 s"), pd.Period("2020-03"), Decimal("1.10"), b"\xff"),
     ]
-    record = Record(tuple(Node(own[0], own, (), np.full(len(own), 1 / len(own))) for own in kinds[2:]))
-    record = Record((*record.nodes, *(Node(("x", i), own, (), np.eye(len(own))[0]) for i, own in enumerate(kinds[:2]))))
+    record = Record(tuple(NodeRecord(own[0], own, (), np.full(len(own), 1 / len(own))) for own in kinds[2:]))
+    record = Record(
+        (*record.nodes, *(NodeRecord(("x", i), own, (), np.eye(len(own))[0]) for i, own in enumerate(kinds[:2])))
+    )
     for node, again in zip(record.nodes, saved_and_read(record, folder / "types.json").nodes, strict=True):
         assert (again.name, again.states) == (node.name, node.states)
         assert list(map(type, again.states)) == list(map(type, node.states))
 
 
 def test_other_formats_give_text(folder):
-    [node] = saved_and_read(Record((Node(7, (3, True), (), np.array([0.5, 0.5])),)), folder / "text.xdsl").nodes
+    [node] = saved_and_read(Record((NodeRecord(7, (3, True), (), np.array([0.5, 0.5])),)), folder / "text.xdsl").nodes
     assert (node.name, node.states) == ("7", ("3", "True"))
 
 
 def test_states_with_one_text_are_refused_where_they_would_collide(folder):
     with pytest.raises(InputError, match=r"'x'.*Only \.json"):
-        formats.write_record(Record((Node("x", (1, "1"), (), np.array([0.5, 0.5])),)), folder / "collide.bif")
+        formats.write_record(Record((NodeRecord("x", (1, "1"), (), np.array([0.5, 0.5])),)), folder / "collide.bif")
 
 
 def test_a_state_renamed_in_another_tool_keeps_its_new_name_and_loses_the_cut_points(folder, awkward, read):
@@ -134,7 +138,7 @@ def test_a_label_changed_in_another_tool_is_kept(awkward):
 def test_r_reads_our_net_files(tmp_path):
     states = ("5%", "(missing)", "{a", "<= 14", "(14, 60]")
     table = np.random.default_rng(0).dirichlet(np.ones(5), 5)
-    nodes = Node("a", states, (), table[0]), Node("b (50%)", states, ("a",), table)
+    nodes = NodeRecord("a", states, (), table[0]), NodeRecord("b (50%)", states, ("a",), table)
     formats.write_record(Record(nodes, (), 20, {"a": "{ 5% }"}), tmp_path / "ours.net")
     script = 'if (require(bnlearn)) cat(read.net("ours.net")[[2]]$prob) else quit(status = 9)'
     r = subprocess.run(["Rscript", "-e", script], cwd=tmp_path, capture_output=True, text=True)
@@ -144,7 +148,7 @@ def test_r_reads_our_net_files(tmp_path):
 
 
 def test_dot_holds_the_graph_with_its_labels_and_keeps_text_as_text(tmp_path):
-    nodes = Node('a"', ("y",), (), np.ones(1)), Node("b\\", ("y",), ('a"',), np.ones((1, 1)))
+    nodes = NodeRecord('a"', ("y",), (), np.ones(1)), NodeRecord("b\\", ("y",), ('a"',), np.ones((1, 1)))
     formats.write_record(Record(nodes, (('a"', "b\\"),), labels={'a"': "R&D"}), tmp_path / "graph.dot")
     assert (tmp_path / "graph.dot").read_text().splitlines()[2:] == [
         r'  "a\"" [label="R&amp;D"];',
@@ -180,7 +184,7 @@ def test_a_save_that_fails_leaves_the_old_file_whole(tmp_path, awkward, monkeypa
     path = tmp_path / "network.json"
     path.write_text("old")
     with pytest.raises(InputError, match="cannot be saved"):
-        formats.write_record(Record((Node(object(), ("a",), (), np.ones(1)),)), path)
+        formats.write_record(Record((NodeRecord(object(), ("a",), (), np.ones(1)),)), path)
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(InputError, match="No space left"):
         formats.write_record(awkward, path)

@@ -15,9 +15,9 @@ from scipy.stats import entropy
 from bnlab import InputError, Network, datasets, fit
 from bnlab.data.variable import MISSING
 from bnlab.errors import InputWarning
-from bnlab.network import inference
+from bnlab.inference import engine
+from bnlab.inference.sampling import sample_codes
 from bnlab.network.model import parts_of
-from bnlab.network.sampling import sample_codes
 
 seeds = st.integers(0, 10**6)
 
@@ -287,7 +287,7 @@ QUESTIONS = {
 @pytest.mark.parametrize("name", QUESTIONS)
 def test_what_is_too_large_is_estimated_and_says_so_once(lawn, monkeypatch, name):
     exact = QUESTIONS[name](lawn)
-    monkeypatch.setattr(inference, "MAX_TREE_CELLS", 3)
+    monkeypatch.setattr(engine, "MAX_TREE_CELLS", 3)
     with pytest.warns(InputWarning, match="estimates by likelihood weighting") as caught:
         np.testing.assert_allclose(QUESTIONS[name](lawn), exact, atol=0.03)
     assert len(caught) == 1
@@ -295,13 +295,13 @@ def test_what_is_too_large_is_estimated_and_says_so_once(lawn, monkeypatch, name
 
 @pytest.mark.parametrize("name", list(QUESTIONS)[:5])
 def test_an_exact_answer_that_is_too_large_is_refused_if_asked_for(lawn, monkeypatch, name):
-    monkeypatch.setattr(inference, "MAX_TREE_CELLS", 3)
+    monkeypatch.setattr(engine, "MAX_TREE_CELLS", 3)
     with pytest.raises(InputError, match="likelihood weighting"):
         QUESTIONS[name](lawn, method="exact")
 
 
 def test_the_joint_by_position_equals_brute_force(lawn, joint):
-    posterior, log_evidence = inference.joint(parts_of(lawn).arrays, [2, 0], {3: np.array([True, False])})
+    posterior, log_evidence = engine.joint(parts_of(lawn).arrays, [2, 0], {3: np.array([True, False])})
     expected = joint(lawn, {"grass": ["wet"]}).sum(axis=(1, 3)).T
     np.testing.assert_allclose(posterior * math.exp(log_evidence), expected, atol=1e-12)
 
@@ -365,9 +365,9 @@ def test_stints_and_threads_change_no_answer():
 
 
 def test_a_long_call_returns_to_python_on_the_way(lawn, monkeypatch):
-    stops, work = [], inference._answer_cases
-    monkeypatch.setattr(inference, "_answer_cases", lambda net, job, case: stops.append(case) or work(net, job, case))
-    posteriors, _ = lawn.posteriors(np.full((4, inference.CELLS_PER_CALL // 10), MISSING, np.int16), 3)
+    stops, work = [], engine._answer_cases
+    monkeypatch.setattr(engine, "_answer_cases", lambda net, job, case: stops.append(case) or work(net, job, case))
+    posteriors, _ = lawn.posteriors(np.full((4, engine.CELLS_PER_CALL // 10), MISSING, np.int16), 3)
     assert len(stops) > 1
     np.testing.assert_allclose(posteriors[:, 0], 0.6471)
 
@@ -407,4 +407,4 @@ def test_each_kernel_is_compiled_for_one_signature(lawn):
     lawn.marginals({"rain": {"yes": 1, "no": 2}}, do={"cloudy": "no"})
     lawn.most_probable()
     lawn.posteriors(np.zeros((2, 4), int).T, np.int32(1), support=False)
-    assert len(inference._answer_cases.signatures) == 1
+    assert len(engine._answer_cases.signatures) == 1

@@ -14,6 +14,7 @@ import bnlab
 from bnlab import InputError, plots
 from bnlab.plots.chains import spotlight
 from bnlab.plots.drawing import Node, tip_rows
+from bnlab.plots.shapes import shorten_all
 
 AWKWARD = ["</script><b>x", 'a"b', "it's", "href", "été & {{ 1 }}", np.int64(7), ("a", 1)]
 
@@ -105,7 +106,7 @@ def test_the_bars_of_a_node_have_one_precision_and_count_the_states_left_out():
 
 @given(st.lists(st.text("ab \n", max_size=6).map(lambda middle: f"{'x' * 30}{middle}{'y' * 30}"), unique=True))
 def test_long_texts_never_shorten_to_one_label(names):
-    short = plots.shorten_all(names, 18)
+    short = shorten_all(names, 18)
     assert len(set(short)) == len(names)
     assert all(len(text) <= 18 for text in short)
 

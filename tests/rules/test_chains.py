@@ -9,7 +9,7 @@ import bnlab
 from bnlab.data.variable import Variable
 from bnlab.rules.chain_graph import ChainGraph
 from bnlab.rules.chains import paper_chains
-from bnlab.rules.rule import Condition, Question, Rule
+from bnlab.rules.rule import Condition, Rule, RuleProblem
 
 
 def paths(chains):
@@ -198,7 +198,7 @@ def test_the_papers_graph_of_its_table_2_has_its_impossible_path(asia):
         name, state = text.split("=")
         return Condition(asia.variables.index(name), *[asia.states[name].index(state)] * 2)
 
-    question = Question(asia, "dysp")
+    question = RuleProblem(asia, "dysp")
     rules = tuple(Rule(tuple(sorted(map(condition, rule.split()))), 0) for rule in table_2)
     chains = ChainGraph(question, paper_chains(question, rules), None, {})
     assert {("asia", "tub", "no"), ("tub", "either", "yes"), ("either", "dysp", "no")} <= links(chains.edges)

@@ -8,12 +8,12 @@ from bnlab.rules.confidence import Confidence
 from bnlab.rules.genetic import RuleGA
 from bnlab.rules.guided import GuidedRuleGA
 from bnlab.rules.information import Information
-from bnlab.rules.rule import Condition, Question, Rule
+from bnlab.rules.rule import Condition, Rule, RuleProblem
 
 
 @pytest.fixture
 def ga(asia):
-    fitness = Confidence(Question(asia, "dysp"), 20, np.random.SeedSequence(0), beta=0.5, gamma=0.5)
+    fitness = Confidence(RuleProblem(asia, "dysp"), 20, np.random.SeedSequence(0), beta=0.5, gamma=0.5)
     return RuleGA(fitness, uniform=True, alpha=5, local_rounds=12)
 
 
@@ -55,7 +55,7 @@ def test_local_mutation_can_set_change_and_clear_any_gene(ga):
 
 
 def test_a_genome_with_ranges_is_valid_and_decodes_to_its_rules(random_network):
-    fitness = Information(Question(random_network(1, ordered=True), 2), 12, np.random.SeedSequence(0))
+    fitness = Information(RuleProblem(random_network(1, ordered=True), 2), 12, np.random.SeedSequence(0))
     guided, rng = GuidedRuleGA(fitness, uniform=False, alpha=5, local_rounds=12), np.random.default_rng(0)
     population = guided.evaluate(guided.first_genomes(10, rng), rng)
     assert any(c.first < c.last for one in population for rule in one.solution for c in rule.conditions)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import bnlab
 from bnlab.network.model import parts_of
-from bnlab.rules.rule import Question, connected
+from bnlab.rules.rule import RuleProblem, connected
 from bnlab.rules.sample import draw_sample
 
 
@@ -92,7 +92,7 @@ def test_a_one_in_a_million_disease_is_measured_steadily_on_a_sample(joint, seed
 
 
 def test_a_sample_has_the_networks_probabilities(alarm):
-    question = Question(alarm, "CATECHOL", None, None, 0)
+    question = RuleProblem(alarm, "CATECHOL", None, None, 0)
     pair = [parts_of(alarm).index("HRBP"), parts_of(alarm).index("INTUBATION")]
     sample = draw_sample(question, pair, 20_000, np.random.default_rng(0)).over(pair)
     for (a, b), mass in zip(sample.codes.T, sample.mass, strict=True):

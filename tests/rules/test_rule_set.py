@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 import bnlab
-from bnlab.network import inference
+from bnlab.inference import engine
 from bnlab.rules import counting
 
 
@@ -215,7 +215,7 @@ def test_the_counts_on_a_survival_table_are_patients():
 
 
 def test_where_exact_inference_is_too_large_the_figures_are_estimates_and_say_so(asia, dysp, monkeypatch):
-    monkeypatch.setattr(inference, "MAX_TREE_CELLS", 4)
+    monkeypatch.setattr(engine, "MAX_TREE_CELLS", 4)
     rules = bnlab.extract_rules(asia, "dysp", max_rules=4)
     assert [rule.conditions for rule in rules] == [rule.conditions for rule in dysp]
     assert [rule.probability_fired for rule in rules] == pytest.approx([0.9, 0.8, 0.9, 0.7], abs=0.02)

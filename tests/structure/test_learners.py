@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bnlab
-from bnlab.structure import candidates
+from bnlab.structure.learners import candidates
 
 
 @pytest.mark.parametrize("score", ["bic", "k2"])

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 import bnlab
-from bnlab.network import regression
+from bnlab.regression import stepwise
 
 
 def cohort(n_rows=2000, seed=0):
@@ -103,7 +103,7 @@ def test_a_missing_value_as_a_state_can_be_what_matters():
 
 
 def test_a_sample_of_the_rows_keeps_the_rate_of_a_rare_outcome(monkeypatch):
-    monkeypatch.setattr(regression, "MAX_ROWS", 600)
+    monkeypatch.setattr(stepwise, "MAX_REGRESSION_ROWS", 600)
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.integers(2, size=(20_000, 3)))
     table["y"] = rng.random(20_000) < expit(-5 + table.sum(axis=1))

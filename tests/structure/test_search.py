@@ -9,7 +9,7 @@ import pytest
 
 import bnlab
 from bnlab import operators
-from bnlab.structure import memetic
+from bnlab.structure.learners import memetic
 
 GAS = ["memetic", "matrix", "ordering"]
 

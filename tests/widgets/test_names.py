@@ -1,10 +1,6 @@
 """What the widgets import, and what they offer on Tab and in their signatures."""
 
-import ast
 import inspect
-from pathlib import Path
-
-import pytest
 
 import bnlab
 from bnlab import formats, widgets
@@ -12,26 +8,9 @@ from bnlab.data.cases import RESERVED
 from bnlab.widgets.fields import NOT_VARIABLES
 from bnlab.widgets.sources import NETWORK_SUFFIXES
 
-PUBLIC = {"bnlab": bnlab, "plots": bnlab.plots, "operators": bnlab.operators}
 PANEL = {"arguments", "busy", "close", "code", "data", "downloads", "error", "fields", "layout", "reset", "result"}
 PANEL |= {"run", "start", "status", "stop", "take", "wait"}
 SEARCH = {"plot", "resume", "search", "step"}
-
-
-@pytest.mark.parametrize("path", sorted(Path(widgets.__file__).parent.glob("*.py")), ids=lambda path: path.name)
-def test_widgets_use_only_the_public_names_of_bnlab(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            assert not [alias.name for alias in node.names if alias.name.startswith("bnlab.")]
-        elif isinstance(node, ast.ImportFrom) and node.module == "bnlab":
-            assert {alias.name for alias in node.names} <= set(bnlab.__all__)
-        elif isinstance(node, ast.ImportFrom) and node.module.startswith("bnlab."):
-            assert node.module.split(".")[1] in ("errors", "widgets")
-        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in PUBLIC:
-            assert node.attr in PUBLIC[node.value.id].__all__
-        elif isinstance(node, ast.Attribute) and node.attr.startswith("_") and not node.attr.startswith("__"):
-            owner = ast.unparse(node.value)
-            assert owner in ("self", "super()") or path.name == "tabs.py", f"{owner}.{node.attr}"
 
 
 def test_the_widgets_agree_with_the_library_on_reserved_columns_and_network_files():

@@ -12,9 +12,9 @@ import pytest
 
 import bnlab
 from bnlab import operators
-from bnlab.classify.methods import METHODS as CLASSIFIER_METHODS
-from bnlab.structure.search import METHODS as LEARNERS
-from bnlab.structure.search import METHODS as STRUCTURE_METHODS
+from bnlab.classify.methods import LEARNERS as CLASSIFIER_METHODS
+from bnlab.structure.search import LEARNERS as LEARNERS
+from bnlab.structure.search import LEARNERS as STRUCTURE_METHODS
 from bnlab.widgets import ClassifyPanel, DataPanel, LearnPanel, QueryPanel, RulesPanel
 
 ENDLESS = {"generations": 900_000}
@@ -310,7 +310,7 @@ def test_without_a_kernel_a_panel_says_that_it_needs_one():
 
 def test_query_estimates_and_says_so_on_a_network_too_dense_for_exact_answers(monkeypatch, asia):
     exact = asia.query("lung", {"dysp": "yes"})
-    monkeypatch.setattr("bnlab.network.inference.MAX_TREE_CELLS", 2)
+    monkeypatch.setattr("bnlab.inference.engine.MAX_TREE_CELLS", 2)
     panel = QueryPanel(asia, evidence={"dysp": "yes"})
     assert panel.result["lung"].to_numpy() == pytest.approx(exact.to_numpy(), abs=0.02)
     assert "estimates" in panel.status

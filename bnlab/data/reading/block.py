@@ -12,7 +12,7 @@ from bnlab.data.questions import Question, remark
 from bnlab.data.reading.cells import is_quantity
 from bnlab.data.reading.grid import HEAD, Grid
 from bnlab.data.reading.numerals import to_numbers
-from bnlab.data.reading.spelling import DASHES, MISSING, MISSING_AMONG_NUMBERS
+from bnlab.data.reading.spelling import DASHES, MISSING_AMONG_NUMBERS, MISSING_SPELLINGS
 from bnlab.errors import InputError, listing
 
 UNIT = re.compile(
@@ -26,11 +26,11 @@ TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|mean|a
 NOTE = re.compile(r"^[*#`©†]|:( |$)")
 
 
-class Cases:
+class Body:
     """What some rows that are surely cases look like."""
 
     def __init__(self, rows: np.ndarray) -> None:
-        self.values = [set(column) - MISSING for column in rows.T]
+        self.values = [set(column) - MISSING_SPELLINGS for column in rows.T]
         self.is_full = (rows != "").all(axis=0)
         self.are_quantities = [_are_mostly_quantities(values - MISSING_AMONG_NUMBERS) for values in self.values]
 
@@ -43,7 +43,7 @@ class Cases:
 
     def words_among_quantities(self, row: np.ndarray) -> list[str]:
         """The row's cells that stand in columns of numbers or dates, and are no way to say that a value is missing."""
-        cells = set(row[self.are_quantities]) - MISSING - MISSING_AMONG_NUMBERS
+        cells = set(row[self.are_quantities]) - MISSING_SPELLINGS - MISSING_AMONG_NUMBERS
         return [cell for cell in cells if not is_quantity(cell) and not NO_ANSWER.match(cell)]
 
 
@@ -109,7 +109,7 @@ def _needs_groups(rows: np.ndarray) -> bool:
     """Whether the first row names groups of columns, and the second, which cannot stand alone, their members."""
     if len(rows) < 3 or np.count_nonzero(rows[0]) < 2 or any(map(is_quantity, rows[1])):
         return False
-    groups, members, below = rows[0] != "", rows[1] != "", Cases(rows[2:])
+    groups, members, below = rows[0] != "", rows[1] != "", Body(rows[2:])
     has_group = (~groups & members & np.logical_or.accumulate(groups)).any()
     repeats = len(set(rows[1][members])) < members.sum() and bool(below.words_among_quantities(rows[1]))
     return bool(has_group and (repeats or (groups & ~members & below.is_full & below.are_quantities).any()))
@@ -117,7 +117,7 @@ def _needs_groups(rows: np.ndarray) -> bool:
 
 def _is_subheader(rows: np.ndarray, at: int) -> bool:
     """Whether a row below the names holds units, questions or labels."""
-    row, below = rows[at], Cases(rows[at + 1 :])
+    row, below = rows[at], Body(rows[at + 1 :])
     if below.could_hold(row) or not any(below.are_quantities):
         return False
     words = below.words_among_quantities(row)
@@ -172,7 +172,7 @@ def _without_footer(grid: Grid) -> Grid:
         start -= 1
     if start == n_rows:
         return grid
-    above = Cases(grid.cells[max(start - HEAD, 0) : start])
+    above = Body(grid.cells[max(start - HEAD, 0) : start])
     for at in range(n_rows - 1, start - 1, -1):
         row = grid.cells[at]
         if TOTAL.fullmatch(label := _label(row)) and label not in above.values[list(row).index(label)]:
@@ -199,7 +199,7 @@ def _may_be_footer(row: np.ndarray, is_uneven: bool) -> bool:
     return bool(is_uneven or not any(row[1:]) or TOTAL.fullmatch(_label(row)) or NOTE.search(row[0]))
 
 
-def _is_total(row: np.ndarray, cases: np.ndarray, above: Cases) -> bool:
+def _is_total(row: np.ndarray, cases: np.ndarray, above: Body) -> bool:
     """Whether a row that starts with a word such as "total" is one. The word may also be a state, as in a rating."""
     first, *others = np.flatnonzero(row != "").tolist()
     numbers = [i for i in others if above.are_quantities[i]]
@@ -216,7 +216,7 @@ def _is_total(row: np.ndarray, cases: np.ndarray, above: Cases) -> bool:
     return 2 * sum(adds_up(i, ".") or adds_up(i, ",") for i in numbers) >= max(len(numbers), 1)
 
 
-def _is_note(grid: Grid, at: int, above: Cases, is_uneven: bool) -> bool:
+def _is_note(grid: Grid, at: int, above: Body, is_uneven: bool) -> bool:
     """Whether a row that has nothing in common with the cases is a note."""
     row, is_set_apart = grid.cells[at], grid.lines[at] > grid.lines[at - 1] + 1
     if (NOTE.search(row[0]) and not any(map(NOTE.search, above.values[0]))) or (is_uneven and is_set_apart):
@@ -255,7 +255,7 @@ def _with_unnamed(names: list[str], cells: np.ndarray) -> dict[int, str]:
     """The names by position. A column without one is dropped if it is empty, and else named by its position."""
     result, taken = {}, set(filter(None, names))
     for position, name in enumerate(names):
-        if not name and not MISSING.issuperset(cells[:, position]):
+        if not name and not MISSING_SPELLINGS.issuperset(cells[:, position]):
             name = f"column {position + 1}"
             while name in taken:
                 name += "'"

@@ -21,7 +21,7 @@ END = "\0"  # a last line of our own, which ends up inside a cell if a quotation
 MAX_SHARED = 2**14  # distinct cells. A larger dict would be slow, and full of numbers that never repeat.
 
 
-class Run(NamedTuple):
+class Stretch(NamedTuple):
     """The successive lines that a separator splits into equally many cells."""
 
     sep: str
@@ -109,7 +109,7 @@ def _separator(head: str) -> str:
     return "\t"
 
 
-def _longest_run(lines: list[str], sep: str) -> Run | None:
+def _longest_run(lines: list[str], sep: str) -> Stretch | None:
     """The run with the most cells. None starts where the separator is only inside values such as 1,5 or 9 May 2024."""
     runs, start = [], 0
     for width, group in groupby((line.split(None if sep == " " else sep) for line in lines), len):
@@ -117,12 +117,12 @@ def _longest_run(lines: list[str], sep: str) -> Run | None:
         parts = re.split(r"[\s;|]", lines[start]) if sep == "," else [lines[start].strip()]
         if width > 1 and not (start and all(is_quantity(part) for part in parts if sep in part)):
             first, middle = (any(is_quantity(cell.strip()) for cell in row) for row in (rows[0], rows[len(rows) // 2]))
-            runs.append(Run(sep, range(start, start + len(rows)), width, middle and not first))
+            runs.append(Stretch(sep, range(start, start + len(rows)), width, middle and not first))
         start += len(rows)
     return max(runs, key=lambda run: len(run.rows) * (1 if sep == " " else run.width), default=None)
 
 
-def _is_table(run: Run, lines: list[str]) -> bool:
+def _is_table(run: Stretch, lines: list[str]) -> bool:
     """Whether the run is more than chance. Prose has commas and spaces too, so these must show more."""
     n_rows, n_others = len(run.rows), len(lines) - len(run.rows)
     if run.has_numbers and n_rows > 2:

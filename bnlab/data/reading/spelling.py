@@ -12,7 +12,7 @@ from bnlab.errors import listing
 
 EXCEL_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 NOT_VALUES = ("NaN", "nan", "NAN", "NaT", "NULL", "Null", "null", "<NA>", "\\N")
-MISSING = frozenset({"", "?", "*", "NA", "na", "N/A", "n/a", "N/a", "n.a.", *NOT_VALUES, *EXCEL_ERRORS})
+MISSING_SPELLINGS = frozenset({"", "?", "*", "NA", "na", "N/A", "n/a", "N/a", "n.a.", *NOT_VALUES, *EXCEL_ERRORS})
 DASHES = frozenset({"-", "--", "---", "–", "—"})
 MISSING_AMONG_NUMBERS = DASHES | {".", "..", "na", "missing"}  # among words, these may be states
 UNSEEN = re.compile("[\u00ad\u200b\u2060\ufeff]")  # take no room, and come along with text that is pasted
@@ -32,9 +32,11 @@ def tidy(text: str) -> str:
 def missing_texts(texts: np.ndarray) -> frozenset[str]:
     """The spellings of a missing value in a column with these distinct texts."""
     if "**" in texts:  # the stars of a rating
-        return MISSING - {"*"}
-    are_codes = all(len(text) == 2 and text.isalpha() for text in texts if text not in MISSING)  # such as eu, as, na
-    return MISSING - {"na"} if are_codes and SHORT_WORDS.isdisjoint(texts) else MISSING
+        return MISSING_SPELLINGS - {"*"}
+    are_codes = all(
+        len(text) == 2 and text.isalpha() for text in texts if text not in MISSING_SPELLINGS
+    )  # such as eu, as, na
+    return MISSING_SPELLINGS - {"na"} if are_codes and SHORT_WORDS.isdisjoint(texts) else MISSING_SPELLINGS
 
 
 def usual_spellings(name: str, texts: Iterable[str], counts: Iterable[int]) -> list[str]:

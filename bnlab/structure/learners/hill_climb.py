@@ -9,7 +9,7 @@ from bnlab.compiling import kernel, subkernel
 from bnlab.evolution.parallel import map_in_time, out_of_time
 from bnlab.structure.constraints import Constraints, eligible_parents
 from bnlab.structure.dags import ancestors_in, members, without
-from bnlab.structure.learner import Greedy, Task
+from bnlab.structure.learners.learner import Greedy, Task
 from bnlab.structure.scores import Scorer, family_score, scores_with_each
 
 

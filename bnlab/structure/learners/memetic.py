@@ -21,11 +21,11 @@ from numpy.random import Generator
 from bnlab.evolution.algorithm import Genome, Individual
 from bnlab.evolution.operators import random_index, scatter_mutation
 from bnlab.evolution.parallel import map_in_time, out_of_time, parallel_map
-from bnlab.structure.candidates import Candidates, expand
 from bnlab.structure.dags import as_matrix, edges_of
-from bnlab.structure.insertion import climb
-from bnlab.structure.learner import Task
-from bnlab.structure.ordering import OrderingGA
+from bnlab.structure.learners.candidates import ParentSets, expand
+from bnlab.structure.learners.insertion import climb
+from bnlab.structure.learners.learner import Task
+from bnlab.structure.learners.ordering import OrderingGA
 
 CLIMBERS = 4  # children that climb at once. More would keep more threads busy, but learn less from each other.
 SMALL_GAIN = 1e-4  # a share of the score. When a generation gains less, new candidates help more than new orderings.
@@ -59,7 +59,7 @@ class MemeticGA(OrderingGA):
         n, rows = task.n, len(task.scorer.counter.weights)
         # A child that is not mutated climbs back to its parent. Few variables have few local optima to wait for.
         self.defaults = {"population": 16, "mutation_rate": 1.0, "patience": min(max(n, 15), 40)}
-        self.candidates = Candidates.empty(task.constraints)
+        self.candidates = ParentSets.empty(task.constraints)
         size = min(THREAD_WORK // (n * rows) + 1, max(n // 4, 8))  # at least four groups, unless they would be tiny
         self.groups = [np.arange(start, min(start + size, n)) for start in range(0, n, size)]
         self.progress = _Progress()

@@ -9,11 +9,11 @@ import numpy as np
 from bnlab.compiling import kernel, subkernel
 from bnlab.data.variable import MISSING
 from bnlab.errors import InputError
-from bnlab.network import elimination
-from bnlab.network.arrays import Arrays
-from bnlab.network.elimination import Factor, Workspace
-from bnlab.network.evidence import Evidence, with_findings
-from bnlab.network.junction_tree import QUERY, JunctionTree, junction_tree
+from bnlab.inference import elimination
+from bnlab.inference.arrays import Arrays
+from bnlab.inference.elimination import Factor, Workspace
+from bnlab.inference.evidence import Evidence, with_findings
+from bnlab.inference.junction_tree import QUERY, JunctionTree, junction_tree
 
 MAX_TREE_CELLS = 50_000_000  # in all the cliques of one case: 400 MB, and at most 400 MB more to work in
 CELLS_PER_CALL = 10_000_000  # then the kernel returns to Python, where an interrupt can get through
@@ -80,7 +80,7 @@ def find_posteriors(
     if math.prod(shape) > MAX_TREE_CELLS:
         raise TooLargeError
     posteriors = np.zeros((n_cases, *shape))
-    job = Job(codes, nodes, scored, MAX_TREE_CELLS, posteriors.ravel(), np.empty(n_cases), NOTHING, NOTHING)
+    job = Batch(codes, nodes, scored, MAX_TREE_CELLS, posteriors.ravel(), np.empty(n_cases), NOTHING, NOTHING)
     _run(net, job, may_skip)
     return posteriors, job.log_evidence
 
@@ -93,7 +93,7 @@ def expected_counts(
     A case whose junction tree has more cells than `skip_above` counts for nothing, and gets NaN for its logarithm.
     """
     n_nodes, n_cases = codes.shape
-    job = Job(
+    job = Batch(
         codes,
         query=np.empty(0, np.int64),
         scored=np.ones(n_nodes, bool),
@@ -124,7 +124,7 @@ def distinct_cases(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return codes.take(kept, axis=1), positions
 
 
-class Job(NamedTuple):
+class Batch(NamedTuple):
     """Cases, and room for their answers."""
 
     codes: np.ndarray
@@ -137,7 +137,7 @@ class Job(NamedTuple):
     counts: np.ndarray  # laid out like the CPTs
 
 
-def _run(net: Arrays, job: Job, may_skip: bool) -> None:
+def _run(net: Arrays, job: Batch, may_skip: bool) -> None:
     done = 0
     while done < len(job.log_evidence):
         done = _answer_cases(net, job, done)
@@ -146,7 +146,7 @@ def _run(net: Arrays, job: Job, may_skip: bool) -> None:
 
 
 @kernel
-def _answer_cases(net: Arrays, job: Job, done: int) -> int:
+def _answer_cases(net: Arrays, job: Batch, done: int) -> int:
     """Answer the next cases, up to CELLS_PER_CALL or to one that is too large. Returns how many are now done."""
     case, cells, n_cases = np.zeros(len(net.sizes), np.int64), 0, len(job.log_evidence)
     _read_case(net, job.codes, done, job.query, case)

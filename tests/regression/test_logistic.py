@@ -3,7 +3,7 @@ import pytest
 from scipy import integrate, stats
 from sklearn.linear_model import LogisticRegression
 
-from bnlab.network.logistic import fit_logistic, softmax
+from bnlab.regression.logistic import fit_logistic, softmax
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

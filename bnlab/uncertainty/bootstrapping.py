@@ -15,24 +15,27 @@ from bnlab.data.cases import FOLLOW_UP
 from bnlab.errors import MAX_CELLS, InputError, check_choice, check_integer, check_number, counted, listing, recording
 from bnlab.evolution.parallel import OnDone, limits, run_all
 from bnlab.evolution.settings import Settings
+from bnlab.inference.evidence import Findings
 from bnlab.keywords import passes_keywords_to
-from bnlab.network.evidence import Findings
 from bnlab.network.model import Network
-from bnlab.network.regression import can_regress
 from bnlab.plots.export import Drawn
+from bnlab.plots.wording import percent
+from bnlab.regression.stepwise import can_regress
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import as_matrix, edges_of, parents_in
 from bnlab.structure.given import read_structure
-from bnlab.structure.intervals import Intervals, percentile_interval, probability_interval
 from bnlab.structure.problem import LearningProblem, prior_under, reversible_under
-from bnlab.structure.replicates import Replicates
 from bnlab.structure.result import StructureResult, problem_of
 from bnlab.structure.scores import SCORES
-from bnlab.structure.search import StructureSearch, learn
+from bnlab.structure.search import StructureSearch, learn, search_structure
+from bnlab.uncertainty.intervals import Intervals, percentile_interval, probability_interval
+from bnlab.uncertainty.replicates import Replicates
 
 MAX_REPLICATES = 100_000
 MAX_LEVEL = 0.9999  # an interval that is certain would have to hold everything
 GENERATIONS = 2  # of the default search in a replicate: resampling moves the score far more than polishing would
+POSING = {"outcome", "score", "prior", "ess", "max_parents", "required", "forbidden", "tiers", "order"}
+POSING |= {"bins", "missing", "interventions"}  # the arguments that the whole table's problem holds already
 WITH_EDGES = {"outcome", "score", "prior", "bins", "missing", "interventions", "seed", "n_jobs", "progress"}
 
 
@@ -96,9 +99,10 @@ def bootstrap(
 
 def _learn(samples: Replicates, number: int, method: str, options: dict[str, Any]) -> np.ndarray:
     """The structure of one replicate."""
-    own = {"seed": samples.seed * MAX_REPLICATES + number, "n_jobs": 1, "progress": False}
+    own: dict[str, Any] = {"seed": samples.seed * MAX_REPLICATES + number, "n_jobs": 1, "progress": False}
     with recording():  # the whole table has given the warnings already
-        return problem_of(learn(samples.cases(number), method, **options | own))[1]
+        searching = {name: value for name, value in options.items() if name not in POSING}
+        return search_structure(samples.problem.of_replicate(samples.cases(number)), method, **searching | own)
 
 
 def _given(table: pd.DataFrame, edges: Any, options: dict[str, Any]) -> tuple[LearningProblem, np.ndarray]:
@@ -337,8 +341,8 @@ class BootstrapResult(Drawn):
             note += f"The model of {names[target]} keeps {names[cause]} and its parents here. As first learned, there "
         else:
             note += "There "
-        note += f"is a directed path in {plots.percent(path)} of {counted(len(edges), 'replicate')}"
-        unsure = f", and in {plots.percent(path - compelled)} it needs an edge that could point either way"
+        note += f"is a directed path in {percent(path)} of {counted(len(edges), 'replicate')}"
+        unsure = f", and in {percent(path - compelled)} it needs an edge that could point either way"
         return path, note + unsure * bool(path > compelled) + "."
 
     @cached_property

@@ -9,8 +9,8 @@ import pandas as pd
 
 from bnlab.data.variable import MISSING, Variable, is_missing
 from bnlab.errors import InputError, check_number, listing
-from bnlab.network.arrays import Arrays, rows_of
-from bnlab.network.junction_tree import NEEDED
+from bnlab.inference.arrays import Arrays, rows_of
+from bnlab.inference.junction_tree import NEEDED
 from bnlab.network.parts import Parts
 
 Findings: TypeAlias = Mapping[Any, Any] | pd.Series | None  # evidence or interventions, as a user gives them

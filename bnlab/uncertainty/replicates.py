@@ -8,7 +8,7 @@ import pandas as pd
 from bnlab.data.cases import Cases
 from bnlab.data.survival import patient_numbers, resampled_weights
 from bnlab.network.model import Network, parts_of
-from bnlab.network.selection import MAX_CELLS as MAX_OUTCOME_CELLS
+from bnlab.regression.selection import MAX_OUTCOME_CELLS
 from bnlab.structure.dags import as_matrix, edges_of
 from bnlab.structure.outcome import choose_family
 from bnlab.structure.problem import LearningProblem

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bnlab.compiling import inner_step, subkernel
-from bnlab.network.arrays import Arrays
-from bnlab.network.junction_tree import MAXIMISED, JunctionTree
+from bnlab.inference.arrays import Arrays
+from bnlab.inference.junction_tree import MAXIMISED, JunctionTree
 
 TINY = 1e-250  # beside a sum above this, the terms that underflowed (each below 1e-307) do not show
 

@@ -14,7 +14,7 @@ from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import edges_of
 from bnlab.structure.scores import Scorer, family_score
 
-MAX_VARIABLES = 5_000  # the searches keep several n × n arrays of floats, of 200 MB each at this size
+MAX_SEARCH_VARIABLES = 5_000  # the searches keep several n × n arrays of floats, of 200 MB each at this size
 
 
 class Task(NamedTuple):
@@ -31,10 +31,10 @@ class Task(NamedTuple):
         return len(self.constraints.allowed)
 
 
-def check_width(cases: Cases, method: str, most: int = MAX_VARIABLES) -> None:
+def check_width(cases: Cases, method: str, most: int = MAX_SEARCH_VARIABLES) -> None:
     """Refuse more variables than a method can search."""
     if len(cases.variables) > most:
-        advice = "Use fewer columns." if most == MAX_VARIABLES else "Use the default method, or fewer columns."
+        advice = "Use fewer columns." if most == MAX_SEARCH_VARIABLES else "Use the default method, or fewer columns."
         raise InputError(
             f"The method {method!r} takes at most {most:,} variables, and the table has {len(cases.variables):,}. "
             + advice

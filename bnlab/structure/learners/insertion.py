@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bnlab.compiling import kernel, subkernel
-from bnlab.structure.candidates import Candidates
+from bnlab.structure.learners.candidates import ParentSets
 
-MAX_WORK = 10_000_000  # parent sets looked at in one call: under a tenth of a second, so that a time limit holds
+MAX_INSERTION_WORK = (
+    10_000_000  # parent sets looked at in one call: under a tenth of a second, so that a time limit holds
+)
 
 
 class Ordering(NamedTuple):
@@ -26,7 +28,7 @@ class Ordering(NamedTuple):
 
 
 @kernel
-def climb(candidates: Candidates, order: np.ndarray, matrix: np.ndarray, moving: bool, seed: int) -> tuple[float, int]:
+def climb(candidates: ParentSets, order: np.ndarray, matrix: np.ndarray, moving: bool, seed: int) -> tuple[float, int]:
     """Improve an ordering in place, until no move of one variable gains. Returns its score, and the work done.
 
     The network is written into `matrix`, which must be empty. If not `moving`, the ordering is only decoded.
@@ -39,7 +41,7 @@ def climb(candidates: Candidates, order: np.ndarray, matrix: np.ndarray, moving:
     np.random.seed(seed)  # noqa: NPY002
     gains, work = np.empty(n, np.float64), 0
     while True:
-        moving &= work < MAX_WORK
+        moving &= work < MAX_INSERTION_WORK
         for variable in range(n):
             work += _choose_parents(candidates, ordering, variable)
         if not moving:
@@ -68,7 +70,7 @@ def climb(candidates: Candidates, order: np.ndarray, matrix: np.ndarray, moving:
 
 
 @subkernel
-def _choose_parents(candidates: Candidates, ordering: Ordering, child: int) -> int:
+def _choose_parents(candidates: ParentSets, ordering: Ordering, child: int) -> int:
     """Find the child's best set that lies before it, and its best if any one variable changed sides. Returns the work.
 
     One pass down the list finds them all. A better set serves if its only late parent comes before the child. A worse
@@ -119,7 +121,7 @@ def _holds(sets: np.ndarray, n_parents: np.ndarray, rank: int, parent: int) -> b
 
 
 @subkernel
-def _find_gains(candidates: Candidates, ordering: Ordering, mover: int, gains: np.ndarray) -> None:
+def _find_gains(candidates: ParentSets, ordering: Ordering, mover: int, gains: np.ndarray) -> None:
     """Write into `gains` what the network gains with the mover at each place."""
     sets, n_parents, scores = candidates.parents[mover], candidates.n_parents[mover], candidates.scores[mover]
     order, places = ordering.order, ordering.places

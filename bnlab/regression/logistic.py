@@ -15,8 +15,8 @@ MAX_CLASSES = 50  # for callers: time and memory grow with the square of the cla
 MAX_COEFFICIENTS = 600  # and with the square of the coefficients
 INTERCEPT_PRECISION = 0.04  # a standard deviation of 5 in log odds, which lets the data decide
 CURVED = 0.3  # the prior scale of a curved contrast between ordered classes, beside 1 for the straight one
-MAX_STEPS = 50
-TOLERANCE = 1e-3  # nats. The step that gains less is the last.
+MAX_NEWTON_STEPS = 50
+NEWTON_TOLERANCE = 1e-3  # nats. The step that gains less is the last.
 
 
 class Logistic(NamedTuple):
@@ -68,7 +68,7 @@ def fit_logistic(
     precisions: np.ndarray,
     start: np.ndarray | None = None,
     ordered: bool = False,
-    tolerance: float = TOLERANCE,
+    tolerance: float = NEWTON_TOLERANCE,
 ) -> Logistic:
     """The most probable coefficients, given the counts [row, class] and a prior precision for each column.
 
@@ -92,7 +92,7 @@ def fit_logistic(
         return np.vdot(counts.T, logits) - prior @ coefficients.ravel() ** 2 / 2, np.exp(logits).T
 
     log_posterior, probabilities = evaluate(coefficients)
-    for _ in range(MAX_STEPS):
+    for _ in range(MAX_NEWTON_STEPS):
         residuals = (counts - totals[:, None] * probabilities) @ contrasts
         gradient = (design.T @ residuals).ravel() - prior * coefficients.ravel()
         hessian = _information(design, curvatures(probabilities, totals, contrasts)) + np.diag(prior)

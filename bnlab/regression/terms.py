@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from bnlab.data.cases import Cases
 from bnlab.data.variable import MISSING, Variable
-from bnlab.network.logistic import MAX_COEFFICIENTS
+from bnlab.regression.logistic import MAX_COEFFICIENTS
 
 MAIN = -1  # in place of a threshold
 STEP = 1.0  # the prior's standard deviation of the log odds ratio between two states, or across a threshold
@@ -20,12 +20,12 @@ TREND = 0.5  # and of the log odds ratio for one standard deviation of an ordere
 HELPERS = 10  # the columns of other predictors from which a missing value is guessed
 
 
-class Factor(NamedTuple):
+class Predictor(NamedTuple):
     variable: int
     threshold: int = MAIN  # else the last state below the threshold
 
 
-Term: TypeAlias = tuple[Factor, ...]
+Term: TypeAlias = tuple[Predictor, ...]
 
 
 def n_ordered(variable: Variable) -> int:
@@ -75,14 +75,14 @@ class Design:
         self.cases, self.predictors, self._n_classes = cases, predictors, n_classes
         self._columns: dict[Term, np.ndarray] = {}
         self._shares = {variable: state_shares(cases.count([variable])) for variable in predictors}
-        self._codings: dict[Factor, np.ndarray] = {}
+        self._codings: dict[Predictor, np.ndarray] = {}
         self._guesses = self._guess_missing(predictors)
 
     def thresholds(self, variables: list[int]) -> list[Term]:
         """A term for each threshold of each ordered one of these variables."""
-        return [(Factor(v, state),) for v in variables for state in range(n_ordered(self.cases.variables[v]) - 1)]
+        return [(Predictor(v, state),) for v in variables for state in range(n_ordered(self.cases.variables[v]) - 1)]
 
-    def coding(self, factor: Factor) -> np.ndarray:
+    def coding(self, factor: Predictor) -> np.ndarray:
         """The factor's values [state, column]."""
         if factor not in self._codings:
             self._codings[factor] = self._coding(factor)
@@ -99,14 +99,14 @@ class Design:
         """The design matrix: a column of ones for the intercept, then the columns of the terms."""
         return np.hstack([np.ones((len(self.cases.weights), 1)), *map(self.columns, terms)])
 
-    def _values(self, factor: Factor) -> np.ndarray:
+    def _values(self, factor: Predictor) -> np.ndarray:
         codes, coding = self.cases.codes[factor.variable], self.coding(factor)
         values = coding[codes]
         if factor.variable in self._guesses:
             values[codes == MISSING] = self._guesses[factor.variable] @ coding
         return values
 
-    def _coding(self, factor: Factor) -> np.ndarray:
+    def _coding(self, factor: Predictor) -> np.ndarray:
         shares, count = self._shares[factor.variable], n_ordered(self.cases.variables[factor.variable])
         states = np.arange(len(shares))[:, None]
         if not count:
@@ -124,7 +124,7 @@ class Design:
         incomplete = [variable for variable in predictors if not is_known[variable].all()]
         if not incomplete:
             return {}
-        blocks = [self.coding(Factor(v))[codes[v]] * is_known[v][:, None] for v in predictors]
+        blocks = [self.coding(Predictor(v))[codes[v]] * is_known[v][:, None] for v in predictors]
         columns, owners = np.hstack(blocks), np.repeat(predictors, [block.shape[1] for block in blocks])
         columns /= np.sqrt(weights @ columns**2 / weights.sum() + 1e-12)
         guesses = {}

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import bnlab
-from bnlab.structure import replicates
+from bnlab.uncertainty import replicates
 
 
 @pytest.fixture(scope="module")

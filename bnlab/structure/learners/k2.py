@@ -14,7 +14,7 @@ from bnlab.compiling import kernel
 from bnlab.errors import InputError
 from bnlab.structure.constraints import Constraints, eligible_parents
 from bnlab.structure.dags import joined, members
-from bnlab.structure.learner import Greedy, Task
+from bnlab.structure.learners.learner import Greedy, Task
 from bnlab.structure.scores import Scorer, family_score, scores_with_each
 
 

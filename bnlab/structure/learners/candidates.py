@@ -21,7 +21,7 @@ KEPT_SUPERSETS = 24  # of one expanded set. The others are seldom used, and woul
 ROW_PASSES = 128  # work is measured in passes over a bitset, one for each cell. A pass over the rows costs so many.
 
 
-class Candidates(NamedTuple):
+class ParentSets(NamedTuple):
     parents: np.ndarray  # [child, rank, k]: the k-th parent in the child's set of that rank
     n_parents: np.ndarray  # [child, rank]
     scores: np.ndarray  # [child, rank], falling
@@ -30,7 +30,7 @@ class Candidates(NamedTuple):
     work: np.ndarray  # [child]: the counting that its sets have taken, as if there were no cache
 
     @classmethod
-    def empty(cls, constraints: Constraints) -> "Candidates":
+    def empty(cls, constraints: Constraints) -> "ParentSets":
         n, most = len(constraints.allowed), max(constraints.max_parents, constraints.required.sum(axis=1).max())
         return cls(
             parents=np.zeros((n, CAPACITY, most), np.uint16),
@@ -58,11 +58,11 @@ class Candidates(NamedTuple):
         by_priority = np.lexsort((self.n_parents[:, ranks], self.expanded[:, ranks], ranks >= self.n_sets[:, None]))
         return np.array([self.matrix(np.minimum(column, self.n_sets - 1)) for column in by_priority.T[:count]])
 
-    def copy(self) -> "Candidates":
+    def copy(self) -> "ParentSets":
         """A copy of the part in use."""
-        return Candidates(*(array[:, : self.n_sets.max()].copy() if array.ndim > 1 else array.copy() for array in self))
+        return ParentSets(*(array[:, : self.n_sets.max()].copy() if array.ndim > 1 else array.copy() for array in self))
 
-    def restore(self, copy: "Candidates") -> None:
+    def restore(self, copy: "ParentSets") -> None:
         for array, saved in zip(self, copy, strict=True):
             array[tuple(map(slice, saved.shape))] = saved
 
@@ -71,7 +71,7 @@ class Candidates(NamedTuple):
 def expand(
     scorer: Scorer,
     constraints: Constraints,
-    candidates: Candidates,
+    candidates: ParentSets,
     children: np.ndarray,
     matrices: np.ndarray,
     starts: np.ndarray,
@@ -116,7 +116,7 @@ def expand(
 
 
 @subkernel
-def _mark_expanded(candidates: Candidates, child: int, parents: np.ndarray) -> bool:
+def _mark_expanded(candidates: ParentSets, child: int, parents: np.ndarray) -> bool:
     """Mark the set as expanded, if it is a candidate. Returns whether it was marked before."""
     sets, n_parents, expanded = candidates.parents[child], candidates.n_parents[child], candidates.expanded[child]
     for rank in range(candidates.n_sets[child]):
@@ -128,7 +128,7 @@ def _mark_expanded(candidates: Candidates, child: int, parents: np.ndarray) -> b
 
 @subkernel
 def _insert_best(
-    candidates: Candidates, child: int, parents: np.ndarray, extras: np.ndarray, scores: np.ndarray, to_beat: float
+    candidates: ParentSets, child: int, parents: np.ndarray, extras: np.ndarray, scores: np.ndarray, to_beat: float
 ) -> int:
     """Insert the best of the sets that are the parents and one extra. Returns how many went in."""
     added = 0
@@ -144,7 +144,7 @@ def _insert_best(
 
 
 @subkernel
-def _insert(candidates: Candidates, child: int, parents: np.ndarray, score: float) -> bool:
+def _insert(candidates: ParentSets, child: int, parents: np.ndarray, score: float) -> bool:
     """Put a set in its place in the child's list, unless a subset of it is as good or the list is full."""
     sets, n_parents, n_sets = candidates.parents[child], candidates.n_parents[child], candidates.n_sets[child]
     scores, expanded = candidates.scores[child], candidates.expanded[child]

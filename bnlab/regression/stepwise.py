@@ -14,15 +14,15 @@ import numpy as np
 from bnlab.blas import one_blas_thread
 from bnlab.data.cases import Cases
 from bnlab.data.information import information
-from bnlab.network.logistic import INTERCEPT_PRECISION, MAX_CLASSES, Logistic, fit_logistic, softmax
-from bnlab.network.selection import Candidates, FamilyLimits
-from bnlab.network.terms import Design, Factor, Term, n_ordered
+from bnlab.regression.logistic import INTERCEPT_PRECISION, MAX_CLASSES, Logistic, fit_logistic, softmax
+from bnlab.regression.selection import CandidateTerms, FamilyLimits
+from bnlab.regression.terms import Design, Predictor, Term, n_ordered
 
 MAX_TERMS = 40  # more gain next to nothing, and each takes a step of the selection
 ROUGH = 0.25  # nats, as the tolerance of a fit. Each fit goes on from the last, so the final one is close.
 TAIL_DEGREES = 2  # of freedom, of the Student prior in the last fits
 TAIL_ROUNDS = 3
-MAX_ROWS = 20_000  # a sample of so many settles the coefficients. The CPT still counts all the cases.
+MAX_REGRESSION_ROWS = 20_000  # a sample of so many settles the coefficients. The CPT still counts all the cases.
 MAX_CURVATURES = 4_000_000  # rows times the square of the classes: the largest array of a fit
 MAX_OPTIONAL = 100  # variables. Of more, those are tried that tell most about the outcome on their own.
 
@@ -80,14 +80,14 @@ def regress(
     design = Design(sample, [*sorted(required), *_most_telling(sample, outcome, optional)], int(cases.sizes[outcome]))
     counts = sample.weights[:, None] * np.eye(cases.sizes[outcome])[sample.codes[outcome]]
     is_ordered = n_ordered(cases.variables[outcome]) == cases.sizes[outcome]
-    candidates = Candidates(design, counts, limits or FamilyLimits(len(required), cases.sizes))
+    candidates = CandidateTerms(design, counts, limits or FamilyLimits(len(required), cases.sizes))
 
     def fit(terms: list[Term], start: np.ndarray | None = None, precisions: Any = 1.0) -> Logistic:
         matrix = design.matrix(terms)
         precisions = np.append(INTERCEPT_PRECISION, precisions * np.ones(matrix.shape[1] - 1))
         return fit_logistic(matrix, counts, precisions, start, is_ordered, ROUGH)
 
-    terms: list[Term] = [(Factor(variable),) for variable in sorted(required)]
+    terms: list[Term] = [(Predictor(variable),) for variable in sorted(required)]
     model = fit(terms)
     while len(terms) < MAX_TERMS and (prices := candidates.best(terms, model)):
         models = {term: fit([*terms, term], model.coefficients) for term in prices}
@@ -115,7 +115,7 @@ def _sample(cases: Cases, outcome: int) -> tuple[Cases, np.ndarray]:
     """
     labels, n_classes, weights = cases.codes[outcome], int(cases.sizes[outcome]), cases.observed(outcome)
     by_class = [np.flatnonzero((labels == label) & (weights > 0)) for label in range(n_classes)]
-    most = min(MAX_ROWS, MAX_CURVATURES // n_classes**2)
+    most = min(MAX_REGRESSION_ROWS, MAX_CURVATURES // n_classes**2)
     if sum(map(len, by_class)) > most:
         rng = np.random.default_rng(0)
         by_class = [rng.choice(rows, min(len(rows), most // n_classes), replace=False) for rows in by_class]

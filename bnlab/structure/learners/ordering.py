@@ -14,8 +14,8 @@ from bnlab.evolution.operators import insertion_mutation, order_crossover
 from bnlab.evolution.parallel import map_in_time
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import edges_of
-from bnlab.structure.k2 import add_parents
-from bnlab.structure.learner import Task
+from bnlab.structure.learners.k2 import add_parents
+from bnlab.structure.learners.learner import Task
 from bnlab.structure.scores import Scorer
 
 

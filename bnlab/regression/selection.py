@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnlab.network.logistic import MAX_COEFFICIENTS, Logistic
-from bnlab.network.terms import Design, Factor, Term
+from bnlab.regression.logistic import MAX_COEFFICIENTS, Logistic
+from bnlab.regression.terms import Design, Predictor, Term
 
-MAX_CELLS = 200_000  # of the outcome's CPT, which inference and rules must read
+MAX_OUTCOME_CELLS = 200_000  # of the outcome's CPT, which inference and rules must read
 EXPECTED_PARENTS = 3  # before any is found: with few variables left beside those found and these, one more is free
 REFITTED = 3  # the score test is rough, so this many of its best are fitted
 FEW_COLUMNS = 16  # of all main effects, up to which every product of three of them is tried
@@ -49,12 +49,12 @@ class _Terms(NamedTuple):
         return np.add.reduceat(by_column, np.cumsum(self.widths) - self.widths, axis)
 
 
-class Candidates:
+class CandidateTerms:
     """The main effects, thresholds and products that could enter a regression on the counts [row, class]."""
 
     def __init__(self, design: Design, counts: np.ndarray, limits: FamilyLimits) -> None:
         self.design, self.counts, self.limits = design, counts, limits
-        self.mains: list[Term] = [(Factor(variable),) for variable in design.predictors]
+        self.mains: list[Term] = [(Predictor(variable),) for variable in design.predictors]
         self.singles = _Terms.of(design, self.mains + design.thresholds(design.predictors)) if self.mains else None
         is_narrow = 3 <= len(self.mains) <= sum(design.columns(main).shape[1] for main in self.mains) <= FEW_COLUMNS
         self.pairs = [tuple(sorted(a + b)) for a, b in combinations(self.mains, 2)] if is_narrow else []
@@ -77,7 +77,7 @@ class Candidates:
 class _Step:
     """The score tests against one model. They give some of the best terms, each with its net gain and its price."""
 
-    def __init__(self, candidates: Candidates, terms: list[Term], model: Logistic) -> None:
+    def __init__(self, candidates: CandidateTerms, terms: list[Term], model: Logistic) -> None:
         self.design, self.mains, self.limits, self.terms = candidates.design, candidates.mains, candidates.limits, terms
         self.matrix, contrasts = self.design.matrix(terms), model.contrasts
         probabilities, totals = model.predict(self.matrix), candidates.counts.sum(axis=1, keepdims=True)
@@ -132,7 +132,7 @@ class _Step:
 
     def _fit(self, n_new: np.ndarray, log_growth: np.ndarray, widths: np.ndarray) -> np.ndarray:
         """Whether terms with these needs keep the family within its limits."""
-        log_room = math.log(MAX_CELLS / self.n_classes) - np.log(self.limits.sizes[self.parents]).sum()
+        log_room = math.log(MAX_OUTCOME_CELLS / self.n_classes) - np.log(self.limits.sizes[self.parents]).sum()
         has_room = (len(self.parents) + n_new <= self.limits.max_parents) & (log_growth <= log_room)
         n_coefficients = (self.matrix.shape[1] + widths) * (self.n_classes - 1)
         return (has_room | (n_new == 0)) & (n_coefficients <= MAX_COEFFICIENTS)

@@ -9,15 +9,15 @@ import numpy as np
 from bnlab.compiling import kernel
 from bnlab.data.cases import count
 from bnlab.data.variable import MISSING
-from bnlab.network.arrays import Arrays, rows_of
-from bnlab.network.elimination import Factor
-from bnlab.network.evidence import Evidence
-from bnlab.network.junction_tree import QUERY, relevant_nodes
+from bnlab.inference.arrays import Arrays, rows_of
+from bnlab.inference.elimination import Factor
+from bnlab.inference.evidence import Evidence
+from bnlab.inference.junction_tree import QUERY, relevant_nodes
 from bnlab.network.parts import Parts
 
 MAX_SAMPLE_CELLS = 1_000_000_000  # cases times variables: 2 GB of codes
 SAMPLES = 100_000  # without evidence, a probability is then within 0.003 in 19 of 20 runs
-BATCH = 10_000  # cases that likelihood weighting holds at a time
+SAMPLE_BATCH = 10_000  # cases that likelihood weighting holds at a time
 
 
 class Estimate(NamedTuple):
@@ -57,8 +57,8 @@ def likelihood_weighting(
     nodes = net.order[np.isin(net.order, relevant_nodes(net, case, scored))]
     counts = [np.zeros(net.sizes[list(query)]) for query in queries]
     total, squares, peak = 0.0, 0.0, -math.inf
-    for start in range(0, n, BATCH):
-        codes, log_weights = weighted_sample(evidence, nodes, min(BATCH, n - start), (seed, start))
+    for start in range(0, n, SAMPLE_BATCH):
+        codes, log_weights = weighted_sample(evidence, nodes, min(SAMPLE_BATCH, n - start), (seed, start))
         if log_weights.max() == -math.inf:
             continue
         # Weights are kept relative to the largest so far, since they themselves may underflow.

@@ -23,8 +23,8 @@ from bnlab.evolution.operators import bit_flip_mutation, one_point_crossover
 from bnlab.evolution.parallel import map_in_time
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import ancestors_in, as_matrix, members, update_ancestors
-from bnlab.structure.hill_climb import climb_to_the_top
-from bnlab.structure.learner import Task
+from bnlab.structure.learners.hill_climb import climb_to_the_top
+from bnlab.structure.learners.learner import Task
 from bnlab.structure.scores import Scorer, family_score
 
 MAX_BITS = 250_000_000  # in a population. A bit takes a byte, and a generation holds four such populations.

@@ -11,7 +11,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from bnlab.compiling import kernel, subkernel
 from bnlab.data.variable import MISSING
-from bnlab.network.arrays import Arrays
+from bnlab.inference.arrays import Arrays
 
 # A case holds the state of each observed variable. Any other is MISSING, or has one of these roles:
 NEEDED = -2  # it is summed out, but never pruned: it has soft evidence, or its marginal is wanted

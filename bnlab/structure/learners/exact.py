@@ -12,10 +12,10 @@ from bnlab.errors import warn
 from bnlab.evolution.parallel import out_of_time, parallel_map
 from bnlab.structure.constraints import Constraints, eligible_parents
 from bnlab.structure.dags import joined, members
-from bnlab.structure.learner import Greedy
+from bnlab.structure.learners.learner import Greedy
 from bnlab.structure.scores import Scorer, family_score, scores_with_each
 
-MAX_VARIABLES = 20  # the table of best scores then takes 170 MB, and each further variable doubles it
+MAX_EXACT_VARIABLES = 20  # the table of best scores then takes 170 MB, and each further variable doubles it
 CHUNK = 256  # subsets that are scored before the time limit is checked again
 
 

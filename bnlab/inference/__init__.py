@@ -1,0 +1,1 @@
+"""The compiled engine over arrays, and sampling."""

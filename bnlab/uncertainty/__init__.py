@@ -1,0 +1,1 @@
+"""Replicates of a table, and the strengths, intervals and effects that come from them."""

@@ -1,0 +1,8 @@
+import pytest
+
+import bnlab
+
+
+@pytest.fixture(scope="session")
+def asia():
+    return bnlab.datasets.network("asia").sample(2000)
