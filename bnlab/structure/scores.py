@@ -11,6 +11,7 @@ it, in whichever order, and equivalent networks tie to the last bit.
 """
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,9 +28,12 @@ SCORES = ("auto", "bic", "aic", "k2", "bdeu")
 FAMILY_CELLS = 10_000  # no search tries a family with more cells than this, or than twice the cases if that is more
 MIXER = 0x2545F4914F6CDD1D  # an odd number whose multiples look like random keys
 BATCH_CELLS = 2**15  # tables are counted together until they hold so many cells
+KNOWN_FAMILIES = 100_000  # that a scorer keeps for plain Python: about 40 MB
 
 
-class Scorer(NamedTuple):
+class ScoreArrays(NamedTuple):
+    """All that the kernels need to score a family."""
+
     counter: Counter
     keys: np.ndarray
     cache: np.ndarray
@@ -41,6 +45,45 @@ class Scorer(NamedTuple):
     ess: float  # α of "bdeu", summed over a table
     max_cells: int
     grid: float
+
+
+class Scorer(ScoreArrays):
+    """The scores of families, for plain Python. Variables are known by their positions.
+
+    >>> import pandas as pd
+    >>> from bnlab.data.cases import read_cases
+    >>> scorer = make_scorer(read_cases(pd.DataFrame({"rain": [0, 0, 1, 1], "wet": [0, 0, 1, 1]})), "bic")
+    >>> round(scorer.family(1, []), 3), scorer.with_each(1, [], [0]).round(3).tolist()
+    (-3.466, [-1.386])
+    """
+
+    def __init__(self, *arrays: object, **named: object) -> None:
+        self._known: dict[tuple[int, frozenset[int]], float] = {}
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """Each variable's number of states."""
+        return self.counter.sizes[:-1]
+
+    def family(self, child: int, parents: Iterable[int]) -> float:
+        """The score of the child with these parents. A GA asks for the same families again and again."""
+        key = child, frozenset(parents)
+        score = self._known.get(key)
+        if score is None:
+            if len(self._known) >= KNOWN_FAMILIES:
+                self._known.clear()
+            score = self._known[key] = family_score(self, int(child), np.fromiter(key[1], np.int64))
+        return score
+
+    def with_each(
+        self, child: int, parents: Iterable[int], extras: Iterable[int], floor: float = -np.inf
+    ) -> np.ndarray:
+        """The family's score with each extra parent in turn.
+
+        It is −inf where the CPT would have over `max_cells` cells, and may be so where it cannot reach the floor.
+        """
+        parents, extras = np.fromiter(parents, np.int64), np.fromiter(extras, np.int64)
+        return scores_with_each(self, int(child), parents, extras, float(floor))
 
 
 def check_score(score: str, ess: float) -> None:
@@ -106,7 +149,7 @@ def _with_intervention_marks(cases: Cases) -> tuple[Cases, np.ndarray]:
 
 
 @kernel
-def family_score(scorer: Scorer, child: int, parents: np.ndarray) -> float:
+def family_score(scorer: ScoreArrays, child: int, parents: np.ndarray) -> float:
     """The score of one family. A GA asks for the same ones again and again, so they are cached too."""
     key = scorer.keys[child] * MIXER
     for parent in parents:
@@ -120,8 +163,10 @@ def family_score(scorer: Scorer, child: int, parents: np.ndarray) -> float:
     return score
 
 
-@subkernel
-def scores_with_each(scorer: Scorer, child: int, parents: np.ndarray, extras: np.ndarray, floor: float) -> np.ndarray:
+@kernel
+def scores_with_each(
+    scorer: ScoreArrays, child: int, parents: np.ndarray, extras: np.ndarray, floor: float
+) -> np.ndarray:
     """The family's score with each extra parent in turn.
 
     It is −inf, and never counted, where the CPT would be too large or the prices alone sink it below the floor.
@@ -142,7 +187,13 @@ def scores_with_each(scorer: Scorer, child: int, parents: np.ndarray, extras: np
 
 @subkernel
 def _add_terms(
-    scorer: Scorer, base: np.ndarray, extras: np.ndarray, mark: int, pseudocount: int, sign: float, scores: np.ndarray
+    scorer: ScoreArrays,
+    base: np.ndarray,
+    extras: np.ndarray,
+    mark: int,
+    pseudocount: int,
+    sign: float,
+    scores: np.ndarray,
 ) -> None:
     """Add to each finite score the term of the base with that extra variable: from the cache, else by counting.
 
