@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bnlab.errors import InputError, check_cells, check_choice, check_distinct, check_states, listing, warn
-from bnlab.formats.record import NodeRecord, Record
+from bnlab.formats.record import Node, Record
 from bnlab.formats.spelling import restore
 
 MAX_FILE_VARIABLES = 100_000
@@ -27,7 +27,7 @@ class Builder:
     def __init__(self) -> None:
         self.states: dict[Hashable, tuple[Any, ...]] = {}
         self.left_out: dict[Hashable, str] = {}  # the kind of each node that changes no probability, such as a utility
-        self._nodes: dict[Hashable, NodeRecord] = {}
+        self._nodes: dict[Hashable, Node] = {}
         self._notes: dict[Hashable, str] = {}
         self._labels: dict[Hashable, str] = {}
         self._uniform: list[Hashable] = []
@@ -61,11 +61,11 @@ class Builder:
         return np.full(shape, 1 / shape[-1])
 
     def define(self, child: Hashable, parents: Sequence[Hashable], cpt: np.ndarray, **fields: Any) -> None:
-        """Give a declared variable its parents, its CPT, and any other fields of a `NodeRecord`."""
+        """Give a declared variable its parents, its CPT, and any other fields of a `Node`."""
         if child in self._nodes:
             raise InputError(f"{child!r} has two tables of probabilities. Remove one.")
         self._cells += cpt.size
-        self._nodes[child] = NodeRecord(child, self.states[child], tuple(parents), cpt, **fields)
+        self._nodes[child] = Node(child, self.states[child], tuple(parents), cpt, **fields)
 
     def record(self) -> Record:
         """The finished network, with its variables in the order of their declarations."""

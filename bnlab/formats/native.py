@@ -9,10 +9,19 @@ import numpy as np
 from bnlab.errors import InputError
 from bnlab.files import place
 from bnlab.formats.builder import Builder
-from bnlab.formats.record import NodeRecord, Record
-from bnlab.formats.values import check_n_cases, from_json, parse_json, to_json, well_formed
+from bnlab.formats.record import Node, Record
+from bnlab.formats.values import (
+    check_n_cases,
+    from_json,
+    intervals_from_json,
+    intervals_to_json,
+    list_from_json,
+    parse_json,
+    to_json,
+    well_formed,
+)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # a new field that an older reader may ignore does not raise it
 
 
 def read(data: bytes) -> Record:
@@ -21,10 +30,10 @@ def read(data: bytes) -> Record:
     _check_version(content.get("format_version") if isinstance(content, dict) else None)
     with well_formed():
         for variable in content["variables"]:
-            builder.declare(from_json(variable["name"]), _values(variable["states"]))
+            builder.declare(from_json(variable["name"]), list_from_json(variable["states"]))
         for variable in content["variables"]:
             _define(builder, variable)
-        reversible = tuple((parent, child) for parent, child in map(_values, content.get("reversible", [])))
+        reversible = tuple((parent, child) for parent, child in map(list_from_json, content.get("reversible", [])))
         labels = {from_json(one["name"]): str(one["label"]) for one in content["variables"] if "label" in one}
         n_cases = check_n_cases(content)
     return builder.record()._replace(reversible=reversible, n_cases=n_cases, labels=labels)
@@ -39,22 +48,16 @@ def _check_version(version: Any) -> None:
         )
 
 
-def _values(items: Any) -> list[Any]:
-    if not isinstance(items, list):
-        raise InputError(f"Expected a list, not {items!r:.60}.")
-    return [from_json(item) for item in items]
-
-
 def _define(builder: Builder, variable: dict[str, Any]) -> None:
     name = from_json(variable["name"])
     with place(f"Variable {name!r}"), well_formed():
-        parents = _values(variable["parents"])
+        parents = list_from_json(variable["parents"])
         shape = builder.shape(name, parents)
         rows = np.array(variable["table"], float)
         if rows.shape != (np.prod(shape[:-1]), shape[-1]):
             raise InputError("Its table needs a row for each configuration of its parents and a column for each state.")
-        cuts, ordered = tuple(_values(variable.get("cuts", []))), variable.get("ordered") is True
-        builder.define(name, parents, rows.reshape(shape), cuts=cuts, ordered=ordered)
+        ordered = variable.get("ordered") is True
+        builder.define(name, parents, rows.reshape(shape), ordered=ordered, **intervals_from_json(variable))
 
 
 def write(record: Record) -> str:
@@ -69,12 +72,12 @@ def write(record: Record) -> str:
     )
 
 
-def _variable(node: NodeRecord, labels: Mapping[Any, str]) -> dict[str, Any]:
+def _variable(node: Node, labels: Mapping[Any, str]) -> dict[str, Any]:
     return {
         "name": to_json(node.name),
         **({"label": labels[node.name]} if node.name in labels else {}),
         "states": [to_json(state) for state in node.states],
-        **({"cuts": [to_json(cut) for cut in node.cuts]} if node.cuts else {}),
+        **intervals_to_json(node),
         **({"ordered": True} if node.ordered else {}),
         "parents": [to_json(parent) for parent in node.parents],
         "table": node.table.reshape(-1, len(node.states)).tolist(),

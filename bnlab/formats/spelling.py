@@ -1,8 +1,8 @@
 """A network as the formats of other tools can hold it.
 
 A name that a format cannot hold is written as an identifier, and a note on the variable brings it back. The notes also
-keep what those formats have no place for: cut points, order, labels, reversible edges and the number of cases. A note
-is JSON, percent-encoded so that it fits into a property of any format. Other tools ignore it.
+keep what those formats have no place for: cut points, means, order, labels, reversible edges and the number of cases.
+A note is JSON, percent-encoded so that it fits into a property of any format. Other tools ignore it.
 """
 
 import json
@@ -18,8 +18,8 @@ import numpy as np
 
 from bnlab.errors import InputError
 from bnlab.files import place
-from bnlab.formats.record import NodeRecord, Record
-from bnlab.formats.values import check_n_cases, from_json, parse_json, to_json, well_formed
+from bnlab.formats.record import Node, Record
+from bnlab.formats.values import check_n_cases, intervals_from_json, intervals_to_json, parse_json, to_json, well_formed
 
 PROPERTY = "bnlab"
 
@@ -56,7 +56,7 @@ def spell(record: Record, name_fits: Fits, state_fits: Fits, label_fits: Fits = 
             "name": str(node.name) if name != str(node.name) else None,
             "label": record.labels.get(node.name),
             "states": dict(zip(states, map(str, node.states), strict=True)) if is_respelled or node.cuts else None,
-            "cuts": [to_json(cut) for cut in node.cuts] or None,
+            **intervals_to_json(node),
             "ordered": True if node.ordered else None,
             "reversible": [names[parent] for parent in node.parents if (parent, node.name) in reversible] or None,
             "n_cases": None if spelled else to_json(record.n_cases),  # the first variable keeps it for the network
@@ -118,7 +118,7 @@ def _resembling(text: str) -> str:
     return name if name[:1].isalpha() else f"x_{name.lstrip('_')}"
 
 
-def restore(nodes: Sequence[NodeRecord], texts: Mapping[Hashable, str], shown: Mapping[Hashable, str]) -> Record:
+def restore(nodes: Sequence[Node], texts: Mapping[Hashable, str], shown: Mapping[Hashable, str]) -> Record:
     """The network with what its notes say, and the labels that its editor shows. Another tool's changes are kept."""
     with place(f"A property {PROPERTY!r}"), well_formed():
         notes = {node.name: parse_json(unquote(texts[node.name] or "{}")) for node in nodes}
@@ -142,10 +142,10 @@ def _label(name: Hashable, note: dict[str, Any], shown: str) -> str:
     return str(note.get("label", ""))
 
 
-def _restored(node: NodeRecord, note: dict[str, Any], names: Mapping[Hashable, Hashable]) -> NodeRecord:
+def _restored(node: Node, note: dict[str, Any], names: Mapping[Hashable, Hashable]) -> Node:
     true_states = note.get("states", {})
     states = tuple(str(true_states[state]) if state in true_states else state for state in node.states)
     if tuple(true_states) == node.states:  # or another tool has changed the states, and the cut points no longer hold
-        node = node._replace(cuts=tuple(map(from_json, note.get("cuts", ()))))
+        node = node._replace(**intervals_from_json(note))
     parents, ordered = tuple(names[parent] for parent in node.parents), node.ordered or note.get("ordered") is True
     return node._replace(name=names[node.name], states=states, parents=parents, ordered=ordered)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.errors import InputError, check_choice, check_number
+from bnlab.formats.record import Node
 
 MAX_NESTING = 100  # of brackets, tuples and XML elements
 
@@ -29,7 +30,7 @@ def _timestamp(text: str, zone: str | None) -> pd.Timestamp:
 
 
 VALUE_KINDS = {  # a subclass stands before its base
-    "float": Kind(float, lambda x: [repr(x)], float),  # only the infinities
+    "float": Kind(float, lambda x: [repr(x)], float),  # only the infinities and NaN
     "tuple": Kind(tuple, tuple, lambda *items: items),
     "interval": Kind(pd.Interval, lambda x: [x.left, x.right, x.closed], pd.Interval),
     "timestamp": Kind(pd.Timestamp, lambda x: [x.isoformat(), getattr(x.tz, "key", None)], _timestamp),
@@ -72,6 +73,13 @@ def from_json(value: Any, depth: int = 0) -> Any:
     )
 
 
+def list_from_json(items: Any) -> list[Any]:
+    """The values in a list of JSON."""
+    if not isinstance(items, list):
+        raise InputError(f"Expected a list, not {items!r:.60}.")
+    return [from_json(item) for item in items]
+
+
 def check_nesting(depth: int) -> None:
     """Refuse what is nested too deeply."""
     if depth > MAX_NESTING:
@@ -83,6 +91,21 @@ def check_n_cases(content: dict[str, Any]) -> float | None:
     if (n_cases := content.get("n_cases")) is not None:
         check_number("n_cases", n_cases)
     return n_cases
+
+
+def intervals_to_json(node: Node) -> dict[str, list[Any]]:
+    """A node's cut points and the means of its intervals, as far as it has them."""
+    fields = {"cuts": node.cuts, "means": node.means}
+    return {key: [to_json(value) for value in values] for key, values in fields.items() if values}
+
+
+def intervals_from_json(content: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a node that `intervals_to_json` wrote."""
+    cuts = list_from_json(content.get("cuts", []))
+    means = list_from_json(content.get("means", []))
+    if means and len(means) != len(cuts) + 1:
+        raise InputError(f"It has {len(means)} means, and needs one for each of its {len(cuts) + 1} intervals.")
+    return {"cuts": tuple(cuts), "means": tuple(map(float, means))}
 
 
 def parse_json(text: str | bytes) -> Any:

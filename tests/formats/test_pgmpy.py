@@ -10,7 +10,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from bnlab import InputError, datasets, formats
 from bnlab.formats.pgmpy_bridge import from_pgmpy, to_pgmpy
-from bnlab.formats.record import NodeRecord, Record
+from bnlab.formats.record import Node, Record
 from bnlab.network.model import to_record
 
 PEERS = {".bif": "BIF", ".xmlbif": "XMLBIF", ".net": "NET", ".xdsl": "XDSL"}
@@ -48,7 +48,7 @@ def test_we_read_what_pgmpy_writes(tmp_path, survey, suffix):
 
 
 def test_any_names_cross_the_bridge_and_back(awkward):
-    record = Record((*awkward.nodes, NodeRecord(7, (True, False), (), np.array([0.3, 0.7]))))
+    record = Record((*awkward.nodes, Node(7, (True, False), (), np.array([0.3, 0.7]))))
     model = to_pgmpy(record)
     assert model.check_model()
     assert_same(model, record)

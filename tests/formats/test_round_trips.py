@@ -2,6 +2,7 @@ import datetime
 import gzip
 import io
 import os
+import pickle
 import shutil
 import subprocess
 from contextlib import suppress
@@ -16,8 +17,9 @@ from hypothesis import strategies as st
 
 import bnlab
 from bnlab import InputError, formats
-from bnlab.formats.record import NodeRecord, Record
-from bnlab.network.model import from_record, parts_of
+from bnlab.formats import native
+from bnlab.formats.record import Node, Record
+from bnlab.network.model import from_record, parts_of, to_record
 
 FORMATS = [".json", ".bif", ".xmlbif", ".net", ".xdsl"]
 KEYWORDS = ["table", "default", "property", "variable", "node", "net", "class", "data", "", " ", "//", "/*", "%", "1e5"]
@@ -32,7 +34,7 @@ def records(draw):
     for position, name in enumerate(names):
         parents = tuple(parent for parent in draw(st.permutations(names[:position])) if draw(st.booleans()))
         table = rng.dirichlet(np.ones(len(states[name])), [len(states[parent]) for parent in parents])
-        nodes.append(NodeRecord(name, states[name], parents, table, ordered=draw(st.booleans())))
+        nodes.append(Node(name, states[name], parents, table, ordered=draw(st.booleans())))
     labels = draw(st.dictionaries(st.sampled_from(names), TEXTS.filter(bool)))
     return Record(tuple(draw(st.permutations(nodes))), (), draw(st.sampled_from([None, 0, 7, 12.5])), labels)
 
@@ -66,9 +68,7 @@ def test_awkward_names_cut_points_and_reversible_edges_come_back(folder, awkward
 
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_dates_as_cut_points_come_back(folder, suffix):
-    record = Record(
-        (NodeRecord("seen", ("early", "late"), (), np.array([0.5, 0.5]), (pd.Timestamp("2020-02-29 12:00"),)),)
-    )
+    record = Record((Node("seen", ("early", "late"), (), np.array([0.5, 0.5]), (pd.Timestamp("2020-02-29 12:00"),)),))
     assert outline(saved_and_read(record, folder / f"dates{suffix}")) == outline(record)
 
 
@@ -84,23 +84,21 @@ def test_json_keeps_the_type_and_order_of_names_and_states(folder):
         (pd.Interval(0, 5, "left"), pd.Interval(pd.Timestamp("2020-01-01"), pd.Timestamp("2021-01-01"))),
         (pd.Timedelta("1 day 2 s"), pd.Period("2020-03"), Decimal("1.10"), b"\xff"),
     ]
-    record = Record(tuple(NodeRecord(own[0], own, (), np.full(len(own), 1 / len(own))) for own in kinds[2:]))
-    record = Record(
-        (*record.nodes, *(NodeRecord(("x", i), own, (), np.eye(len(own))[0]) for i, own in enumerate(kinds[:2])))
-    )
+    record = Record(tuple(Node(own[0], own, (), np.full(len(own), 1 / len(own))) for own in kinds[2:]))
+    record = Record((*record.nodes, *(Node(("x", i), own, (), np.eye(len(own))[0]) for i, own in enumerate(kinds[:2]))))
     for node, again in zip(record.nodes, saved_and_read(record, folder / "types.json").nodes, strict=True):
         assert (again.name, again.states) == (node.name, node.states)
         assert list(map(type, again.states)) == list(map(type, node.states))
 
 
 def test_other_formats_give_text(folder):
-    [node] = saved_and_read(Record((NodeRecord(7, (3, True), (), np.array([0.5, 0.5])),)), folder / "text.xdsl").nodes
+    [node] = saved_and_read(Record((Node(7, (3, True), (), np.array([0.5, 0.5])),)), folder / "text.xdsl").nodes
     assert (node.name, node.states) == ("7", ("3", "True"))
 
 
 def test_states_with_one_text_are_refused_where_they_would_collide(folder):
     with pytest.raises(InputError, match=r"'x'.*Only \.json"):
-        formats.write_record(Record((NodeRecord("x", (1, "1"), (), np.array([0.5, 0.5])),)), folder / "collide.bif")
+        formats.write_record(Record((Node("x", (1, "1"), (), np.array([0.5, 0.5])),)), folder / "collide.bif")
 
 
 def test_a_state_renamed_in_another_tool_keeps_its_new_name_and_loses_the_cut_points(folder, awkward, read):
@@ -116,17 +114,36 @@ def test_a_file_of_version_1_still_opens():
     assert network.query(7, {"age": 30})[True] == pytest.approx(0.25)
 
 
-@pytest.mark.parametrize("suffix", FORMATS)
-def test_a_file_that_release_0_1_0_saved_opens_whole(suffix):
-    record = formats.read_record(Path(__file__).with_name("release_0_1_0") / f"clinic{suffix}")
+@pytest.mark.parametrize("suffix", [*FORMATS, ".pickle"])
+@pytest.mark.parametrize("release", ["release_0_1_0", "release_0_2_0"])
+def test_what_an_earlier_release_stored_opens_whole(release, suffix):
+    path = Path(__file__).with_name(release) / f"clinic{suffix}"
+    network = pickle.loads(path.read_bytes()) if suffix == ".pickle" else bnlab.read_network(path)
+    record = to_record(network)
     assert [(node.name, node.states, node.parents, node.cuts) for node in record.nodes] == [
         ("blood type", ("5%", "(missing)", "été"), ("age", "seen"), ()),
         ("age", ("<= 14", "(14, 60.5]", "> 60.5"), (), (14, 60.5)),
         ("seen", ("early", "late"), ("age",), (pd.Timestamp("2020-02-29"),)),
     ]
-    assert record[1:] == ((("age", "seen"),), None, {})
+    assert record.reversible == (("age", "seen"),)
+    added_later = (record.nodes[0].ordered, record.n_cases, record.labels)
+    assert added_later == ((False, None, {}) if release == "release_0_1_0" else (True, 120, {"age": "Age (years)"}))
     evidence = {"age": 30, "seen": pd.Timestamp("2021-01-01")}
-    assert from_record(record).query("blood type", evidence).tolist() == pytest.approx([0.6, 0.3, 0.1])
+    assert network.query("blood type", evidence).tolist() == pytest.approx([0.6, 0.3, 0.1])
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_the_means_of_intervals_come_back(folder, suffix):
+    age = Node(
+        "age", ("<= 14", "(14, 60]", "> 60"), (), np.array([0.2, 0, 0.8]), (14, 60), True, (7.1, np.nan, 220 / 3)
+    )
+    assert outline(saved_and_read(Record((age,)), folder / f"means{suffix}")) == outline(Record((age,)))
+
+
+def test_means_that_do_not_match_the_intervals_are_refused():
+    age = Node("age", ("<= 14", "> 14"), (), np.array([0.2, 0.8]), (14,), True, (7.1,))
+    with pytest.raises(InputError, match=r"'age'.*1 means.*2 intervals"):
+        formats.read_record(native.write(Record((age,))).encode())
 
 
 def test_a_label_changed_in_another_tool_is_kept(awkward):
@@ -138,7 +155,7 @@ def test_a_label_changed_in_another_tool_is_kept(awkward):
 def test_r_reads_our_net_files(tmp_path):
     states = ("5%", "(missing)", "{a", "<= 14", "(14, 60]")
     table = np.random.default_rng(0).dirichlet(np.ones(5), 5)
-    nodes = NodeRecord("a", states, (), table[0]), NodeRecord("b (50%)", states, ("a",), table)
+    nodes = Node("a", states, (), table[0]), Node("b (50%)", states, ("a",), table)
     formats.write_record(Record(nodes, (), 20, {"a": "{ 5% }"}), tmp_path / "ours.net")
     script = 'if (require(bnlearn)) cat(read.net("ours.net")[[2]]$prob) else quit(status = 9)'
     r = subprocess.run(["Rscript", "-e", script], cwd=tmp_path, capture_output=True, text=True)
@@ -148,7 +165,7 @@ def test_r_reads_our_net_files(tmp_path):
 
 
 def test_dot_holds_the_graph_with_its_labels_and_keeps_text_as_text(tmp_path):
-    nodes = NodeRecord('a"', ("y",), (), np.ones(1)), NodeRecord("b\\", ("y",), ('a"',), np.ones((1, 1)))
+    nodes = Node('a"', ("y",), (), np.ones(1)), Node("b\\", ("y",), ('a"',), np.ones((1, 1)))
     formats.write_record(Record(nodes, (('a"', "b\\"),), labels={'a"': "R&D"}), tmp_path / "graph.dot")
     assert (tmp_path / "graph.dot").read_text().splitlines()[2:] == [
         r'  "a\"" [label="R&amp;D"];',
@@ -184,7 +201,7 @@ def test_a_save_that_fails_leaves_the_old_file_whole(tmp_path, awkward, monkeypa
     path = tmp_path / "network.json"
     path.write_text("old")
     with pytest.raises(InputError, match="cannot be saved"):
-        formats.write_record(Record((NodeRecord(object(), ("a",), (), np.ones(1)),)), path)
+        formats.write_record(Record((Node(object(), ("a",), (), np.ones(1)),)), path)
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(InputError, match="No space left"):
         formats.write_record(awkward, path)
