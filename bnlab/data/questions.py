@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from bnlab.errors import InputError, InputWarning, warn
+from bnlab.errors import Argument, InputError, InputWarning, Message, give_warning
 
 
 class Question(NamedTuple):
@@ -17,23 +17,29 @@ class Question(NamedTuple):
     argument: str  # the argument that answers it
     choices: tuple[Any, ...] = ()  # the values to offer, if they are known
 
-    def error(self, advice: str = "") -> InputError:
+    def error(self, *advice: str | Argument) -> InputError:
         """The error to raise. By default its advice is to pass one of the choices."""
-        answers = " or ".join(f"{self.argument}={choice!r}" for choice in self.choices[:6])
-        error: Any = InputError(f"{self.problem} {advice or f'Pass {answers}.'}")
+        error = InputError(self.problem, " ", Message(*advice) or self._pass_a_choice())
         error.question = self
         return error
 
+    def _pass_a_choice(self) -> Message:
+        first, *others = [Argument(self.argument, choice) for choice in self.choices[:6] or [...]]
+        return Message("Pass ", first, *(Message(" or ", other) for other in others), ".")
 
-def remark(fact: str, advice: str = "", *, cells: str = "", argument: str = "", choices: Iterable[Any] = ()) -> None:
+
+def remark(
+    fact: str, *advice: str | Argument, cells: str = "", argument: str = "", choices: Iterable[Any] = ()
+) -> None:
     """Warn of how a table was read. The message is the fact, then the cells that it is about, then the advice.
 
-    The warning's `.note` is the fact alone, for a report that may quote no cell. If an argument would change the
+    The warning's `.fact` is the fact alone, for a report that may quote no cell. If an argument would change the
     reading, the warning has a `.question` too.
     """
     problem = f"{fact}: {cells}." if cells else f"{fact}."
-    warning: Any = InputWarning(f"{problem} {advice}".strip())
-    warning.note = f"{fact}."
+    parts = [problem, " ", *advice] if any(advice) else [problem]
+    warning = InputWarning(*parts, fact=f"{fact}.")
+    warning.note = warning.fact  # type: ignore[attr-defined]
     if argument:
         warning.question = Question(problem, argument, tuple(choices))
-    warn(warning)
+    give_warning(warning)

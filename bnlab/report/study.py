@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 import bnlab
-from bnlab.errors import InputError, check_choice, counted, listing, recording, warn
+from bnlab.errors import InputError, check_choice, counted, give_warning, listing, recording
 from bnlab.report.blocks import quoted
 
 WEIGHT, SURVIVED, PATIENT, STATUS = "sample_weight", "survived", "follow_up_patient", "follow_up_status"
@@ -136,12 +136,12 @@ def read_study(
         bins = _with_cut_points(table, bins, cuts)
         summary = bnlab.describe(table, bins).query("read_as not in ('weights', 'follow-up')")
     for warning in caught:
-        warn(warning)
+        give_warning(warning)
     left_out = summary.index[summary["read_as"].str.startswith("left out")]
     if check_choice("column", target, summary.index) in left_out:
         raise InputError(f"Column {target!r} cannot be the target. It is {summary.loc[target, 'read_as']}.")
     source = "the passengers of the Titanic" if file is None else Path(file).name
-    warnings = list(dict.fromkeys(warning.note for warning in caught if hasattr(warning, "note")))
+    warnings = list(dict.fromkeys(warning.fact for warning in caught if warning.fact))
     study = Study(source, table.drop(columns=left_out), target, until, bins, summary, notes, warnings)
     _check(study)
     return study
