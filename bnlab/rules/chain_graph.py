@@ -11,7 +11,7 @@ from bnlab.plots.chains import Box, chain_graph, state_graph
 from bnlab.plots.graph import Graph
 from bnlab.plots.wording import change, percent
 from bnlab.rules.chains import Chain, Chains, Link, before_and_after, movement
-from bnlab.rules.rule import DIGITS, ESTIMATES, Answer, Condition, RuleProblem
+from bnlab.rules.rule import DIGITS, Answer, Condition, RuleProblem, precision, standard_error
 
 LINK_COLUMNS = ["source", "target", "state", "kind", "strength", "highlighted", "reversible", "tooltip", "leads_to"]
 
@@ -38,7 +38,7 @@ class ChainGraph:
         self._chains = sorted(
             found.chains, key=lambda chain: (-round(self._probability(chain), DIGITS), -len(chain), chain)
         )
-        notes = [note, self._remark() if found.links or not note else None, ESTIMATES * self._is_estimate()]
+        notes = [note, self._remark() if found.links or not note else None, precision(map(self._error, self._chains))]
         self.note = " ".join(filter(None, notes)) or None
 
     @property
@@ -131,8 +131,9 @@ class ChainGraph:
     def _probability(self, chain: Chain) -> float:
         return float(self._given(chain).posterior[chain[-1].first])
 
-    def _is_estimate(self) -> bool:
-        return any(self._given(chain).is_estimate for chain in self._chains)
+    def _error(self, chain: Chain) -> float:
+        answer = self._given(chain)
+        return standard_error(self._probability(chain), answer.support * answer.n_sampled)
 
     def _box(self, condition: Condition, state: Any) -> Box:
         question, end = self._question, self._question.conclusion(state)

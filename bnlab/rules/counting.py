@@ -70,14 +70,15 @@ class RuleCounter:
         return np.packbits(is_met, bitorder="little").view(np.int64)
 
 
-def first_met_mass(question: RuleProblem, rules: Rules) -> np.ndarray:
+def first_met_mass(question: RuleProblem, rules: Rules) -> tuple[np.ndarray, float]:
     """P(a case meets this rule and no earlier one, state of the target): [rule, state]. The last row is for no rule.
 
-    It is exact if the joint distribution of the variables that the rules name is small enough to write out.
+    It is exact if the joint distribution of the variables that the rules name is small enough to write out. The
+    second result is the number of cases behind an estimate, as in `Answer`.
     """
     variables = [*variables_of(rules), question.target]
     if not rules:
-        return question.baseline[None]
+        return question.baseline[None], question.given(()).n_sampled
     if math.prod(question.parts.sizes[variables].tolist()) <= MAX_JOINT_CELLS:
         with suppress(TooLargeError):
             left, masses = joint(question.parts.arrays, variables, {})[0], []
@@ -86,13 +87,13 @@ def first_met_mass(question: RuleProblem, rules: Rules) -> np.ndarray:
                 cells = left[tuple(states.get(variable, slice(None)) for variable in variables)]
                 masses.append(cells.sum(axis=tuple(range(cells.ndim - 1))))
                 cells[...] = 0
-            return np.array(masses)
+            return np.array(masses), math.inf
     # The sample estimates only which share of a rule's cases is left to it. So a rule with no overlap is still exact.
     counter = RuleCounter(question, draw_sample(question, variables[:-1], N_FRESH_CASES, np.random.default_rng(0)))
     every = [*(rule.conditions for rule in rules), ()]
     first, met = counter.mass(counter.first_met(rules)), counter.mass(np.array(list(map(counter.cover, every))))
     exact = np.array([answer.posterior * answer.support for answer in map(question.given, every)])
-    return exact * np.divide(first, met, out=np.ones_like(met), where=met > 0)
+    return exact * np.divide(first, met, out=np.ones_like(met), where=met > 0), N_FRESH_CASES
 
 
 @kernel

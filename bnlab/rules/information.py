@@ -114,7 +114,7 @@ class Information(Fitness):
         repaired = filter(None, (self._shortest_rule(rule.conditions, exact) for rule in rules))
         rules = _strongest_first(filter(question.admits, repaired), exact)
         if question.least_support:
-            reached = first_met_mass(question, rules).sum(axis=1)
+            reached = first_met_mass(question, rules)[0].sum(axis=1)
             rules = tuple(rule for number, rule in enumerate(rules) if reached[number] >= question.least_support)
         while rules:
             rests = {rest: self._information(rest, exact) for rest in (without(rules, rule) for rule in rules)}

@@ -1,5 +1,6 @@
 """A rule, and its exact figures in a network."""
 
+import math
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -21,7 +22,6 @@ ROUNDING = 1e-9  # probabilities that differ by less are equal
 DIGITS = 12  # the digits that count when figures are ranked, so that ties fall the same way on every machine
 CACHE_SIZE = 4096  # entries: about as many rules as one search tries
 N_SAMPLED = 200_000  # cases, where inference is too large: a rule for 1% of them is then within about a point
-ESTIMATES = "The network is too large for exact inference here, so the figures are estimates from sampled cases."
 
 
 class Condition(NamedTuple):
@@ -54,7 +54,7 @@ class Answer(NamedTuple):
 
     posterior: np.ndarray  # an axis for each variable; zeros if the conditions are impossible
     support: float  # P(conditions)
-    is_estimate: bool  # the network was too large for an exact answer, so it was sampled
+    n_sampled: float  # the cases behind an estimate; infinite for an exact answer
 
 
 class RuleProblem:
@@ -171,8 +171,8 @@ class RuleProblem:
             cases = self._sampled_cases
             is_met = [(first <= cases.codes[v]) & (cases.codes[v] <= last) for v, first, last in conditions]
             counts = cases.count(variables, cases.weights * np.all(is_met, axis=0))
-            return Answer(counts / (counts.sum() or 1), float(counts.sum()), is_estimate=True)
-        return Answer(posterior, float(np.exp(log_evidence)), is_estimate=False)
+            return Answer(counts / (counts.sum() or 1), float(counts.sum()), N_SAMPLED)
+        return Answer(posterior, float(np.exp(log_evidence)), math.inf)
 
     @cached_property
     def _sampled_cases(self) -> Cases:
@@ -205,6 +205,30 @@ def connected(parts: Parts, target: int, allowed: list[int], blocking: bool) -> 
         return [] if blocking and node in is_allowed else sorted(moral[node])
 
     return [node for _, node in nx.generic_bfs_edges(moral, target, onward) if node in is_allowed]
+
+
+def standard_error(probability: float, n_sampled: float) -> float:
+    """Of a probability that was counted in so many sampled cases. Even a share of 0 or 1 is not certain."""
+    if math.isinf(n_sampled):
+        return 0.0
+    share = (probability * n_sampled + 1) / (n_sampled + 2)
+    return math.sqrt(share * (1 - share) / (n_sampled + 2))
+
+
+def precision(errors: Iterable[float]) -> str:
+    """A sentence on probabilities with these standard errors, or nothing if all are exact.
+
+    >>> "within 0.8 points" in precision([0.001, 0.004])
+    True
+    """
+    largest = max(errors, default=0)
+    if not largest:
+        return ""
+    points = math.ceil(1.96 * largest * 1000) / 10
+    return (
+        "Exact inference would be too slow here, so the figures are estimates from sampled cases. "
+        f"Each probability is within {points:.1f} points of the network's own, with 95% confidence."
+    )
 
 
 def variables_of(rules: Iterable[Rule]) -> list[int]:

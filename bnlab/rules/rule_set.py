@@ -1,7 +1,5 @@
 """What a search for rules returns."""
 
-import csv
-import os
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,27 +8,24 @@ import numpy as np
 import pandas as pd
 
 from bnlab import plots
-from bnlab.data.spreadsheet import inert
 from bnlab.errors import InputError, check_choice, check_integer, listing
 from bnlab.evolution.search import Generation, as_history
-from bnlab.files import write_file
 from bnlab.inference.engine import TooLargeError
 from bnlab.network.model import Network
-from bnlab.plots.markup import html_table, passage
-from bnlab.plots.wording import Labels, change, check_labels, percent
-from bnlab.rules.application import Application, NamedRule, apply_rules, name_rule, worded
+from bnlab.plots.wording import Labels, check_labels, percent
+from bnlab.rules.application import Application
 from bnlab.rules.chain_graph import ChainGraph
 from bnlab.rules.chains import paper_chains, traced_chains
-from bnlab.rules.counting import first_met_mass
-from bnlab.rules.information import measure, predict
-from bnlab.rules.rule import ESTIMATES, ROUNDING, Rule, RuleProblem, Rules
+from bnlab.rules.information import measure
+from bnlab.rules.rule import RuleProblem, Rules, precision
+from bnlab.rules.table import OTHERWISE, NamedRule, NamedRules, RuleTable, name_rules
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 
-class RuleSet(Sequence[NamedRule]):
-    """Rules about one target, strongest first. The first rule whose conditions a case meets fires for that case.
+class RuleSet(RuleTable, Sequence[NamedRule]):
+    """Rules about one target, strongest first. The first rule whose conditions a case meets applies to that case.
 
     Examples
     --------
@@ -64,19 +59,9 @@ class RuleSet(Sequence[NamedRule]):
         return self._question.node.name
 
     @property
-    def table(self) -> pd.DataFrame:
-        """A row for each rule, with its figures over all the cases that meet its conditions.
-
-        The columns are `conditions`, `state`, `probability`, `support`, `lift`, and `expected_cases` if the network
-        knows its `n_cases`.
-        """
-        question, rules = self._question, self._rules
-        return question.table(
-            [dict(question.named(rule.conditions)) for rule in rules],
-            [rule.state for rule in rules],
-            [question.probability(rule) for rule in rules],
-            [question.given(rule.conditions).support for rule in rules],
-        )
+    def named(self) -> NamedRules:
+        """The rule of each row, by its label in `.table`: a number, or "otherwise"."""
+        return {label: rule for label, rule in self._named.items() if label != OTHERWISE or rule.support}
 
     @property
     def fitness(self) -> float:
@@ -117,27 +102,8 @@ class RuleSet(Sequence[NamedRule]):
             sentences.append(
                 "The first rule that fits a case applies, and its figures are for the cases that reach it."
             )
-        if any(question.given(rule.conditions).is_estimate for rule in self._rules):
-            sentences.append(ESTIMATES)
-        return " ".join(sentences)
-
-    def describe(self) -> pd.DataFrame:
-        """The rules as they display: a row of text for each, and a last row for the cases that no rule fits.
-
-        Examples
-        --------
-        >>> import bnlab
-        >>> rules = bnlab.extract_rules(bnlab.datasets.network("asia"), "dysp", max_rules=1)
-        >>> rules.describe().loc["otherwise"].tolist()
-        ['no rule fits', 'dysp = yes', '80%, up from 44%', '48% of cases']
-        """
-        lines = dict(enumerate(self)) | self._otherwise()
-        rows = []
-        for rule in lines.values():
-            probability, support = self._shown(rule)
-            figures = change(probability, rule.baseline), self._question.cases(support)
-            rows.append((rule.premise, worded(rule.conclusion, probability), *figures))
-        return pd.DataFrame(rows, list(lines), ["IF", "THEN", "probability", "cases"], object)
+        sentences.append(precision(rule.standard_error for rule in self.named.values()))
+        return " ".join(sentences).strip()
 
     def plot(self) -> "Figure":
         """The search's convergence: the best and the mean fitness in each generation."""
@@ -207,7 +173,8 @@ class RuleSet(Sequence[NamedRule]):
         Returns
         -------
         Application
-            `.rows` says which rule fires for each row, and `.table` how each rule fares.
+            `.rows` says which rule fits each row. `.table`, `.describe()` and `.to_csv(path)` are those of the rules,
+            with the share that was observed.
 
         Examples
         --------
@@ -217,75 +184,21 @@ class RuleSet(Sequence[NamedRule]):
            rule state  probability
         0     1   yes          0.8
         """
-        return apply_rules(self._question, self._rules, self._named, self.table, table)
-
-    def to_csv(self, path: str | os.PathLike[str] | None = None) -> str | None:
-        """Write the table for a spreadsheet, or with no path return it as text. No cell can be read as a formula.
-
-        Examples
-        --------
-        >>> import bnlab
-        >>> bnlab.extract_rules(bnlab.datasets.network("asia"), "dysp").to_csv()[:36]
-        '"rule","conditions","target","state"'
-        """
-        table = self.table.assign(
-            conditions=[inert(rule.premise) for rule in self],
-            state=[inert(rule.state) for rule in self],
-            probability_fired=[rule.probability_fired for rule in self],
-            support_fired=[rule.support_fired for rule in self],
-        )
-        table.insert(1, "target", [inert(self.target)] * len(self))
-        text = table.to_csv(index_label="rule", quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-        if path is None:
-            return text
-        write_file(path, "\ufeff" + text)  # without the mark, Excel does not read it as UTF-8
-        return None
+        return Application(self._question, self._rules, self._named, table)
 
     def __len__(self) -> int:
         return len(self._rules)
 
     def __getitem__(self, position: Any) -> Any:
-        return self._named[position]
-
-    def __repr__(self) -> str:
-        lines = [self.summary]
-        for number, premise, then, probability, cases in self.describe().itertuples():
-            start = "Otherwise" if number == "otherwise" else f"{number}. IF {premise} THEN"
-            lines.append(f"{start} {then}: {probability} ({cases})")
-        return "\n".join(lines)
-
-    def _repr_html_(self) -> str:
-        text = self.describe()
-        return passage(self.summary, html_table(["", *text.columns], list(text.itertuples()), n_left=4))
+        return [self._named[number] for number in range(len(self))][position]
 
     @cached_property
-    def _first_met(self) -> np.ndarray:
-        return first_met_mass(self._question, self._rules)
-
-    @cached_property
-    def _named(self) -> list[NamedRule]:
-        return [name_rule(self._question, rule, self._first_met[number]) for number, rule in enumerate(self._rules)]
+    def _named(self) -> NamedRules:
+        return name_rules(self._question, self._rules, in_order=self._confidence is None)
 
     @cached_property
     def _information(self) -> tuple[float, float]:
         return measure(self._question, self._rules, np.random.default_rng(self._seed)) if self._rules else (0.0, 0.0)
-
-    def _shown(self, rule: NamedRule) -> tuple[float, float]:
-        """The probability and the support that the display gives. The paper's rules each stand alone."""
-        if self._confidence is None:
-            return rule.probability_fired, rule.support_fired
-        return rule.probability, rule.support
-
-    def _otherwise(self) -> dict[Any, NamedRule]:
-        """The cases that meet no rule, as one more rule; unless they are too few to speak of."""
-        question = self._question
-        if not self._rules or self._confidence is not None:
-            return {}
-        mass = self._first_met[-1]
-        if mass.sum() < max(question.least_support, ROUNDING):
-            return {}
-        state = predict(mass / mass.sum(), question.baseline).state
-        return {"otherwise": name_rule(question, Rule((), state), mass)}
 
     def _why_empty(self) -> str:
         question, blanket = self._question, self.network.markov_blanket(self.target)

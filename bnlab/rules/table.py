@@ -1,0 +1,221 @@
+"""The one table of rules: what the screen, a file and the report all show.
+
+A row stands for the cases that reach its rule: those that meet it and no earlier one. A last row has the cases that no
+rule fits. Only the paper's rules have no order, so that each stands for all the cases that meet it.
+"""
+
+import csv
+import math
+import os
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlab.data.spreadsheet import inert
+from bnlab.files import write_file
+from bnlab.plots.markup import html_table, passage
+from bnlab.plots.wording import change
+from bnlab.rules.counting import first_met_mass
+from bnlab.rules.information import predict
+from bnlab.rules.rule import ROUNDING, Rule, RuleProblem, Rules, standard_error
+
+OTHERWISE = "otherwise"  # the label of the row for the cases that no rule fits
+
+
+@dataclass(frozen=True, repr=False)
+class NamedRule:
+    """One row of the table of rules. It prints as a sentence.
+
+    Attributes
+    ----------
+    conditions : dict
+        A state for each variable, or a list of states for a range. It is empty where no rule fits.
+    clauses : list of str
+        Each condition as text, such as "age <= 14". `premise` joins them.
+    state
+        The target's state that it concludes. `conclusion` is that as text.
+    probability, baseline : float
+        Of that state: in the cases that reach the rule, and in all cases. `lift` is their ratio.
+    support : float
+        The share of all cases that reach the rule.
+    standard_error : float
+        Of `probability`, where it was estimated from sampled cases. It is 0 for an exact figure.
+    is_narrowed : bool
+        Whether earlier rules take some of the cases that meet its conditions.
+    """
+
+    conditions: dict[Hashable, Any]
+    state: Any
+    probability: float
+    support: float
+    baseline: float
+    clauses: list[str] = field(compare=False)
+    conclusion: str = field(compare=False)
+    standard_error: float = field(compare=False)
+    is_narrowed: bool = field(compare=False)
+
+    @property
+    def lift(self) -> float:
+        return self.probability / self.baseline
+
+    @property
+    def premise(self) -> str:
+        return " AND ".join(self.clauses) or "no rule fits"
+
+    @property
+    def then(self) -> str:
+        """The THEN part. A state that is not the likely one is only a risk, and must not read as a prediction."""
+        return self.conclusion if self.probability > 0.5 + ROUNDING else f"the chance of {self.conclusion}"
+
+    @property
+    def probability_fired(self) -> float:
+        return self.probability
+
+    def __repr__(self) -> str:
+        sentence = f"IF {self.premise} THEN {self.then}: {change(self.probability, self.baseline)}"
+        return f"{sentence}, where no earlier rule fits" if self.is_narrowed else sentence
+
+
+NamedRules = dict[int | str, NamedRule]  # by their numbers, and last OTHERWISE
+
+
+def name_rules(question: RuleProblem, rules: Rules, in_order: bool) -> NamedRules:
+    """The rules in the user's words, with their figures. If they are read in order, there is also a last row."""
+    if not rules:
+        return {}
+    if not in_order:
+        answers = [question.given(rule.conditions) for rule in rules]
+        return {
+            number: _name_rule(question, rule, answer.posterior * answer.support, answer.n_sampled)
+            for number, (rule, answer) in enumerate(zip(rules, answers, strict=True))
+        }
+    masses, n_sampled = first_met_mass(question, rules)
+    named: NamedRules = {
+        number: _name_rule(question, rule, masses[number], n_sampled) for number, rule in enumerate(rules)
+    }
+    rest = masses[-1]
+    if rest.sum() > ROUNDING:
+        prediction = predict(rest / rest.sum(), question.baseline)
+        state = prediction.state if prediction.strength > 0 else int(rest.argmax())
+    else:  # only a real row with an empty cell can end here
+        state, rest = int(question.baseline.argmax()), np.zeros_like(rest)
+    named[OTHERWISE] = _name_rule(question, Rule((), state), rest, n_sampled)
+    return named
+
+
+def _name_rule(question: RuleProblem, rule: Rule, mass: np.ndarray, n_sampled: float) -> NamedRule:
+    """`mass` is P(a case is in this row, state of the target)."""
+    support = float(mass.sum())
+    probability = float(mass[rule.state] / support) if support else math.nan
+    all_that_meet = question.given(rule.conditions).support
+    return NamedRule(
+        conditions=dict(question.named(rule.conditions)),
+        state=question.node.states[rule.state],
+        probability=probability,
+        support=support,
+        baseline=float(question.baseline[rule.state]),
+        clauses=[question.words(condition) for condition in rule.conditions],
+        conclusion=question.node.condition(rule.state),
+        standard_error=standard_error(probability, support * n_sampled) if support else 0.0,
+        is_narrowed=bool(rule.conditions) and not math.isclose(support, all_that_meet, rel_tol=1e-6),
+    )
+
+
+class RuleTable:
+    """The forms that the table takes. A rule set has them, and so has its application to real rows."""
+
+    _question: RuleProblem
+
+    @property
+    def named(self) -> NamedRules:
+        """The rule of each row, by its label in `.table`: a number, or "otherwise"."""
+        raise NotImplementedError
+
+    @property
+    def summary(self) -> str:
+        """The sentences above the table."""
+        raise NotImplementedError
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each rule, and a row "otherwise" if there are cases that no rule fits.
+
+        Each figure is about the cases that reach the row. `conditions` is a dict, with a list of states for a range.
+        `probability` is that of the row's `state`, `lift` is that over its probability in all cases, and `support` is
+        the share of the cases. A network that knows its `n_cases` adds `expected_cases`, and figures that had to be
+        estimated from sampled cases add the probability's `standard_error`.
+        """
+        rules = list(self.named.values())
+        table = self._question.table(
+            [rule.conditions for rule in rules],
+            [self._question.node.code(rule.state) for rule in rules],
+            [rule.probability for rule in rules],
+            [rule.support for rule in rules],
+        )
+        if any(rule.standard_error for rule in rules):
+            table["standard_error"] = [rule.standard_error for rule in rules]
+        return table.set_axis(pd.Index(list(self.named), name="rule"))
+
+    def describe(self) -> pd.DataFrame:
+        """The table as it displays, with text in each cell.
+
+        Examples
+        --------
+        >>> import bnlab
+        >>> rules = bnlab.extract_rules(bnlab.datasets.network("asia"), "dysp", max_rules=1)
+        >>> rules.describe().loc["otherwise"].tolist()
+        ['no rule fits', 'dysp = yes', '80%, up from 44%', '48% of cases']
+        """
+        rows = []
+        for rule in self.named.values():
+            if rule.support:
+                figures = change(rule.probability, rule.baseline), self._question.cases(rule.support)
+            else:
+                figures = "–", "none in the network"
+            rows.append((rule.premise, rule.then, *figures))
+        return pd.DataFrame(rows, list(self.named), ["IF", "THEN", "probability", "cases"], object)
+
+    def to_csv(self, path: str | os.PathLike[str] | None = None) -> str | None:
+        """Write the table for a spreadsheet. No cell can be read as a formula.
+
+        Parameters
+        ----------
+        path : str or Path, optional
+            Where to save it.
+
+        Returns
+        -------
+        str or None
+            The text, if there is no path.
+
+        Examples
+        --------
+        >>> import bnlab
+        >>> bnlab.extract_rules(bnlab.datasets.network("asia"), "dysp").to_csv()[:36]
+        '"rule","conditions","target","state"'
+        """
+        rules = self.named.values()
+        table = self.table.assign(
+            conditions=[inert(rule.premise) for rule in rules], state=[inert(rule.state) for rule in rules]
+        )
+        table.insert(1, "target", [inert(self._question.node.name)] * len(table))
+        text = table.to_csv(quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+        if path is None:
+            return text
+        write_file(path, "\ufeff" + text)  # without the mark, Excel does not read it as UTF-8
+        return None
+
+    def __repr__(self) -> str:
+        lines = [self.summary]
+        for label, premise, then, probability, cases, *observed in self.describe().itertuples():
+            start = "Otherwise" if label == OTHERWISE else f"{label}. IF {premise} THEN"
+            lines.append("; observed: ".join([f"{start} {then}: {probability} ({cases})", *observed]))
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        text = self.describe()
+        header = ["", *text.columns]
+        return passage(self.summary, html_table(header, list(text.itertuples()), n_left=len(header)))
