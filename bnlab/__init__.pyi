@@ -9,6 +9,7 @@ from .data.spreadsheet import write_table as write_table
 from .data.survival import survival_table as survival_table
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
+from .network.cpts import noisy_or as noisy_or
 from .network.model import Network as Network
 from .network.model import as_network as as_network
 from .network.model import read_network as read_network

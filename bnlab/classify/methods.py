@@ -17,9 +17,13 @@ from bnlab.data.cases import Cases, Edge
 from bnlab.errors import check_cells
 from bnlab.evolution.search import Search, as_history
 from bnlab.network.fitting import fit_cases
-from bnlab.network.model import Network, parts_of
+from bnlab.network.model import Network
 from bnlab.structure.constraints import Constraints
+from bnlab.structure.dags import parents_in
+from bnlab.structure.learners.learner import Task
+from bnlab.structure.learners.matrix import MatrixGA
 from bnlab.structure.problem import reversible_under
+from bnlab.structure.scores import make_scorer
 from bnlab.structure.search import learn
 
 CLASSIFIERS = ("selective", "outcome", "ch-ga", "mb-ga", "rmb-ga", "naive", "tan")  # those that are compared by default
@@ -67,8 +71,8 @@ def learn_network(
         parents = all_parents(FIXED[method](sample, constraints))
         return Learned(_network(BackOffEstimates(cases, patients), parents, constraints), as_history([]))
     if method == "ch-ga":
-        result = learn(sample, "matrix", score="k2", **knowledge, **settings)
-        parents, history = [list(own) for own in parts_of(result.network).parents], result.history
+        search = Search(MatrixGA(Task(make_scorer(sample, "k2"), constraints)), **settings).run()
+        parents, history = parents_in(len(cases.names), search.generations[-1].solution), search.history
     else:
         search = Search(BLANKET_GAS[method](Estimates(sample, patients[rows]), constraints), **settings).run()
         parents, history = all_parents(search.population[0].genome), search.history

@@ -16,6 +16,8 @@ from bnlab.inference.junction_tree import QUERY, relevant_nodes
 from bnlab.network.parts import Parts
 
 MAX_SAMPLE_CELLS = 1_000_000_000  # cases times variables: 2 GB of codes
+MAX_SAMPLE_ROWS = 20_000_000  # each takes 16 bytes more while it is drawn
+MAX_SAMPLES = 100_000_000  # of likelihood weighting: a minute's work, for an error of 0.0001
 SAMPLES = 100_000  # without evidence, a probability is then within 0.003 in 19 of 20 runs
 SAMPLE_BATCH = 10_000  # cases that likelihood weighting holds at a time
 

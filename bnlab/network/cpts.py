@@ -10,8 +10,8 @@ import pandas as pd
 from bnlab.data.cases import Edge, cells
 from bnlab.data.intervals import cut_points_of
 from bnlab.data.variable import MISSING, MISSING_STATE, Variable, as_text
-from bnlab.errors import InputError, check_cells, check_choice, check_distinct, listing
-from bnlab.inference.evidence import Findings, known, read_finding, state_code
+from bnlab.errors import InputError, check_cells, check_choice, check_distinct, check_number, listing
+from bnlab.network.findings import Findings, known, read_finding, state_code
 from bnlab.network.validation import given
 
 FORMS = (
@@ -33,6 +33,8 @@ def as_frame(
         frame.attrs["reversible"] = loose
     if node.ordered:
         frame.attrs["ordered"] = True
+    if node.means:
+        frame.attrs["means"] = dict(zip(node.states, node.means, strict=False))
     return frame
 
 
@@ -76,7 +78,10 @@ class TypedCPT(NamedTuple):
             raise InputError(f"No row of {self.name!r} names its states. {FORMS}")
         _check_spellings(self.name, states, named)
         cut_points = cut_points_of(states[:-1] if states[-1] == MISSING_STATE else states)
-        return Variable(self.name, tuple(states), cut_points, bool(self.attrs.get("ordered")))
+        means = self.attrs.get("means", {})
+        has_means = list(means) == states[: len(cut_points) + 1]
+        is_ordered = bool(self.attrs.get("ordered"))
+        return Variable(self.name, tuple(states), cut_points, is_ordered, tuple(means.values()) if has_means else ())
 
     def reversible(self) -> list[Edge]:
         """The edges into the variable that were reversible in the network that this CPT came from."""
@@ -120,8 +125,93 @@ class TypedCPT(NamedTuple):
         return [state_code(parent, state) for parent, state in zip(parents, states, strict=True)]
 
 
-def read_cpt(name: Hashable, cpt: Any) -> TypedCPT:
+class NoisyOr(NamedTuple):
+    """What `noisy_or` returns. It becomes a table once the states of its parents are known."""
+
+    causes: dict[tuple[Hashable, Any], float]
+    leak: float
+    state: Any
+    other: Any
+
+
+def noisy_or(causes: Mapping[Any, float], leak: float = 0, state: Any = "yes", other: Any = "no") -> NoisyOr:
+    """Make the CPT of an effect that each of several causes can bring about alone (Pearl's noisy OR).
+
+    The effect stays away only if the leak and every cause that is present all fail, each by its own chance. So an
+    expert gives one number for each cause, and not one for each combination of them.
+
+    Parameters
+    ----------
+    causes : dict from (parent, its state) to float
+        The chance that this cause alone is enough. A parent may come with several of its states.
+    leak : float, default 0
+        The chance of the effect when none of the causes is present.
+    state, other : default "yes" and "no"
+        The state in which the effect is present, and the other one.
+
+    Returns
+    -------
+    CPT
+        For `Network.from_cpts` and `Network.with_cpt`.
+
+    Examples
+    --------
+    >>> from bnlab import Network
+    >>> network = Network.from_cpts({
+    ...     "flu": {"yes": 0.1, "no": 0.9},
+    ...     "cold": {"yes": 0.3, "no": 0.7},
+    ...     "fever": noisy_or({("flu", "yes"): 0.8, ("cold", "yes"): 0.5}),
+    ... })
+    >>> network.cpt("fever")
+    fever     yes   no
+    flu cold
+    yes yes   0.9  0.1
+        no    0.8  0.2
+    no  yes   0.5  0.5
+        no    0.0  1.0
+    """
+    if not isinstance(causes, Mapping) or not all(isinstance(key, tuple) and len(key) == 2 for key in causes):
+        raise InputError(f'causes must be a dict such as {{("flu", "yes"): 0.8}}, not {causes!r:.200}.')
+    if state == other:
+        raise InputError(f"state and other must differ, but both are {state!r}.")
+    chances = {key: check_number(f"The chance of the cause {key!r}", chance, 0, 1) for key, chance in causes.items()}
+    return NoisyOr(chances, check_number("leak", leak, 0, 1), state, other)
+
+
+class NoisyOrCPT(NamedTuple):
+    """A variable with a noisy OR. It answers the same questions as a `TypedCPT`."""
+
+    name: Hashable
+    parents: tuple[Hashable, ...]
+    gate: NoisyOr
+
+    def variable(self) -> Variable:
+        return Variable(self.name, (self.gate.state, self.gate.other))
+
+    def reversible(self) -> list[Edge]:
+        return []
+
+    def array(self, node: Variable, parents: Sequence[Variable]) -> np.ndarray:
+        """P(other | parents) = (1 − leak) × the product of (1 − chance) over the causes that are present."""
+        check_cells(node.name, [len(variable.states) for variable in (*parents, node)])
+        all_fail = np.array(1 - self.gate.leak)
+        for parent in parents:
+            chances = [(state, chance) for (name, state), chance in self.gate.causes.items() if name == parent.name]
+            codes = [state_code(parent, state) for state, _ in chances]
+            check_distinct([parent.states[code] for code in codes], f"Two causes of {node.name!r} name the state")
+            fails = np.ones(len(parent.states))
+            fails[codes] -= [chance for _, chance in chances]
+            all_fail = np.multiply.outer(all_fail, fails)
+        cpt = np.zeros((*all_fail.shape, len(node.states)))
+        cpt[..., state_code(node, self.gate.state)] = 1 - all_fail
+        cpt[..., state_code(node, self.gate.other)] = all_fail
+        return cpt
+
+
+def read_cpt(name: Hashable, cpt: Any) -> TypedCPT | NoisyOrCPT:
     """A CPT in one of the forms that `Network.from_cpts` describes."""
+    if isinstance(cpt, NoisyOr):
+        return NoisyOrCPT(name, tuple(dict.fromkeys(parent for parent, _ in cpt.causes)), cpt)
     if isinstance(cpt, pd.DataFrame):
         check_distinct(cpt.columns.tolist(), f"{name!r} has two states named")
         if cpt.index.names != [None]:

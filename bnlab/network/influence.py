@@ -1,4 +1,4 @@
-"""What each variable tells about a target when it is seen, and what it does to the target when it is set."""
+"""How far variables move each other: a target, when another variable is seen or set; and a child, along one edge."""
 
 from collections.abc import Callable, Collection
 from typing import Any
@@ -7,24 +7,27 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.information import information
-from bnlab.data.variable import MISSING
+from bnlab.data.variable import MISSING, MISSING_STATE, Variable
 from bnlab.inference.evidence import Evidence, intervene
 from bnlab.network import questions
 from bnlab.network.parts import Parts
 from bnlab.network.separation import with_ancestors
 
 INFLUENCE_COLUMNS = {"seeing": float, "setting": float, "uncertain": bool, "path": bool}
-INFLUENCE_DIGITS = 14  # results are rounded to these, so that no effect reads 0 and not 1e-16
+INFLUENCE_DIGITS = 14
+FEW_CASES = 10  # a plot has no bar for a state that fewer cases hold
+
+
+def rounded(changes: Any) -> Any:
+    """Changes without their last digits, so that no change reads 0, and not 1e-16 or -0."""
+    return np.round(changes, INFLUENCE_DIGITS) + 0.0
 
 
 def information_values(parts: Parts, evidence: Evidence, target: int, method: questions.Method) -> pd.Series | None:
     """The result of `Network.value_of_information`, or None if the evidence is impossible."""
     unseen = _unseen(parts, evidence, target)
     *joints, baseline = questions.posteriors(evidence, [*([node, target] for node in unseen), [target]], method)
-    values = {
-        node: max(round(information(joint), INFLUENCE_DIGITS), 0) + 0.0
-        for node, joint in zip(unseen, joints, strict=True)
-    }
+    values = {node: max(rounded(information(joint)), 0.0) for node, joint in zip(unseen, joints, strict=True)}
     nodes = sorted(values, key=lambda node: (-round(values[node], 12), node))
     index = pd.Index(parts.names(nodes), object, name="variable", tupleize_cols=False)
     return pd.Series([values[node] for node in nodes], index, float, "information") if baseline.any() else None
@@ -56,9 +59,7 @@ def influence_table(
                 found[node][state, 0] = change(evidence._replace(codes=codes))
                 if node in can_move:
                     found[node][state, 1] = change(intervene(evidence, {node: state}))
-        return {
-            node: moves.round(INFLUENCE_DIGITS) + 0.0 for node, moves in found.items()
-        }  # adding 0 turns -0.0 into 0.0
+        return {node: rounded(moves) for node, moves in found.items()}
 
     def estimate(given: Evidence, query: list[int]) -> np.ndarray:
         return method.estimate(given, [query], may_be_impossible=given is not evidence).posteriors[0]
@@ -78,6 +79,47 @@ def influence_table(
     table = pd.DataFrame(rows, index, columns, dtype=object).astype(INFLUENCE_COLUMNS)
     strength = table[["seeing", "setting"]].abs().max(axis=1).round(12)
     return table.iloc[np.argsort(-strength.to_numpy(), kind="stable")]
+
+
+def edge_effects(parts: Parts) -> pd.DataFrame:
+    """The table of `Network.edge_effects`."""
+    rows = []
+    for child, joint in enumerate(questions.family_marginals(parts)):
+        for axis, parent in enumerate(parts.parents[child]):
+            cpt = np.moveaxis(parts.cpts[child], axis, 0).reshape(parts.sizes[parent], -1, parts.sizes[child])
+            chances = np.moveaxis(joint.sum(axis=-1), axis, 0).reshape(cpt.shape[:2])
+            source, target = parts.nodes[parent], parts.nodes[child]
+            rows.append((source.name, target.name, _size(cpt, chances), _sign(cpt, chances, source, target)))
+    table = pd.DataFrame(rows, columns=["source", "target", "size", "sign"], dtype=object)
+    return table.astype({"size": float, "sign": int})
+
+
+def _size(cpt: np.ndarray, chances: np.ndarray) -> float:
+    """The mean total variation distance between two rows of a CPT that differ in one parent alone.
+
+    `cpt` is [that parent's state, the others' configuration, the child's state], and `chances` has the first two axes.
+    """
+    of_states, of_others = chances.sum(axis=1), chances.sum(axis=0)
+    total = weight = 0.0
+    for state in range(1, len(cpt)):
+        distances = abs(cpt[:state] - cpt[state]).sum(axis=2) @ of_others / 2
+        total += of_states[state] * of_states[:state] @ distances
+        weight += of_states[state] * of_states[:state].sum()
+    return rounded(total / weight) if weight else 0.0
+
+
+def _sign(cpt: np.ndarray, chances: np.ndarray, parent: Variable, child: Variable) -> int:
+    """Whether the child's mean rank rises or falls with the parent's rank, while the other parents are held fixed."""
+    if not (parent.ordered and child.ordered):
+        return 0
+    causes, effects = ([state != MISSING_STATE for state in variable.states] for variable in (parent, child))
+    rows, weights = cpt[causes][:, :, effects], chances[causes].sum(axis=1)
+    if not weights.any():
+        return 0
+    child_ranks = (rows @ np.arange(rows.shape[2]) / rows.sum(axis=2).clip(1e-300)) @ chances.sum(axis=0)
+    parent_ranks = np.arange(len(weights))
+    covariance = weights * (parent_ranks - np.average(parent_ranks, weights=weights)) @ child_ranks
+    return int(np.sign(rounded(covariance)))
 
 
 def _unseen(parts: Parts, evidence: Evidence, target: int) -> list[int]:

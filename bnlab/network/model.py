@@ -11,13 +11,15 @@ from bnlab import formats, plots
 from bnlab.data.cases import Edge, check_table, encode_table, read_weights
 from bnlab.data.variable import MISSING, Variable, plain
 from bnlab.errors import InputError, check_choice, check_distinct, check_integer, check_number, counted, listing, warn
-from bnlab.formats.record import NodeRecord, Record
+from bnlab.formats.record import Node, Record
 from bnlab.inference.engine import distinct_cases
-from bnlab.inference.evidence import Findings, impossible, known, read_evidence, state_code
-from bnlab.inference.sampling import MAX_SAMPLE_CELLS, SAMPLES
+from bnlab.inference.evidence import Evidence
+from bnlab.inference.sampling import MAX_SAMPLE_CELLS, MAX_SAMPLE_ROWS, SAMPLES
 from bnlab.network import questions, separation, validation
 from bnlab.network.cpts import FORMS, agreeing_rows, as_frame, configurations, read_cpt
-from bnlab.network.influence import influence_table, information_values
+from bnlab.network.findings import Findings, impossible, known, read_evidence, state_code
+from bnlab.network.influence import edge_effects, influence_table, information_values
+from bnlab.network.means import expected_value, in_own_unit, nearest_seen, state_values
 from bnlab.network.parts import Parts
 from bnlab.network.questions import Method
 from bnlab.network.results import CPDAG, OpenPath
@@ -76,8 +78,11 @@ class Network:
         ----------
         tables : dict from variable to CPT
             A variable without parents has a dict from state to probability. Any other has a pair: its parents, and a
-            dict with a row for each configuration of them. Once a row has named the states, the others can be lists.
-            What `cpt` returns is a CPT too, and brings its cut points and reversible edges along.
+            dict with a row for each configuration of them. A state that a row leaves out has probability 0. Once a
+            row has named the states, the others can be lists. What `noisy_or` returns is a CPT too, and so is what
+            `cpt` returns, which brings its cut points and reversible edges along.
+
+            A row whose sum is within 0.000001 of 1 is kept as it is, one within 0.02 is scaled, and any other refused.
 
         Returns
         -------
@@ -401,7 +406,8 @@ class Network:
         variable : name or list of names
         evidence : dict, optional
             What is seen of each variable: a state; a raw value; a list or set of states, of which one holds; or a dict
-            with a likelihood for each state.
+            with a likelihood for each state (Pearl's virtual evidence). None or NaN means that nothing is known, or
+            the state "(missing)" if the variable has it. A value that equals no state is matched by its text.
         do : dict, optional
             The states that are set from outside, which cuts their variables from their parents.
         method : {"auto", "exact", "likelihood_weighting"}, default "auto"
@@ -413,7 +419,8 @@ class Network:
         Returns
         -------
         Series
-            A probability for each state. For a list of variables it has a MultiIndex.
+            A probability for each state. For a list of variables it has a MultiIndex. An estimate has
+            `.attrs["standard_error"]`, which holds for a probability of ½ and is too large for any other.
 
         Examples
         --------
@@ -428,12 +435,40 @@ class Network:
         """
         parts, is_joint = self._parts, isinstance(variable, list)
         nodes = validation.checked_query(parts.indices(variable), parts.sizes) if is_joint else [parts.index(variable)]
-        [posterior] = questions.posteriors(read_evidence(parts, evidence, do), [nodes], Method(method, samples, seed))
+        how = Method(method, samples, seed)
+        [posterior] = questions.posteriors(read_evidence(parts, evidence, do), [nodes], how)
         if not any(posterior.flat):
             raise impossible(evidence)
         if is_joint:
-            return pd.Series(posterior.ravel(), configurations([parts.nodes[v] for v in nodes]), name="probability")
-        return pd.Series(posterior, parts.nodes[nodes[0]].index.view(), name="probability", copy=False)
+            return _as_series(posterior.ravel(), configurations([parts.nodes[node] for node in nodes]), how)
+        return _as_series(posterior, parts.nodes[nodes[0]].index.view(), how)
+
+    def mean(self, variable: Hashable, evidence: Findings = None, *, do: Findings = None) -> Any:
+        """Compute the expected value of a number, in its own unit.
+
+        Each interval stands for the mean of the cases that it was fitted to. The state "(missing)" is left out.
+
+        Parameters
+        ----------
+        variable : name
+            A number or a date.
+        evidence, do : dict, optional
+            As in `query`.
+
+        Returns
+        -------
+        float or Timestamp
+            A duration is in days.
+
+        Examples
+        --------
+        >>> from bnlab import datasets, fit
+        >>> network = fit(datasets.titanic().dropna(), [("class", "age")])
+        >>> round(network.mean("age", {"class": "1st"})), round(network.mean("age", {"class": "3rd"}))
+        (39, 25)
+        """
+        node = self._parts.nodes[self._parts.index(variable)]
+        return in_own_unit(node, float(expected_value(node, self.query(variable, evidence, do=do).to_numpy())))
 
     def marginals(
         self,
@@ -461,12 +496,12 @@ class Network:
         >>> datasets.network("asia").marginals({"bronc": "yes"})["smoke"].round(3).to_dict()
         {'yes': 0.667, 'no': 0.333}
         """
-        parts = self._parts
-        posteriors = questions.marginals(parts, read_evidence(parts, evidence, do), Method(method, samples, seed))
+        parts, how = self._parts, Method(method, samples, seed)
+        posteriors = questions.marginals(parts, read_evidence(parts, evidence, do), how)
         if not posteriors[0].any():
             raise impossible(evidence)
         return {
-            node.name: pd.Series(posterior, node.index.view(), name="probability", copy=False)
+            node.name: _as_series(posterior, node.index.view(), how)
             for node, posterior in zip(parts.nodes, posteriors, strict=True)
         }
 
@@ -481,7 +516,7 @@ class Network:
         Returns
         -------
         float
-            0.0 if the evidence is impossible.
+            0.0 if the evidence is impossible, and below about 1e-308, where `log_likelihood` still works.
 
         Examples
         --------
@@ -544,8 +579,8 @@ class Network:
         ['yes', 'yes']
         """
         nodes = self._parts.nodes
-        n, seed = check_integer("n", n, 0, MAX_SAMPLE_CELLS // len(nodes)), check_integer("seed", seed)
-        codes = questions.sample(read_evidence(self._parts, evidence, do), n, seed)
+        n = check_integer("n", n, 0, min(MAX_SAMPLE_ROWS, MAX_SAMPLE_CELLS // len(nodes)))
+        codes = questions.sample(read_evidence(self._parts, evidence, do), n, check_integer("seed", seed))
         if codes is None:
             raise impossible(evidence)
         return pd.DataFrame({node.name: node.decode(row) for node, row in zip(nodes, codes, strict=True)}, copy=False)
@@ -578,6 +613,7 @@ class Network:
             The strongest rows come first. `seeing` and `setting` are changes in the probability of `target_state`.
             `path` says whether this network has a directed path from the variable to the target. `uncertain` marks a
             `setting` that rests on a reversible edge, or on the lack of a path in a network that was fitted to data.
+            With evidence, `setting` needs no path: setting a cause of a finding changes what that finding says.
 
         Examples
         --------
@@ -631,6 +667,26 @@ class Network:
             raise impossible(evidence)
         return values
 
+    def edge_effects(self) -> pd.DataFrame:
+        """Compute how far each parent moves its child, and which way.
+
+        Returns
+        -------
+        DataFrame
+            A row for each edge from `source` to `target`. `size`, from 0 to 1, is the probability that moves between
+            the child's states when the parent changes from one state to another, and the other parents stay. It is a
+            mean, in which states count by their chances. `sign` is 1 if the child rises with the parent and -1 if it
+            falls; it is 0 unless both are ordered.
+
+        Examples
+        --------
+        >>> network = Network.from_cpts({"dose": {0: 0.5, 1: 0.5}, "pain": ("dose", {0: {0: 0.2, 1: 0.8}, 1: [0.7, 0.3]})})
+        >>> network.edge_effects()
+          source target  size  sign
+        0   dose   pain   0.5    -1
+        """
+        return edge_effects(self._parts)
+
     # Questions about each row of a table
 
     def predict_proba(
@@ -647,7 +703,8 @@ class Network:
         Parameters
         ----------
         table : DataFrame
-            Missing values and absent columns are summed out. The variable's own column is not read.
+            Missing values and absent columns are summed out. The variable's own column is not read. A number that is
+            no state of its variable counts as the nearest one that is.
         variable : name
         method, samples, seed
             As in `query`, for each row.
@@ -665,21 +722,55 @@ class Network:
         0      0.667  0.333
         1      0.500  0.500
         """
-        node = self._parts.index(variable)
-        posteriors = self._predict(self._encode(table, without=node), table.index, node, Method(method, samples, seed))
-        return pd.DataFrame(posteriors, table.index, self._parts.nodes[node].index.view(), copy=False)
+        parts, node = self._parts, self._parts.index(variable)
+        check_table(table)
+        nearest = table.copy(deep=False)
+        for other in parts.nodes:
+            if other.name in table.columns and other is not parts.nodes[node]:
+                nearest[other.name] = nearest_seen(other, table[other.name])
+        codes = self._encode(nearest, without=node)
+        posteriors = self._predict(codes, table.index, node, Method(method, samples, seed))
+        return pd.DataFrame(posteriors, table.index, parts.nodes[node].index.view(), copy=False)
 
-    def impute(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Fill each empty cell with its most probable state, given the cells of its row that are not empty.
+    def predict(self, table: pd.DataFrame, variable: Hashable) -> pd.Series:
+        """Predict a variable in each row, from the row's other cells.
 
         Parameters
         ----------
         table : DataFrame
+            As in `predict_proba`.
+        variable : name
+
+        Returns
+        -------
+        Series
+            Under the table's index: the `mean` of a number, and else the most probable state.
+
+        Examples
+        --------
+        >>> from bnlab import datasets
+        >>> datasets.network("asia").predict(pd.DataFrame({"bronc": ["yes", "no"]}), "smoke").tolist()
+        ['yes', 'no']
+        """
+        node = self._parts.nodes[self._parts.index(variable)]
+        posteriors = self.predict_proba(table, variable).to_numpy()
+        if state_values(node) is None:
+            return pd.Series(node.decode(posteriors.argmax(axis=1)), table.index, name=node.name)
+        return pd.Series(in_own_unit(node, expected_value(node, posteriors)), table.index, name=node.name)
+
+    def impute(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Fill the empty cells of each row with the states that are most probable together, given its other cells.
+
+        Parameters
+        ----------
+        table : DataFrame
+            A variable that has no column is summed out.
 
         Returns
         -------
         DataFrame
-            A copy, in which every other cell is as it was. A variable with cut points is filled with an interval.
+            A copy, in which every other cell is as it was. A variable with cut points is filled with an interval, and
+            one that has the state "(missing)" is left alone.
 
         Examples
         --------
@@ -689,12 +780,22 @@ class Network:
         0   yes   yes
         1    no    no
         """
-        codes, filled, method = self._encode(table), table.copy(), Method(samples=SAMPLES_EACH)
-        for node, variable in enumerate(self._parts.nodes):
-            rows = np.flatnonzero(codes[node] == MISSING)
-            if len(rows) and variable.name in table.columns:
-                best = self._predict(codes.take(rows, axis=1), table.index[rows], node, method).argmax(axis=1)
-                filled[variable.name] = variable.fill(table[variable.name], rows, best)
+        parts, codes = self._parts, self._encode(table)
+        is_empty = (codes == MISSING) & np.array([node.name in table.columns for node in parts.nodes])[:, None]
+        rows = np.flatnonzero(is_empty.any(axis=0))
+        completed, method = codes.copy(), Method(samples=SAMPLES_EACH)
+        answers: dict[bytes, list[int] | None] = {}
+        for row in rows:
+            case, nodes = codes[:, [row]], np.flatnonzero(is_empty[:, row]).tolist()
+            if case.tobytes() not in answers:
+                answers[case.tobytes()] = questions.most_probable_in_turn(Evidence(parts.arrays, case), nodes, method)
+            if answers[case.tobytes()] is None:
+                raise _impossible_row(table.index[row])
+            completed[nodes, row] = answers[case.tobytes()]
+        filled = table.copy()
+        for variable, empty, states in zip(parts.nodes, is_empty, completed, strict=True):
+            if empty.any():
+                filled[variable.name] = variable.fill(table[variable.name], np.flatnonzero(empty), states[empty])
         return filled
 
     def discretise(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -784,8 +885,7 @@ class Network:
             codes, positions = distinct_cases(codes)
         posteriors, log_evidence = questions.row_posteriors(net, codes, [node], net.has_zero, method)
         if np.isinf(log_evidence).any():
-            row = plain(index[log_evidence[positions].argmin()])
-            raise InputError(f"Row {row!r} is impossible: the network gives it probability 0. Correct it or drop it.")
+            raise _impossible_row(index[log_evidence[positions].argmin()])
         return posteriors[positions]
 
     # Pictures
@@ -909,6 +1009,17 @@ class Network:
         return [name for name in super().__dir__() if name != "from_record"]
 
 
+def _as_series(posterior: np.ndarray, states: pd.Index, method: Method) -> pd.Series:
+    series = pd.Series(posterior, states, name="probability", copy=False)
+    if method.standard_error:
+        series.attrs["standard_error"] = method.standard_error
+    return series
+
+
+def _impossible_row(label: Any) -> InputError:
+    return InputError(f"Row {plain(label)!r} is impossible: the network gives it probability 0. Correct it or drop it.")
+
+
 def parts_of(network: Network) -> Parts:
     """The network's variables, parents and CPTs by position. This is how the rest of the package reads them."""
     return network._parts
@@ -918,7 +1029,10 @@ def from_record(record: Record) -> Network:
     """The network that a format has read."""
     positions = {node.name: position for position, node in enumerate(record.nodes)}
     return Network(
-        [Variable(node.name, tuple(node.states), tuple(node.cuts), node.ordered) for node in record.nodes],
+        [
+            Variable(node.name, tuple(node.states), tuple(node.cuts), node.ordered, tuple(node.means))
+            for node in record.nodes
+        ],
         [[positions[check_choice("variable", name, positions)] for name in node.parents] for node in record.nodes],
         [node.table for node in record.nodes],
         record.reversible,
@@ -931,7 +1045,7 @@ def to_record(network: Network) -> Record:
     """The plain record that every format can write."""
     parts = parts_of(network)
     nodes = tuple(
-        NodeRecord(node.name, node.states, tuple(parts.names(parents)), cpt, node.cut_points, node.ordered)
+        Node(node.name, node.states, tuple(parts.names(parents)), cpt, node.cut_points, node.ordered, node.means)
         for node, parents, cpt in zip(parts.nodes, parts.parents, parts.cpts, strict=True)
     )
     return Record(nodes, tuple(network.reversible), network.n_cases, network.labels)

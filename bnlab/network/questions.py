@@ -7,11 +7,11 @@ from typing import TypeVar
 import numpy as np
 
 from bnlab.data.variable import MISSING
-from bnlab.errors import InputError, check_choice, check_integer, warn
+from bnlab.errors import Argument, InputError, check_choice, check_integer, warn
 from bnlab.inference import engine, sampling
-from bnlab.inference.arrays import Arrays, rows_of
+from bnlab.inference.arrays import Arrays, as_cpts, rows_of
 from bnlab.inference.engine import TooLargeError
-from bnlab.inference.evidence import Evidence
+from bnlab.inference.evidence import Evidence, with_findings
 from bnlab.inference.junction_tree import MAXIMISED, NEEDED, relevant_nodes
 from bnlab.network.parts import Parts
 
@@ -30,6 +30,11 @@ class Method:
         self.samples, self.seed = samples, seed
         self.fewest = math.inf  # the effective samples behind the call's worst estimate
 
+    @property
+    def standard_error(self) -> float:
+        """The most for any probability of this call, which is that of a probability of ½. It is 0 if all are exact."""
+        return 0.5 / math.sqrt(self.fewest)
+
     def answer(self, exact: Callable[[], Answer], estimated: Callable[[], Answer]) -> Answer:
         """The exact answer or the estimated one. The user is told of an estimate that was not asked for, or is poor."""
         if self.name != "likelihood_weighting":
@@ -38,16 +43,17 @@ class Method:
             except TooLargeError:
                 if self.name == "exact":
                     raise
-        self.samples, self.seed = check_integer("samples", self.samples, 1), check_integer("seed", self.seed)
+        self.samples = check_integer("samples", self.samples, 1, sampling.MAX_SAMPLES)
+        self.seed = check_integer("seed", self.seed)
         answer = estimated()
         if self.name == "auto":
             warn(
                 "The network is too dense for an exact answer, so these are estimates by likelihood weighting "
-                f"from {self.samples:,} samples. A probability may be off by about {self.fewest**-0.5:.1g}."
+                f"from {self.samples:,} samples. A probability may be off by about {2 * self.standard_error:.1g}."
             )
         if self.fewest < min(FEW_SAMPLES, self.samples / 2):
             worth = f"{self.samples:,} samples are worth only {self.fewest:.0f}"
-            warn(f"The evidence is so rare that {worth}. Raise samples=.")
+            warn(f"The evidence is so rare that {worth}. Raise ", Argument("samples", ...), ".")
         return answer
 
     def estimate(
@@ -68,7 +74,9 @@ class Method:
         """Remember how many samples an estimate rests on. None at all is an error."""
         if not effective_samples:
             rare = f"too rare for {self.samples:,} samples"
-            raise InputError(f"The evidence is impossible, or {rare}. Check it, or raise samples=.")
+            raise InputError(
+                f"The evidence is impossible, or {rare}. Check it, or raise ", Argument("samples", ...), "."
+            )
         self.fewest = min(self.fewest, effective_samples)
 
 
@@ -121,6 +129,17 @@ def _ancestors_of(evidence: Evidence) -> np.ndarray:
     return relevant_nodes(evidence.net, evidence.codes[:, 0].astype(np.int64), np.ones(len(evidence.codes), bool))
 
 
+def family_marginals(parts: Parts) -> list[np.ndarray]:
+    """For each variable the joint distribution of its parents and itself, shaped like its CPT."""
+    net, shapes = parts.arrays, [cpt.shape for cpt in parts.cpts]
+    try:
+        counts, _ = engine.expected_counts(net, np.full((len(shapes), 1), NEEDED, np.int16), np.ones(1))
+        return as_cpts(net, counts, shapes)
+    except TooLargeError:
+        families = [[*parents, node] for node, parents in enumerate(parts.parents)]
+        return Method().estimate(with_findings(net, {}), families).posteriors
+
+
 def most_probable(evidence: Evidence, nodes: list[int]) -> list[int] | None:
     """The states of these variables that are most probable together, or None if the evidence is impossible."""
     try:
@@ -128,6 +147,18 @@ def most_probable(evidence: Evidence, nodes: list[int]) -> list[int] | None:
     except TooLargeError:
         raise TooLargeError("Ask about fewer variables, or estimate their joint posterior with query.") from None
     return [int(choice.argmax()) for choice in choices] if all(choice.any() for choice in choices) else None
+
+
+def most_probable_in_turn(evidence: Evidence, nodes: list[int], method: Method) -> list[int] | None:
+    """`most_probable`; or where that is too large, each variable's most probable state given those chosen before."""
+
+    def estimated() -> list[int]:
+        codes = evidence.codes.copy()
+        for node in nodes:
+            codes[node] = method.estimate(evidence._replace(codes=codes), [[node]]).posteriors[0].argmax()
+        return codes[nodes, 0].tolist()
+
+    return method.answer(lambda: most_probable(evidence, nodes), estimated)
 
 
 def _propagate(evidence: Evidence, nodes: list[int], role: int) -> dict[int, np.ndarray]:

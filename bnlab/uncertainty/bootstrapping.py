@@ -15,8 +15,8 @@ from bnlab.data.cases import FOLLOW_UP
 from bnlab.errors import MAX_CELLS, InputError, check_choice, check_integer, check_number, counted, listing, recording
 from bnlab.evolution.parallel import OnDone, limits, run_all
 from bnlab.evolution.settings import Settings
-from bnlab.inference.evidence import Findings
 from bnlab.keywords import passes_keywords_to
+from bnlab.network.findings import Findings
 from bnlab.network.model import Network
 from bnlab.plots.export import Drawn
 from bnlab.plots.wording import percent
