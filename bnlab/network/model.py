@@ -13,7 +13,6 @@ from bnlab.data.variable import MISSING, Variable, plain
 from bnlab.errors import InputError, check_choice, check_distinct, check_integer, check_number, counted, listing, warn
 from bnlab.formats.record import Node, Record
 from bnlab.inference.engine import distinct_cases
-from bnlab.inference.evidence import Evidence
 from bnlab.inference.sampling import MAX_SAMPLE_CELLS, MAX_SAMPLE_ROWS, SAMPLES
 from bnlab.network import questions, separation, validation
 from bnlab.network.cpts import FORMS, agreeing_rows, as_frame, configurations, read_cpt
@@ -680,8 +679,8 @@ class Network:
 
         Examples
         --------
-        >>> network = Network.from_cpts({"dose": {0: 0.5, 1: 0.5}, "pain": ("dose", {0: {0: 0.2, 1: 0.8}, 1: [0.7, 0.3]})})
-        >>> network.edge_effects()
+        >>> pain = "dose", {0: {0: 0.2, 1: 0.8}, 1: {0: 0.7, 1: 0.3}}
+        >>> Network.from_cpts({"dose": {0: 0.5, 1: 0.5}, "pain": pain}).edge_effects()
           source target  size  sign
         0   dose   pain   0.5    -1
         """
@@ -781,19 +780,17 @@ class Network:
         1    no    no
         """
         parts, codes = self._parts, self._encode(table)
-        is_empty = (codes == MISSING) & np.array([node.name in table.columns for node in parts.nodes])[:, None]
+        has_column = np.array([node.name in table.columns for node in parts.nodes])
+        is_empty = (codes == MISSING) & has_column[:, None]
         rows = np.flatnonzero(is_empty.any(axis=0))
-        completed, method = codes.copy(), Method(samples=SAMPLES_EACH)
-        answers: dict[bytes, list[int] | None] = {}
-        for row in rows:
-            case, nodes = codes[:, [row]], np.flatnonzero(is_empty[:, row]).tolist()
-            if case.tobytes() not in answers:
-                answers[case.tobytes()] = questions.most_probable_in_turn(Evidence(parts.arrays, case), nodes, method)
-            if answers[case.tobytes()] is None:
-                raise _impossible_row(table.index[row])
-            completed[nodes, row] = answers[case.tobytes()]
+        if len(rows):
+            method = Method(samples=SAMPLES_EACH)
+            codes[:, rows] = questions.most_probable_rows(parts.arrays, codes[:, rows], has_column, method)
+        is_impossible = (codes[has_column] == MISSING).any(axis=0)
+        if is_impossible.any():
+            raise _impossible_row(table.index[is_impossible.argmax()])
         filled = table.copy()
-        for variable, empty, states in zip(parts.nodes, is_empty, completed, strict=True):
+        for variable, empty, states in zip(parts.nodes, is_empty, codes, strict=True):
             if empty.any():
                 filled[variable.name] = variable.fill(table[variable.name], np.flatnonzero(empty), states[empty])
         return filled

@@ -36,16 +36,20 @@ class Method:
         return 0.5 / math.sqrt(self.fewest)
 
     def answer(self, exact: Callable[[], Answer], estimated: Callable[[], Answer]) -> Answer:
-        """The exact answer or the estimated one. The user is told of an estimate that was not asked for, or is poor."""
+        """The exact answer, or else the estimated one."""
         if self.name != "likelihood_weighting":
             try:
                 return exact()
             except TooLargeError:
                 if self.name == "exact":
                     raise
+        return self.estimated(estimated)
+
+    def estimated(self, estimate: Callable[[], Answer]) -> Answer:
+        """The estimated answer. The user is told if it was not asked for, or is poor."""
         self.samples = check_integer("samples", self.samples, 1, sampling.MAX_SAMPLES)
         self.seed = check_integer("seed", self.seed)
-        answer = estimated()
+        answer = estimate()
         if self.name == "auto":
             warn(
                 "The network is too dense for an exact answer, so these are estimates by likelihood weighting "
@@ -149,16 +153,28 @@ def most_probable(evidence: Evidence, nodes: list[int]) -> list[int] | None:
     return [int(choice.argmax()) for choice in choices] if all(choice.any() for choice in choices) else None
 
 
-def most_probable_in_turn(evidence: Evidence, nodes: list[int], method: Method) -> list[int] | None:
-    """`most_probable`; or where that is too large, each variable's most probable state given those chosen before."""
+def most_probable_rows(net: Arrays, codes: np.ndarray, is_wanted: np.ndarray, method: Method) -> np.ndarray:
+    """The cases with the states that are most probable together for the wanted variables. An impossible one stays.
 
-    def estimated() -> list[int]:
-        codes = evidence.codes.copy()
-        for node in nodes:
-            codes[node] = method.estimate(evidence._replace(codes=codes), [[node]]).posteriors[0].argmax()
-        return codes[nodes, 0].tolist()
+    Where that is too large, each variable in turn takes its most probable state, given those that came before it.
+    """
+    cases, positions = engine.distinct_cases(codes)
+    too_large = []
+    for case in cases.T:
+        nodes = np.flatnonzero(is_wanted & (case == MISSING)).tolist()
+        try:
+            case[nodes] = most_probable(Evidence(net, case[:, None].copy()), nodes) or MISSING
+        except TooLargeError:
+            too_large.append((case, nodes))
 
-    return method.answer(lambda: most_probable(evidence, nodes), estimated)
+    def estimate() -> None:
+        for case, nodes in too_large:
+            for node in nodes:
+                case[node] = method.estimate(Evidence(net, case[:, None]), [[node]]).posteriors[0].argmax()
+
+    if too_large:
+        method.estimated(estimate)
+    return cases[:, positions]
 
 
 def _propagate(evidence: Evidence, nodes: list[int], role: int) -> dict[int, np.ndarray]:
@@ -179,18 +195,15 @@ def row_posteriors(
         found, log_evidence = engine.find_posteriors(net, codes, query, scored, may_skip=method.name == "auto")
     left = np.flatnonzero(np.isnan(log_evidence))
 
-    def exact() -> None:
-        if len(left):
-            raise TooLargeError
-
-    def estimated() -> None:
+    def estimate() -> None:
         cases, positions = engine.distinct_cases(codes[:, left])
         cases[query] = MISSING
         estimates = [method.estimate(Evidence(net, case[:, None]), [query], scored) for case in cases.T]
         for row, position in zip(left, positions, strict=True):
             (found[row],), log_evidence[row], _ = estimates[position]
 
-    method.answer(exact, estimated)
+    if len(left):
+        method.estimated(estimate)
     return found, log_evidence
 
 

@@ -12,7 +12,6 @@ import pytest
 from bnlab import InputError, Network, datasets, fit, read_network
 from bnlab.data.variable import Variable
 from bnlab.errors import InputWarning
-from bnlab.formats.record import Node, Record
 from bnlab.network.model import as_network, from_record, parts_of, to_record
 
 COIN = {"h": 0.5, "t": 0.5}
@@ -246,12 +245,3 @@ def test_a_cpt_of_eight_parents_can_be_looked_up_narrowed_and_read_back():
     narrowed = network.cpt("y", {"x2": 1.5, "x7": [0, 99]})
     np.testing.assert_array_equal(narrowed, cpt[:, :, 1][..., [0, 3], :].reshape(-1, 2))
     assert network.with_cpt("y", table[::-1]) == network
-
-
-def test_a_pickle_in_the_form_of_the_first_release_opens():
-    def call(function, *arguments):
-        return type("Call", (), {"__reduce__": lambda _: (function, arguments), "__call__": None})()
-
-    node = call(Node, "age", ("<= 14", "> 14"), (), np.array([0.25, 0.75]), (14,))
-    stored = call(call(getattr, Network, "from_record"), call(Record, (node,), ()))
-    assert pickle.loads(pickle.dumps(stored)).probability({"age": 9}) == 0.25

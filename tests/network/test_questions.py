@@ -125,15 +125,21 @@ def test_value_of_information_equals_brute_force(random_network, joint, seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_impute_fills_each_empty_cell_with_its_most_probable_state(random_network, joint, seed):
+def test_impute_fills_a_row_with_the_states_that_are_most_probable_together(random_network, joint, seed):
     network = random_network(seed)
     table = network.sample(12, seed).mask(np.random.default_rng(seed).random((12, 7)) < 0.4).drop(columns=6)
     filled = network.impute(table)
     pd.testing.assert_frame_equal(filled.mask(table.isna()), table)
     for (_, row), (_, whole) in zip(table.iterrows(), filled.iterrows(), strict=True):
-        for name in row.index[row.isna()]:
-            posterior = margin(joint(network, row.dropna().to_dict()), name)
-            assert posterior["abcd".index(whole[name])] == pytest.approx(posterior.max())
+        best = joint(network, row.dropna().to_dict()).sum(axis=network.variables.index(6)).max()
+        assert joint(network, whole.to_dict()).sum() == pytest.approx(best)
+
+
+def test_impute_never_makes_an_impossible_row():
+    """On their own, a is most often 0 and so is b. But they are never 0 together."""
+    b = "a", {0: {0: 0, 1: 1}, 1: {0: 1, 1: 0}, 2: {0: 1, 1: 0}}
+    network = Network.from_cpts({"a": {0: 0.4, 1: 0.3, 2: 0.3}, "b": b})
+    assert network.impute(pd.DataFrame({"a": [np.nan], "b": [np.nan]})).to_numpy().tolist() == [[0, 1]]
 
 
 def test_impute_keeps_raw_values_and_other_columns():
