@@ -37,10 +37,10 @@ def in_miic(gum, table):
     return named(table, [(learner.nameFromId(a), learner.nameFromId(b)) for a, b in learner.learnDAG().arcs()])
 
 
-def judged(truth, edges):
-    true, found = {frozenset(edge) for edge in truth.edges}, {frozenset(edge) for edge in edges}
+def judged(true_edges, edges):
+    true, found = {frozenset(edge) for edge in true_edges}, {frozenset(edge) for edge in edges}
     return {
-        "SHD a true edge": bnlab.compare(truth.edges, edges).shd / len(true),
+        "SHD a true edge": bnlab.compare(true_edges, edges).shd / len(true),
         "F1": 2 * len(true & found) / (len(true) + len(found)),
         "false": len(found - true) / max(len(found), 1),
     }
@@ -61,7 +61,7 @@ def edges(seed=SEED):
         for size in (100, 300, 1000, 5000):
             table, truth = shuffled_sample(name, size, int(seed)), example_network(name)
             part = "held out" if name in HELD_OUT else "tuned on"
-            rows += [{"networks": part, "learner": who} | judged(truth, run(table)) for who, run in learners.items()]
+            rows += [{"networks": part, "learner": who} | judged(truth.edges, run(table)) for who, run in learners.items()]
     results = pd.DataFrame(rows)
     both = pd.concat([results, results.assign(networks="all")])
     show(both.groupby(["networks", "learner"]).mean().reset_index(), "Means at 100, 300, 1,000 and 5,000 rows")
