@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: lab test lint notebooks
+.PHONY: lab test lint docs notebooks
 
 lab: .venv/installed
 	$(BIN)/bnlab course notebooks --allow-root
@@ -14,6 +14,11 @@ lint: .venv/installed-checks
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# Builds the manual, whose first page is site/index.html. A broken link or name fails it.
+docs: .venv/installed-checks
+	rm -rf site docs/reference
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site . site
+
 # Saves every notebook's outputs afresh, for nbval to compare with.
 notebooks: .venv/installed
 	$(BIN)/jupyter nbconvert --to notebook --execute --inplace --ExecutePreprocessor.record_timing=False \
@@ -25,5 +30,5 @@ notebooks: .venv/installed
 	touch $@
 
 .venv/installed-checks: .venv/installed
-	$(BIN)/python -m pip install --quiet --editable ".[test,lint]"
+	$(BIN)/python -m pip install --quiet --editable ".[test,lint,docs]"
 	touch $@
