@@ -2,23 +2,22 @@
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from bnlab.data.censoring import FOLLOW_UP as FOLLOW_UP
 from bnlab.data.columns import Column, LeftOut, read_column
-from bnlab.data.variable import MISSING, MISSING_STATE, Variable, plain
-from bnlab.errors import MAX_STATES, InputError, check_choice, check_integer, warn
-
-WEIGHT = "sample_weight"
-FOLLOW_UP = ("follow_up_patient", "follow_up_time", "follow_up_status")  # what survival_table adds
-RESERVED = (WEIGHT, *FOLLOW_UP)  # columns that are never variables
-MAX_CASES = 1e15  # a float counts exactly up to about here
-ABOUT_ONE = 0.4  # shares that were rounded, or a training fold of them, sum to within this of 1
-HEAVY = 2  # a larger mean weight finds clearly more edges than the rows can support
+from bnlab.data.intervals import interval_means, magnitudes
+from bnlab.data.units import RESERVED as RESERVED
+from bnlab.data.units import WEIGHT as WEIGHT
+from bnlab.data.units import Units, read_units
+from bnlab.data.units import check_table as check_table
+from bnlab.data.variable import MISSING, MISSING_STATE, Variable, plain, with_natural_type
+from bnlab.errors import MAX_STATES, InputError, check_choice, check_integer, give_warning, warn
 
 Bins: TypeAlias = int | Mapping[Any, int | Sequence[Any]] | None
 Edge: TypeAlias = tuple[Hashable, Hashable]  # a parent and a child, by name
@@ -28,15 +27,31 @@ Edge: TypeAlias = tuple[Hashable, Hashable]  # a parent and a child, by name
 class Cases:
     """A table as integer codes.
 
-    >>> cases = read_cases(pd.DataFrame({"pain": ["mild", None, "bad"], "sample_weight": [2, 1, 1]}))
+    >>> cases = read_cases(pd.DataFrame({"pain": ["mild", None, "bad"], "sample_count": [2, 1, 1]}))
     >>> cases.variables[0].states, cases.codes.tolist(), cases.weights.tolist()
     (('bad', 'mild'), [[1, -1, 0]], [2.0, 1.0, 1.0])
     """
 
     variables: tuple[Variable, ...]
     codes: np.ndarray  # int16, a row for each variable and a column for each case; or MISSING
-    weights: np.ndarray  # how many cases each column counts for
+    weights: np.ndarray  # the evidence that each column counts for
     interventions: np.ndarray | None = None  # for each case the variable that was set from outside, or MISSING
+    units: Units = None  # type: ignore[assignment]  # by default, the weights count separate cases
+    evidence: np.ndarray = None  # type: ignore[assignment]  # for each variable, the share of it that groups leave
+    numbers: Mapping[int, np.ndarray] = field(default_factory=dict)  # the `magnitudes` of each cut variable
+
+    def __post_init__(self) -> None:
+        if self.units is None:
+            object.__setattr__(self, "units", Units(self.weights, self.weights))
+        elif self.units.weights is not self.weights:
+            object.__setattr__(self, "units", replace(self.units, weights=self.weights))
+        if self.evidence is None:
+            object.__setattr__(self, "evidence", np.ones(len(self.variables)))
+
+    @property
+    def n_cases(self) -> float:
+        """The effective number of independent cases."""
+        return plain(self.units.n_cases)
 
     @cached_property
     def names(self) -> list[Hashable]:
@@ -66,12 +81,30 @@ class Cases:
     def take(self, rows: np.ndarray, weights: np.ndarray | None = None) -> "Cases":
         """The cases at these positions, with their own weights or with the given ones."""
         interventions = None if self.interventions is None else self.interventions[rows]
-        weights = self.weights[rows] if weights is None else weights
-        return Cases(self.variables, self.codes.take(rows, axis=1), weights, interventions)
+        units, codes = self.units.take(rows), self.codes.take(rows, axis=1)
+        numbers = {position: values[rows] for position, values in self.numbers.items()}
+        weights = units.weights if weights is None else weights
+        return Cases(self.variables, codes, weights, interventions, units, self.evidence, numbers)
+
+    def resampled(self, times: np.ndarray) -> "Cases":
+        """The cases of a sample of the units, as `Units.resampled` makes it. Rows that it lacks are dropped."""
+        units = self.units.resampled(times)
+        return replace(self, weights=units.weights, units=units).take(np.flatnonzero(units.weights))
 
     def observed(self, variable: int) -> np.ndarray:
-        """The weights for this variable's family. A case in which it was set says nothing about its causes."""
-        return self.weights if self.interventions is None else self.weights * (self.interventions != variable)
+        """The weights for this variable's family, scaled for groups. A case in which it was set has none."""
+        weights = self.weights if self.evidence[variable] == 1 else self.weights * self.evidence[variable]
+        return weights if self.interventions is None else weights * (self.interventions != variable)
+
+    def with_means(self) -> "Cases":
+        """The same cases, in which each cut variable knows the mean of each of its intervals."""
+        variables = list(self.variables)
+        for position, values in self.numbers.items():
+            variable = variables[position]
+            if variable.cut_points:
+                means = interval_means(variable.thresholds, self.codes[position], values, self.weights)
+                variables[position] = replace(variable, means=means)
+        return replace(self, variables=tuple(variables))
 
     def cells(self, variables: Sequence[int]) -> np.ndarray:
         """Each case's position in the flattened `count` of these variables, or MISSING if it lacks one of them."""
@@ -112,62 +145,80 @@ def count(codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarr
 
 
 def read_cases(table: pd.DataFrame, bins: Bins = None, missing: str = "unknown") -> Cases:
-    """The table's variables, codes and weights."""
-    weights = read_weights(table)
-    columns = usable_columns(table, weights, bins, missing)
+    """The table's variables, codes and units. Whatever was left out, grouped or thinned gets a warning."""
+    units = read_units(table, kept=bins if isinstance(bins, Mapping) else ())
+    return cases_of(table, variable_columns(table, units, bins, missing), units)
+
+
+def cases_of(table: pd.DataFrame, columns: Sequence[Column], units: Units) -> Cases:
+    """The cases that these columns of the table make."""
+    variables = tuple(column.variable for column in columns)
     codes = np.array([column.codes for column in columns], np.int16)
-    return Cases(tuple(column.variable for column in columns), codes, weights)
+    evidence = np.array([units.evidence(column) for column in columns])
+    numbers = {
+        position: magnitudes(with_natural_type(table[variable.name]))
+        for position, variable in enumerate(variables)
+        if variable.cut_points
+    }
+    return Cases(variables, codes, units.weights, None, units, evidence, numbers)
 
 
-def usable_columns(table: pd.DataFrame, weights: np.ndarray, bins: Bins, missing: str) -> list[Column]:
-    """The columns that can be variables. Each of the others gets a warning."""
+def variable_columns(table: pd.DataFrame, units: Units, bins: Bins, missing: str) -> list[Column]:
+    """The columns that can be variables. Each of the others gets a warning, and so do the units' notes."""
     columns = []
-    for name, column in read_columns(table, weights, bins, missing):
-        if isinstance(column, LeftOut):
-            warn(f"Column {name!r} is left out: {column.reason}. To keep it, make it a Categorical.")
-        else:
+    for name, column in read_columns(table, units.weights, bins, missing, units.identifiers):
+        if isinstance(column, Column):
             columns.append(column)
+        elif name != units.group_column:
+            fact = f"Column {name!r} is left out: {column.reason}."
+            warn(fact, " To keep it, make it a Categorical.", fact=fact)
     if not columns:
         raise InputError("The table has no column that can be a variable. See describe(table) for the reasons.")
-    _tell_total(weights, columns)
+    for note in units.notes:
+        give_warning(note)
     return columns
 
 
-def _tell_total(weights: np.ndarray, columns: list[Column]) -> None:
-    """Say how many cases the table is taken for, where its weights may not have been meant as counts."""
-    total, used = weights.sum(), weights[weights > 0]
-    if total < 1 or (used.mean() > HEAVY and not _are_counts(used, columns)):
-        n_cases = f"{total:,.0f}" if total >= 1 else f"{total:.2g}"
-        warn(
-            f"Column {WEIGHT!r} makes the {len(used):,} rows count as {n_cases} cases, and results are as sure as that "
-            "many cases make them. If each row is one case, as in a survey, divide the weights by their mean."
-        )
-
-
-def _are_counts(weights: np.ndarray, columns: list[Column]) -> bool:
-    """A table of counts has whole weights. Some row counts once, or it lists most combinations of states once each."""
-    rows = pd.DataFrame(dict(enumerate(column.codes for column in columns)))
-    is_grid = math.prod(len(column.variable.states) for column in columns) <= 2 * len(rows)
-    return (weights == weights.round()).all() and (weights.min() == 1 or (is_grid and not rows.duplicated().any()))
+def usable_columns(table: pd.DataFrame, weights: np.ndarray, bins: Bins, missing: str) -> list[Column]:
+    """`variable_columns` under these weights."""
+    units = read_units(table, kept=bins if isinstance(bins, Mapping) else ())
+    return variable_columns(table, replace(units, weights=weights), bins, missing)
 
 
 def read_columns(
-    table: pd.DataFrame, weights: np.ndarray, bins: Bins, missing: str
+    table: pd.DataFrame, weights: np.ndarray, bins: Bins, missing: str, left_out: Mapping[Hashable, str] | None = None
 ) -> Iterator[tuple[Hashable, Column | LeftOut]]:
-    """Each column but the reserved ones, with its name."""
-    check_choice("way to read missing values (missing=)", missing, ("unknown", "state"))
+    """Each column but the reserved ones, with its name. `left_out` has the reason for each that is not to be read."""
+    check_choice("way to read missing values", missing, ("unknown", "state"))
     asked = bins if isinstance(bins, Mapping) else {}
     for name in asked:
         check_choice("column", name, table.columns)
     n_bins = 4 if bins is None or isinstance(bins, Mapping) else check_integer("bins", bins, 2, MAX_STATES)
     for name, values in table.items():
         check_name(name)
-        if name not in RESERVED:
+        if left_out and name in left_out:
+            yield plain(name), LeftOut(left_out[name])
+        elif name not in RESERVED:
             column = read_column(values, weights, n_bins, asked.get(name))
-            yield (
-                plain(name),
-                with_missing_state(column) if missing == "state" and isinstance(column, Column) else column,
-            )
+            if missing == "state" and isinstance(column, Column):
+                column = with_missing_state(column)
+            yield plain(name), column
+
+
+def bins_with_cuts(table: pd.DataFrame, bins: Bins, cuts: Mapping[Any, Any] | None) -> Bins:
+    """Cut points for some columns, and `bins` for the other columns of many numbers, as the one argument `bins`.
+
+    >>> bins_with_cuts(pd.DataFrame({"age": range(12), "dose": range(12)}), 3, {"age": [5]})
+    {'age': [5], 'dose': 3}
+    """
+    if not cuts:
+        return bins
+    if bins is not None and not isinstance(bins, Mapping):
+        units = read_units(table, kept=cuts)
+        columns = read_columns(table, units.weights, bins, "unknown", units.identifiers)
+        cut = [name for name, column in columns if isinstance(column, Column) and column.variable.cut_points]
+        bins = dict.fromkeys(cut, bins)
+    return {**(bins or {}), **cuts}
 
 
 def with_missing_state(column: Column) -> Column:
@@ -180,15 +231,6 @@ def with_missing_state(column: Column) -> Column:
     return Column(variable, np.where(codes == MISSING, np.int16(variable.missing_code), codes))
 
 
-def check_table(table: Any) -> None:
-    """Refuse anything but a DataFrame whose columns have distinct names."""
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(f"Expected a pandas DataFrame, not {type(table).__name__}. To load a file, use read_table.")
-    if not table.columns.is_unique:
-        name = plain(table.columns[table.columns.duplicated()][0])
-        raise InputError(f"Two columns are named {name!r}. Rename or drop one.")
-
-
 def check_name(name: Hashable) -> None:
     """Refuse NaN as a variable's name. It does not equal itself, so nothing could find that variable."""
     if any(part is not None and pd.isna(part) is True for part in (name if isinstance(name, tuple) else [name])):
@@ -196,32 +238,8 @@ def check_name(name: Hashable) -> None:
 
 
 def read_weights(table: pd.DataFrame) -> np.ndarray:
-    """How many cases each row counts for. Weights that sum to about 1 are shares, and are scaled to a mean of 1.
-
-    >>> read_weights(pd.DataFrame({"sample_weight": [0.25, 0.75]})).tolist()
-    [0.5, 1.5]
-    """
-    check_table(table)
-    if not len(table):
-        raise InputError("The table has no rows.")
-    if WEIGHT not in table.columns:
-        return np.ones(len(table))
-    weights = np.array(pd.to_numeric(table[WEIGHT], errors="coerce").to_numpy(float, na_value=np.nan))
-    bad = ~np.isfinite(weights) | (weights < 0)
-    if bad.any():
-        row, value = plain(table.index[bad.argmax()]), plain(table[WEIGHT].iloc[bad.argmax()])
-        raise InputError(f"Column {WEIGHT!r} holds {value!r} in row {row!r}. A weight is a number of at least 0.")
-    if not weights.any():
-        raise InputError(f"Every weight in column {WEIGHT!r} is zero, so the table holds no cases.")
-    with np.errstate(over="ignore"):
-        total = weights.sum()
-    if not 1 / MAX_CASES <= total <= MAX_CASES:
-        raise InputError(f"Column {WEIGHT!r} sums to {total:.3g}. Weights count cases: scale them to a mean of 1.")
-    weights[weights < total / MAX_CASES**2] = 0  # they would vanish in any sum, and overflow in a ratio
-    is_survival = FOLLOW_UP[0] in table.columns  # where the two rows of one patient sum to 1
-    if abs(total - 1) <= ABOUT_ONE and not is_survival:
-        weights *= np.count_nonzero(weights) / total
-    return weights
+    """The evidence that each row counts for."""
+    return read_units(table).weights
 
 
 def encode_table(table: pd.DataFrame, variables: Sequence[Variable], unseen_is_missing: bool = False) -> np.ndarray:

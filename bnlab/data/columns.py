@@ -9,11 +9,10 @@ import pandas as pd
 
 from bnlab.data.intervals import magnitudes, quantile_cut_points
 from bnlab.data.variable import MISSING, Variable, factorize, is_missing, plain, with_natural_type
-from bnlab.errors import MAX_STATES, InputError, check_integer, check_states
+from bnlab.errors import MAX_STATES, Argument, InputError, check_integer, check_states
 
 FEW_NUMBERS = 10  # a numeric column with no more distinct values keeps them as states
-FEW_ROWS = 20  # in a table this short nothing counts as an identifier
-NO_LUCK = 1e-8  # just above the chance that 21 draws from 21 values all differ
+SAMPLE_ROWS = 2000
 
 
 class Column(NamedTuple):
@@ -41,7 +40,9 @@ def read_column(column: pd.Series, weights: np.ndarray, bins: int = 4, asked: An
     if column.dtype.kind not in "iufMm":
         if asked is not None:
             raise InputError(
-                f"Column {name!r} does not hold numbers or dates, so it cannot be cut. Take it out of bins."
+                f"Column {name!r} does not hold numbers or dates, so it cannot be cut. Take it out of ",
+                Argument("bins"),
+                ".",
             )
         return _read_states(name, column)
     values = magnitudes(column)
@@ -50,11 +51,8 @@ def read_column(column: pd.Series, weights: np.ndarray, bins: int = 4, asked: An
         raise InputError(f"Column {name!r} holds infinity in row {row!r}. Put a number there, or empty the cell.")
     if np.isnan(values).all():
         return LeftOut("it is empty")
-    if asked is None and column.dtype.kind in "iuf":
-        if _are_few(values):
-            return _read_states(name, column)
-        if column.dtype.kind in "iu" and _is_row_number(values):
-            return LeftOut("it looks like a row number")
+    if asked is None and column.dtype.kind in "iuf" and _are_few(values):
+        return _read_states(name, column)
     points = _cut_points(name, column, values, weights, bins if asked is None else asked)
     return cut_at(name, column, points) if points else _read_states(name, column)
 
@@ -70,13 +68,26 @@ def as_cells(points: list[float], column: pd.Series) -> list[Any]:
     return [pd.Timestamp(int(point), unit="us") if column.dtype.kind == "M" else plain(point) for point in points]
 
 
+def spread_sample(column: pd.Series) -> pd.Series:
+    """Some cells from all over the column, which answer most questions about it without a pass over all rows."""
+    if len(column) <= SAMPLE_ROWS:
+        return column
+    return column.iloc[np.random.default_rng(0).choice(len(column), SAMPLE_ROWS, replace=False)]
+
+
+def state_numbers(column: pd.Series) -> np.ndarray:
+    """For each cell the position of its value among the column's distinct values, or MISSING if it is empty."""
+    positions, distinct = factorize(column)
+    if column.dtype.kind in "iuf":
+        return positions
+    return np.where(np.array([*map(is_missing, distinct), True])[positions], MISSING, positions)
+
+
 def _read_states(name: Hashable, column: pd.Series) -> Column | LeftOut:
     positions, distinct = factorize(column)
     kept = [position for position, value in enumerate(distinct) if not is_missing(value)]
     if not kept:
         return LeftOut("it is empty")
-    if len(column) > FEW_ROWS and len(kept) > max(int((positions != MISSING).sum()), FEW_ROWS) / 2:
-        return LeftOut("it looks like an identifier, as it differs in most rows")
     check_states(name, len(kept))
     kept.sort(key=lambda position: _sort_key(distinct[position]))
     codes = np.full(len(distinct) + 1, MISSING, np.int16)  # the last is for position -1
@@ -91,16 +102,6 @@ def _sort_key(state: Any) -> tuple[int, Any]:
 def _are_few(values: np.ndarray) -> bool:
     # The head settles most columns of measurements without a pass over all rows.
     return all(np.count_nonzero(~np.isnan(pd.unique(part))) <= FEW_NUMBERS for part in (values[:100], values))
-
-
-def _is_row_number(values: np.ndarray) -> bool:
-    """All different and densely packed: a count of the rows, in any order, even with some rows since removed."""
-    n_rows, span = len(values), np.ptp(values) + 1
-    if not (n_rows > FEW_ROWS and span <= 2 * n_rows and len(pd.unique(values)) == n_rows):
-        return False
-    # A few measurements, such as ages, can all differ by luck (the birthday problem). But they do not start near 1.
-    luck = np.prod(1 - np.arange(n_rows) / span)
-    return luck < NO_LUCK or 0 <= values.min() <= n_rows / 4
 
 
 def _cut_points(name: Hashable, column: pd.Series, values: np.ndarray, weights: np.ndarray, asked: Any) -> list[Any]:

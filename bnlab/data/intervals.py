@@ -56,6 +56,24 @@ def short_cut(below: float, above: float) -> float:
     return next((cut for cut in rounded_up if cut < above), below)
 
 
+def interval_means(
+    cut_points: np.ndarray, codes: np.ndarray, values: np.ndarray, weights: np.ndarray
+) -> tuple[float, ...]:
+    """The mean of the values in each interval. One without cases gets its middle, or its only end.
+
+    >>> interval_means(np.array([2.0, 4.0]), np.array([0, 0, 2]), np.array([1.0, 2.0, 9.0]), np.ones(3))
+    (1.5, 3.0, 9.0)
+    """
+    if np.isnan(values).any():
+        known = ~np.isnan(values)
+        codes, values, weights = codes[known], values[known], weights[known]
+    ends = np.concatenate((cut_points[:1], cut_points, cut_points[-1:]))
+    middles = ends[:-1] / 2 + ends[1:] / 2
+    totals = np.bincount(codes, weights, len(middles))
+    sums = np.bincount(codes, weights * values, len(middles))
+    return tuple(np.divide(sums, totals, out=middles, where=totals > 0).tolist())
+
+
 def interval_labels(cut_points: Sequence[Any]) -> tuple[str, ...]:
     """The names of the intervals around rising cut points.
 

@@ -12,18 +12,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from bnlab.data.cases import FOLLOW_UP, RESERVED, WEIGHT, read_columns, read_weights
-from bnlab.data.columns import Column, with_natural_type
-from bnlab.data.hazard import FollowUp, relative_risks, still_followed, survival_to_the_end
+from bnlab.data.censoring import ALIVE, DIED, FOLLOW_UP, MAYBE_ALIVE, MAYBE_DIED, PATIENT, STATUS, SURVIVED, TIME
 from bnlab.data.questions import Question, remark
-from bnlab.data.variable import plain
+from bnlab.data.units import COUNT, WEIGHT, read_units
+from bnlab.data.variable import plain, with_natural_type
 from bnlab.errors import InputError, check_choice, check_number, listing
 
-SURVIVED = "survived"
-PATIENT, TIME, STATUS = FOLLOW_UP
-DIED, ALIVE, MAYBE_DIED, MAYBE_ALIVE = STATUSES = ("died", "alive", "censored: died", "censored: alive")
 NAME_OF_SURVIVAL = re.compile(r"surviv|alive|living|\blive[ds]?\b|censor|\bcens\b|\bcnsr\b|free\b|\bnot?\b")
 
 
@@ -63,7 +58,8 @@ def survival_table(
     2       no            1.0
     3      yes            1.0
     """
-    weights = read_weights(table)
+    units = read_units(table)
+    weights = units.weights
     times = _read_times(table, time)
     if time == event:
         raise InputError(f"time and event must be two columns, but both are {time!r}.")
@@ -83,62 +79,33 @@ def survival_table(
         )
 
     status = np.select([died & (times <= horizon), times >= horizon], [DIED, ALIVE], MAYBE_DIED)
-    added = {SURVIVED: "", WEIGHT: weights, PATIENT: np.arange(len(table)), TIME: np.minimum(times, horizon)}
-    patients = _identifiers_as_text(table.drop(columns=[time, event])).assign(**added, **{STATUS: status})[known]
+    added = {
+        SURVIVED: "",
+        WEIGHT: table.get(WEIGHT, 1.0),
+        PATIENT: np.arange(len(table)),
+        TIME: np.minimum(times, horizon),
+    }
+    if COUNT not in table.columns and units.counts.max() > 1:  # the weights were counts, and now they will be shares
+        added |= {WEIGHT: 1.0, COUNT: units.counts}
+    patients = table.drop(columns=[time, event]).assign(**added, **{STATUS: status})[known]
+    patients[WEIGHT] = pd.to_numeric(patients[WEIGHT]).astype(float)
     return _shared_out(patients)
 
 
 def patient_numbers(table: pd.DataFrame) -> np.ndarray:
-    """The patient that each row belongs to, numbered from 0 in the order of the rows."""
-    return pd.factorize(table[PATIENT])[0] if _has_follow_up(table) else np.arange(len(table))
+    """The unit that each row belongs to."""
+    return read_units(table).ids
 
 
 def resampled_weights(table: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
-    """Each row's weight in a sample that holds patient i `counts[i]` times, with the shares made from that sample."""
-    numbers = patient_numbers(table)
-    weights = read_weights(table) * np.asarray(counts)[numbers]
-    if not _has_follow_up(table) or not table[STATUS][weights > 0].isin([MAYBE_DIED, MAYBE_ALIVE]).any():
-        return weights
-    patients, patient_weights = _one_row_each(table), np.bincount(numbers, weights)
-    drawn = patient_weights > 0
-    alive = np.zeros(len(patients))
-    alive[drawn] = _probability_alive(patients[drawn], patient_weights[drawn])
-    status = table[STATUS].to_numpy(object)
-    shares = np.select([status == MAYBE_ALIVE, status == MAYBE_DIED], [alive[numbers], 1 - alive[numbers]], 1)
-    return patient_weights[numbers] * shares
+    """Each row's weight in a sample that holds the units with id i `counts[i]` times."""
+    units = read_units(table)
+    return units.resampled(counts * units.sizes).weights
 
 
 def scoring_weights(table: pd.DataFrame) -> np.ndarray:
-    """Each row's weight in a test of predictions, which may use only outcomes that are known.
-
-    A censored row has none. The others make up for it, by the inverse probability of being followed for so long.
-    """
-    weights = read_weights(table)
-    if not _has_follow_up(table):
-        return weights
-    counted = weights > 0
-    followed = np.ones(len(table))
-    followed[counted] = still_followed(_follow_up(table[counted], weights[counted]))
-    return np.where(table[STATUS].isin([DIED, ALIVE]), weights / followed, 0)
-
-
-def _has_follow_up(table: pd.DataFrame) -> bool:
-    """Whether this is a survival table. One that has lost a part of its follow-up is refused."""
-    absent = [name for name in FOLLOW_UP if name not in table.columns]
-    if len(absent) == len(FOLLOW_UP):
-        return False
-    if absent or table[list(FOLLOW_UP)].isna().any(axis=None) or not table[STATUS].isin(STATUSES).all():
-        raise InputError(f"The columns {listing(FOLLOW_UP)} must stay as survival_table made them. Call it again.")
-    return True
-
-
-def _one_row_each(table: pd.DataFrame) -> pd.DataFrame:
-    return table[~table[PATIENT].duplicated().to_numpy()]
-
-
-def _follow_up(table: pd.DataFrame, weights: np.ndarray) -> FollowUp:
-    _, ranks = np.unique(table[TIME].to_numpy(float), return_inverse=True)
-    return FollowUp(ranks, (table[STATUS] == DIED).to_numpy(bool), weights)
+    """Each row's weight in a test of predictions."""
+    return read_units(table).scoring_weights
 
 
 def _shared_out(patients: pd.DataFrame) -> pd.DataFrame:
@@ -148,29 +115,10 @@ def _shared_out(patients: pd.DataFrame) -> pd.DataFrame:
     table[STATUS] = np.where(table[PATIENT].duplicated(), MAYBE_ALIVE, table[STATUS])
     table[SURVIVED] = np.where(table[STATUS].isin([ALIVE, MAYBE_ALIVE]), "yes", "no")
     table[WEIGHT] /= np.repeat(n_rows, n_rows)
-    table[WEIGHT] = resampled_weights(table, np.ones(len(patients)))
+    units = read_units(table)
+    assert units.censoring is not None
+    table[WEIGHT] *= np.repeat(n_rows, n_rows) * units.censoring.shares(units.weights)
     return table
-
-
-def _probability_alive(patients: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """The probability that each patient, if alive when last seen, is alive at the horizon."""
-    predictors = patients.drop(columns=[SURVIVED, *RESERVED], errors="ignore")
-    columns = [column for _, column in read_columns(predictors, weights, None, "state") if isinstance(column, Column)]
-    rows = np.arange(len(patients))
-    indicators = [sparse.csr_array((np.ones(len(rows)), (rows, column.codes))) for column in columns]
-    follow_up, risks = _follow_up(patients, weights), np.ones(len(rows))
-    if columns:
-        # This ridge expects the log risk to vary by about 1 in all, so that many columns of noise cannot decide it.
-        risks = relative_risks(follow_up, sparse.hstack(indicators, "csr"), ridge=len(columns))
-    # No share is exactly 0, so that a patient keeps both rows where rows without weight are dropped.
-    return survival_to_the_end(follow_up, risks).clip(1e-9, 1 - 1e-9)
-
-
-def _identifiers_as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with each row number as text. As a number that comes twice, it would pass for a measurement."""
-    columns = read_columns(table.select_dtypes("number"), np.ones(len(table)), None, "unknown")
-    left_out = [name for name, column in columns if not isinstance(column, Column) and table[name].notna().any()]
-    return table.astype(dict.fromkeys(left_out, "string"))
 
 
 def _read_times(table: pd.DataFrame, name: Hashable) -> np.ndarray:

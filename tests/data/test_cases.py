@@ -119,6 +119,6 @@ def test_bad_tables_are_refused_with_the_cause(table, options, message):
 
 
 def test_describe_counts_cases_by_their_weights():
-    summary = bnlab.describe(pd.DataFrame({"x": ["a", "b", None], "sample_weight": [2, 0.5, 3]}))
+    summary = bnlab.describe(pd.DataFrame({"x": ["a", "b", None], "sample_count": [2, 0.5, 3]}))
     assert summary.loc["x"].tolist() == ["states", {"a": 2, "b": 0.5}, 3]
-    assert summary.loc["sample_weight", "read_as"] == "weights"
+    assert summary.loc["sample_count", "read_as"] == "counts"

@@ -16,7 +16,7 @@ PATIENTS = pd.DataFrame(
 
 
 def survivors(table):
-    return np.average(table["survived"] == "yes", weights=table["sample_weight"])
+    return np.average(table["survived"] == "yes", weights=table["sample_weight"] * table.get("sample_count", 1))
 
 
 def kaplan_meier(times, died, horizon):
@@ -31,7 +31,7 @@ def test_the_weighted_share_of_survivors_is_the_kaplan_meier_estimate_with_ties_
     expected = kaplan_meier(repeated["years"], repeated["died"], horizon)
     table = bnlab.survival_table(patients, "years", "died", horizon)
     assert survivors(table) == pytest.approx(expected, abs=1e-8)
-    assert survivors(table.assign(sample_weight=scoring_weights(table))) == pytest.approx(expected)
+    assert survivors(table.assign(sample_weight=scoring_weights(table), sample_count=1)) == pytest.approx(expected)
 
 
 def cohort(n, seed=0):

@@ -1,0 +1,114 @@
+"""The follow-up that a survival table carries, and the weights that are made from it.
+
+A patient who was last seen alive before the horizon is censored, and has a row for each answer. The two rows share the
+patient's weight, by a model of the hazard. That model has seen every patient's outcome, so a fold or a replicate must
+make the shares again from its own patients.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bnlab.data.columns import Column, read_column
+from bnlab.data.hazard import FollowUp, relative_risks, still_followed, survival_to_the_end
+from bnlab.errors import InputError, listing
+
+SURVIVED = "survived"
+PATIENT, TIME, STATUS = FOLLOW_UP = ("follow_up_patient", "follow_up_time", "follow_up_status")
+DIED, ALIVE, MAYBE_DIED, MAYBE_ALIVE = STATUSES = ("died", "alive", "censored: died", "censored: alive")
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """The patients of a survival table, one row each."""
+
+    times: np.ndarray
+    died: np.ndarray
+    predictors: pd.DataFrame
+    weights: np.ndarray
+
+    def follow_up(self, weights: np.ndarray) -> FollowUp:
+        """The follow-up of the patients who have one of these weights."""
+        drawn = weights > 0
+        return FollowUp(np.unique(self.times[drawn], return_inverse=True)[1], self.died[drawn], weights[drawn])
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        """The predictors as states. Reading them looks at no outcome, so all samples of the patients share them."""
+        columns = (read_column(cells, self.weights) for name, cells in self.predictors.items() if name != SURVIVED)
+        return [column for column in columns if isinstance(column, Column)]
+
+    def probability_alive(self, weights: np.ndarray) -> np.ndarray:
+        """The probability that each patient, if alive when last seen, is alive at the horizon."""
+        drawn, alive = weights > 0, np.zeros(len(weights))
+        rows = np.arange(drawn.sum())
+        indicators = [sparse.csr_array((np.ones(len(rows)), (rows, c.codes[drawn] + 1))) for c in self.columns]
+        follow_up, risks = self.follow_up(weights), np.ones(len(rows))
+        if indicators:
+            risks = relative_risks(follow_up, sparse.hstack(indicators, "csr"), ridge=len(indicators))
+        alive[drawn] = survival_to_the_end(follow_up, risks)
+        # No share is exactly 0, so that a patient keeps both rows where rows without weight are dropped.
+        return alive.clip(1e-9, 1 - 1e-9)
+
+
+@dataclass(frozen=True, eq=False)
+class Censoring:
+    """Which patient each row of a survival table belongs to, and which answer it stands for."""
+
+    cohort: Cohort
+    patients: np.ndarray  # [row]: a position in the cohort
+    statuses: np.ndarray  # [row]: one of STATUSES
+
+    @classmethod
+    def of(
+        cls, table: pd.DataFrame, patients: np.ndarray, predictors: pd.DataFrame, weights: np.ndarray
+    ) -> "Censoring":
+        """The follow-up of a table's rows. The predictors and weights have a row for each patient."""
+        first, statuses = np.unique(patients, return_index=True)[1], table[STATUS].to_numpy(str)
+        cohort = Cohort(table[TIME].to_numpy(float)[first], statuses[first] == DIED, predictors, weights)
+        return cls(cohort, patients, statuses)
+
+    @property
+    def is_known(self) -> np.ndarray:
+        """Whether each row's answer was seen."""
+        return np.isin(self.statuses, [DIED, ALIVE])
+
+    def take(self, rows: np.ndarray) -> "Censoring":
+        return replace(self, patients=self.patients[rows], statuses=self.statuses[rows])
+
+    def shares(self, weights: np.ndarray) -> np.ndarray:
+        """The share of its patient that each row stands for, by a model of the rows with these weights."""
+        if self.is_known[weights > 0].all():
+            return np.where(self.is_known, 1, 0.5)
+        alive = self.cohort.probability_alive(self._of_patients(weights))[self.patients]
+        return np.select([self.statuses == MAYBE_ALIVE, self.statuses == MAYBE_DIED], [alive, 1 - alive], 1)
+
+    def shared_out(self, weights: np.ndarray) -> np.ndarray:
+        """These weights, with each patient's total shared anew between the patient's rows."""
+        return self._of_patients(weights)[self.patients] * self.shares(weights)
+
+    def scoring_weights(self, weights: np.ndarray) -> np.ndarray:
+        """A censored row has none. The others make up for it, by the inverse probability of being followed so long."""
+        totals = self._of_patients(weights)
+        followed = np.ones(len(totals))
+        followed[totals > 0] = still_followed(self.cohort.follow_up(totals))
+        return np.where(self.is_known, weights / followed[self.patients], 0)
+
+    def _of_patients(self, weights: np.ndarray) -> np.ndarray:
+        return np.bincount(self.patients, weights, len(self.cohort.times))
+
+
+def patient_numbers(table: pd.DataFrame) -> np.ndarray | None:
+    """Each row's patient, from 0 in the order of the rows; or None if this is no survival table.
+
+    A table that has lost a part of its follow-up is refused.
+    """
+    absent = [name for name in FOLLOW_UP if name not in table.columns]
+    if len(absent) == len(FOLLOW_UP):
+        return None
+    if absent or table[list(FOLLOW_UP)].isna().any(axis=None) or not table[STATUS].isin(STATUSES).all():
+        raise InputError(f"The columns {listing(FOLLOW_UP)} must stay as survival_table made them. Call it again.")
+    return pd.factorize(table[PATIENT])[0]
