@@ -2,6 +2,7 @@
 
 import pkgutil
 import re
+from pathlib import Path
 
 from docutils import nodes
 from docutils.utils.math.latex2mathml import tex2mathml
@@ -21,7 +22,7 @@ include_patterns = [
     "notebooks/[0-9]*.ipynb",
     "notebooks/solutions/*.ipynb",
 ]
-templates_path = ["templates"]
+templates_path = [str(Path(__file__).with_name("templates"))]
 nitpicky = True
 
 # The lessons show their saved outputs, and a picture its still form, which needs no script.
@@ -30,6 +31,7 @@ nb_mime_priority_overrides = [
     ("html", "image/svg+xml", 1),
     ("html", "application/vnd.jupyter.widget-view+json", None),
 ]
+suppress_warnings = ["mystnb.unknown_mime_type"]  # plotly's own form, which comes beside the still one
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 
