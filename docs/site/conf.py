@@ -75,6 +75,13 @@ def link_names(app, document, page):
             code.replace_self(nodes.reference("", "", code.deepcopy(), refuri=address))
 
 
+def is_foreign(app, kind, name, member, skip, options):
+    """Leave out what a class has from pandas, scikit-learn or Python itself."""
+    function = getattr(member, "fget", None) or getattr(member, "func", member)
+    return skip or (kind != "module" and not str(getattr(function, "__module__", "")).startswith("bnlab")) or None
+
+
 def setup(app):
+    app.connect("autodoc-skip-member", is_foreign)
     app.add_html_math_renderer("mathml", (write_math, None), (write_math, None))
     app.connect("doctree-resolved", link_names)
