@@ -16,7 +16,7 @@ from bnlab.data.units import RESERVED as RESERVED
 from bnlab.data.units import WEIGHT as WEIGHT
 from bnlab.data.units import Units, read_units
 from bnlab.data.units import check_table as check_table
-from bnlab.data.variable import MISSING, MISSING_STATE, Variable, plain, with_natural_type
+from bnlab.data.variable import MISSING, MISSING_STATE, Variable, from_magnitude, plain, with_natural_type
 from bnlab.errors import MAX_STATES, InputError, check_choice, check_integer, give_warning, warn
 
 Bins: TypeAlias = int | Mapping[Any, int | Sequence[Any]] | None
@@ -95,6 +95,17 @@ class Cases:
         """The weights for this variable's family, scaled for groups. A case in which it was set has none."""
         weights = self.weights if self.evidence[variable] == 1 else self.weights * self.evidence[variable]
         return weights if self.interventions is None else weights * (self.interventions != variable)
+
+    def cut_at(self, points: Mapping[int, Sequence[float]]) -> "Cases":
+        """The cases with these cut variables cut anew, at rising points among their `numbers`."""
+        variables, codes = list(self.variables), self.codes.copy()
+        for position, own in points.items():
+            old = variables[position]
+            new = Variable.cut(old.name, [from_magnitude(point, old.is_date) for point in own])
+            if old.missing_code != MISSING:
+                new = replace(new, states=(*new.states, MISSING_STATE), gap_tells=old.gap_tells)
+            variables[position], codes[position] = new, new.encode_magnitudes(self.numbers[position])
+        return replace(self, variables=tuple(variables), codes=codes)
 
     def with_means(self) -> "Cases":
         """The same cases, in which each cut variable knows the mean of each of its intervals."""

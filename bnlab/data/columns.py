@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.intervals import magnitudes, quantile_cut_points
-from bnlab.data.variable import MISSING, Variable, factorize, is_missing, plain, with_natural_type
+from bnlab.data.variable import MISSING, Variable, factorize, from_magnitude, is_missing, plain, with_natural_type
 from bnlab.errors import MAX_STATES, Argument, InputError, check_integer, check_states
 
 FEW_NUMBERS = 10  # a numeric column with no more distinct values keeps them as states
@@ -65,7 +65,7 @@ def cut_at(name: Hashable, column: pd.Series, points: list[Any]) -> Column:
 
 def as_cells(points: list[float], column: pd.Series) -> list[Any]:
     """Cut points among a column's magnitudes, as dates if the column holds dates."""
-    return [pd.Timestamp(int(point), unit="us") if column.dtype.kind == "M" else plain(point) for point in points]
+    return [from_magnitude(point, column.dtype.kind == "M") for point in points]
 
 
 def spread_sample(column: pd.Series) -> pd.Series:

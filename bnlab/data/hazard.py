@@ -55,6 +55,19 @@ def survival_to_the_end(follow_up: FollowUp, risks: np.ndarray) -> np.ndarray:
     return np.exp(-risks * later_hazard[follow_up.times])
 
 
+def survival_and_influences(follow_up: FollowUp) -> tuple[float, np.ndarray]:
+    """Kaplan and Meier's estimate after the last time, and each patient's part in its error.
+
+    The squares of the parts sum to Greenwood's variance. Summed first within groups, they allow for those too.
+    """
+    at_risk, deaths = follow_up.at_risk(1), follow_up.at_each_time(follow_up.died)
+    hazards = np.minimum(deaths / at_risk, 1)
+    survival = float(np.prod(1 - hazards))
+    per_survivor = np.divide(1, at_risk * (1 - hazards), out=np.zeros(len(hazards)), where=hazards < 1)
+    surprises = follow_up.died * per_survivor[follow_up.times] - np.cumsum(hazards * per_survivor)[follow_up.times]
+    return survival, -survival * follow_up.weights * surprises
+
+
 def still_followed(follow_up: FollowUp) -> np.ndarray:
     """For each patient, the probability of not being censored before that patient's last time.
 

@@ -27,6 +27,11 @@ def quantile_cut_points(values: np.ndarray, weights: np.ndarray, bins: int) -> l
     >>> quantile_cut_points(np.arange(1.0, 13), np.ones(12), 4)
     [3.0, 6.0, 9.0]
     """
+    return cut_points_at(values, weights, np.arange(1, bins) / bins)
+
+
+def cut_points_at(values: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> list[float]:
+    """A cut point above each of these rising shares of the cases, as far as ties allow. No interval is empty."""
     known = ~np.isnan(values) & (weights > 0)
     values, weights = values[known], weights[known]
     if not len(values) or values.min() == values.max():
@@ -36,7 +41,7 @@ def quantile_cut_points(values: np.ndarray, weights: np.ndarray, bins: int) -> l
     else:
         order = np.argsort(values)
         values, cumulative = values[order], np.cumsum(weights[order])
-    at = np.searchsorted(cumulative, cumulative[-1] * (np.arange(1, bins) / bins - 1e-12))
+    at = np.searchsorted(cumulative, cumulative[-1] * (np.asarray(shares) - 1e-12))
     below = np.unique(values[np.minimum(at, np.searchsorted(values, values[-1]) - 1)])
     above = values[np.searchsorted(values, below, side="right")]
     return [short_cut(low, high) for low, high in zip(below.tolist(), above.tolist(), strict=True)]

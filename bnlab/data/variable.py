@@ -37,6 +37,7 @@ class Variable:
     cut_points: tuple[Any, ...] = ()  # numbers or Timestamps; a value equal to a cut point lies below it
     ordered: bool = field(default=False, compare=False)  # whether the states rise, apart from MISSING_STATE
     means: tuple[float, ...] = field(default=(), compare=False)  # of each interval's cases, as `magnitudes`
+    gap_tells: bool = field(default=False, compare=False)  # whether MISSING_STATE was added for an outcome's sake
 
     def __post_init__(self) -> None:
         """Intervals and rising numbers are always ordered. An order is never guessed from text."""
@@ -95,11 +96,8 @@ class Variable:
         is_by_value = isinstance(column.dtype, pd.CategoricalDtype) or (column.dtype == object and not self.cut_points)
         if not is_by_value:  # else `find` reads each distinct value
             column = with_natural_type(column)
-        if self.cut_points and column.dtype.kind in ("M" if self._is_date else "iufm"):
-            values = magnitudes(column)
-            codes = self._intervals_of(values).astype(np.int16)
-            codes[np.isnan(values)] = self.missing_code
-            return codes
+        if self.cut_points and column.dtype.kind in ("M" if self.is_date else "iufm"):
+            return self.encode_magnitudes(magnitudes(column))
         positions, distinct = factorize(column)
         found = [self.find(value) for value in distinct]
         for position, code in enumerate(found):
@@ -109,6 +107,12 @@ class Variable:
             return positions.astype(np.int16)
         by_position = [MISSING if code is None else code for code in found] + [self.missing_code]
         return np.array(by_position, np.int16)[positions]
+
+    def encode_magnitudes(self, values: np.ndarray) -> np.ndarray:
+        """The int16 codes of the intervals that these `magnitudes` lie in."""
+        codes = self._intervals_of(values).astype(np.int16)
+        codes[np.isnan(values)] = self.missing_code
+        return codes
 
     def decode(self, codes: np.ndarray) -> pd.Categorical:
         """The states that these codes stand for."""
@@ -179,14 +183,15 @@ class Variable:
         ]
 
     @property
-    def _is_date(self) -> bool:
-        return isinstance(self.cut_points[0], pd.Timestamp)
+    def is_date(self) -> bool:
+        """Whether its cut points are dates."""
+        return bool(self.cut_points) and isinstance(self.cut_points[0], pd.Timestamp)
 
     def _interval_of(self, value: Any) -> int | None:
         try:
             if isinstance(value, str):
-                value = read_value(datetime.datetime.fromisoformat(value)) if self._is_date else float(value)
-            if isinstance(value, pd.Timestamp) != self._is_date:
+                value = read_value(datetime.datetime.fromisoformat(value)) if self.is_date else float(value)
+            if isinstance(value, pd.Timestamp) != self.is_date:
                 return None
             number = (
                 magnitudes(pd.Series([value]))[0] if isinstance(value, pd.Timestamp | pd.Timedelta) else float(value)
@@ -272,6 +277,11 @@ def plain(value: Any) -> Any:
     """The value as Python holds it: no NumPy scalar, and 2 for the 2.0 that a NaN in its column made of it."""
     value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+
+
+def from_magnitude(magnitude: float, is_date: bool) -> Any:
+    """The number or the date that one of a column's `magnitudes` stands for."""
+    return pd.Timestamp(int(magnitude), unit="us") if is_date else plain(magnitude)
 
 
 def as_text(value: Any) -> str:
