@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -21,11 +22,13 @@ NOTICE = "bnlab is compiling its kernels. Each feature does so on its first use,
 def kernel(function: Function) -> Function:
     """Compile a function on its first call, keep the result on disk, and run it without Python's lock.
 
-    Where the package's folder is read-only, numba keeps the result in the user's cache folder.
+    Where the package's folder is read-only, numba keeps the result in the user's cache folder. Where that is read-only
+    too, each process compiles anew.
     """
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     if not numba.config.DISABLE_JIT:
-        dispatcher._cache = _SourceCache(function)  # where `cache=True` would put numba's own
+        with suppress(RuntimeError):  # numba has found no folder that it can write to
+            dispatcher._cache = _SourceCache(function)  # where `cache=True` would put numba's own
     return dispatcher
 
 
@@ -99,4 +102,10 @@ class _Notice(event.Listener):
         self.depth = max(self.depth - 1, 0)
 
 
-event.register("numba:compile", _Notice())
+def is_compiling() -> bool:
+    """Whether any thread is compiling a kernel of ours."""
+    return _notice.depth > 0
+
+
+_notice = _Notice()
+event.register("numba:compile", _notice)

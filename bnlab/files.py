@@ -26,7 +26,8 @@ def place(where: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{where}: {error}") from None
+        error.locate(where)
+        raise
 
 
 def name_of(source: Any) -> str:

@@ -52,3 +52,19 @@ print(outer(Pair(1, 5)), len(outer.stats.cache_hits))
     assert run(INNER) == ["102", "0"]
     assert run(INNER + "# a comment\n") == ["102", "1"]
     assert run(INNER.replace(old, new)) == [str(answer), "0"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/null")
+def test_a_kernel_runs_where_no_folder_can_hold_its_cache(tmp_path):
+    (tmp_path / "inner.py").write_text(INNER)
+    (tmp_path / "outer.py").write_text(OUTER)
+    (tmp_path / "__pycache__").touch()  # a file in the folder's place stops even root, as a read-only mode would not
+    script = f"""
+import bnlab
+bnlab.__path__.append({str(tmp_path)!r})
+from bnlab.outer import Pair, outer
+print(outer(Pair(1, 5)), outer.stats.cache_path)
+"""
+    environment = {"PYTHONPATH": str(Path(bnlab.__file__).parents[1]), "HOME": os.devnull}
+    printed = subprocess.check_output([sys.executable, "-B", "-c", script], env=environment, text=True)
+    assert printed.split() == ["102", "None"]

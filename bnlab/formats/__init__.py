@@ -22,11 +22,14 @@ _MODULES = {
 SUFFIXES = tuple(_MODULES)  # that are both read and written
 _READERS = _MODULES | {".oobn": "hugin", ".dne": "netica", ".dnet": "netica"}
 _WRITERS = _MODULES | {".dot": "dot"}
-_BINARY = {
+_DRAWING = "This is a drawing for Graphviz, which has no probabilities. Open the network's .json or .bif file."
+_UNREADABLE = {
     ".neta": "This is Netica's binary format. Open it in Netica, and save it as .dne.",
     ".hkb": "This is Hugin's binary format. Open it in Hugin, and save it as .net.",
+    ".dot": _DRAWING,
+    ".gv": _DRAWING,
 }
-READ_SUFFIXES = (*_READERS, *_BINARY)  # that mark a file as a network, and not a table
+READ_SUFFIXES = (*_READERS, *_UNREADABLE)  # that mark a file as a network, and not a table
 
 # How each format begins, after any byte-order mark, white space and comments.
 _SKIPPED = rb"(?:[\s\xef\xbb\xbf\xff\xfe]|(?://|%)[^\r\n]*|/\*.*?\*/)*+"
@@ -38,6 +41,15 @@ _BEGINNINGS = {
     "hugin": rb"(?:net|class|node|discrete|continuous|decision|utility|potential)\b",
     "netica": rb"bnet\b",
 }
+
+
+def is_network_file(name: str) -> bool:
+    """Whether a file's suffix marks it as a network, and not a table.
+
+    >>> is_network_file("asia.BIF.gz"), is_network_file("asia.csv")
+    (True, False)
+    """
+    return _suffix(name) in READ_SUFFIXES
 
 
 def read_record(source: Any) -> Record:
@@ -57,13 +69,17 @@ def write_record(record: Record, path: Any) -> None:
 
 def _reader_of(data: bytes, suffix: str) -> ModuleType:
     """The module of the format that a file begins like. Failing that, the suffix's module will say what is wrong."""
-    if suffix in _BINARY and b"[DNET-1]" not in data:
-        raise InputError(_BINARY[suffix])
     letters = data.replace(b"\0", b"")  # so that UTF-16 looks like ASCII
     fitting = (name for name, start in _BEGINNINGS.items() if re.match(_SKIPPED + start, letters, re.DOTALL))
-    if name := next(fitting, _READERS.get(suffix)):
-        return importlib.import_module(f"{__name__}.{name}")
-    raise InputError("It is in none of the formats that bnlab reads: BIF, XMLBIF, NET, XDSL, DNE and its own JSON.")
+    name = next(fitting, _READERS.get(suffix))
+    if suffix in _UNREADABLE and name != "netica":  # Netica's text is sometimes saved as .neta
+        raise InputError(_UNREADABLE[suffix])
+    if name is None:
+        raise InputError(
+            "It is in none of the formats that bnlab reads: BIF, XMLBIF, NET, XDSL, DNE and its own JSON. "
+            "If it is a binary file of Netica or Hugin, save it there as .dne or .net."
+        )
+    return importlib.import_module(f"{__name__}.{name}")
 
 
 def _format_of(name: str) -> ModuleType:

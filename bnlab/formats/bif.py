@@ -15,7 +15,7 @@ from bnlab.formats.grammar import parse, tokens
 from bnlab.formats.record import Record
 from bnlab.formats.spelling import PROPERTY, Spelled, spell
 
-PARSER = Lark(
+BIF_PARSER = Lark(
     r"""
     start:       (network | _block)*
     network:     "network" TEXT* "{" (PROPERTY | _block)* "}"    // some writers put every block inside it
@@ -44,12 +44,12 @@ PARSER = Lark(
     parser="lalr",
     maybe_placeholders=False,
 )
-COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
-WORD = re.compile(r'"([^"]*)"|([^\s,|"]+)')
-NOTE = re.compile(rf'property\s++"?{PROPERTY}\s*+=\s*+([^\s";]+)')
-KEYWORD = "(?!(network|variable|probability|property|type|discrete|default|table)$)"
-IDENTIFIER = re.compile(rf"{KEYWORD}[A-Za-z_]\w*", re.ASCII)
-STATE = re.compile(rf"{IDENTIFIER.pattern}|-?\d+|\d+[^\W\deE]\w*", re.ASCII)  # 1st, but not what looks like 1e5
+BIF_COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+BIF_WORD = re.compile(r'"([^"]*)"|([^\s,|"]+)')
+BIF_NOTE = re.compile(rf'property\s++"?{PROPERTY}\s*+=\s*+([^\s";]+)')
+NO_BIF_KEYWORD = "(?!(network|variable|probability|property|type|discrete|default|table)$)"
+BIF_NAME = re.compile(rf"{NO_BIF_KEYWORD}[A-Za-z_]\w*", re.ASCII)
+BIF_STATE = re.compile(rf"{BIF_NAME.pattern}|-?\d+|\d+[^\W\deE]\w*", re.ASCII)  # 1st, but not what looks like 1e5
 
 
 def read(data: bytes) -> Record:
@@ -60,7 +60,7 @@ def read(data: bytes) -> Record:
 def read_text(text: str) -> Record:
     """The network in the text of a BIF file."""
     blocks, builder = [], Builder()
-    for block in parse(PARSER, text, "BIF"):
+    for block in parse(BIF_PARSER, text, "BIF"):
         blocks += _trees(block.children, "variable", "probability") if block.data == "network" else [block]
     for kind, add in (("variable", _declare), ("probability", _define)):
         for head, *body in (block.children for block in _trees(blocks, kind)):
@@ -84,17 +84,17 @@ def _declare(builder: Builder, head: Token, body: list[Any]) -> None:
     states = _names(" ".join(listed), lambda names: len(names) == int(count))
     if len(states) != int(count):
         raise InputError(f"{name!r} is said to have {count} states, but lists {len(states)}: {listing(states)}.")
-    note = NOTE.search(" ".join(tokens(body, "PROPERTY")))
+    note = BIF_NOTE.search(" ".join(tokens(body, "PROPERTY")))
     builder.declare(name, states, note[1] if note else "")
 
 
 def _names(text: str, are_right: Callable[[list[str]], bool]) -> list[str]:
     """The names in a list. BIF separates them by spaces too, but pgmpy writes spaces within names, unquoted."""
-    text = COMMENT.sub(lambda match: match[1] or " ", text)
+    text = BIF_COMMENT.sub(lambda match: match[1] or " ", text)
     by_commas = [name.strip() for name in text.replace("|", ",").split(",")]
     if '"' not in text and all(by_commas) and are_right(by_commas):
         return by_commas
-    return [quoted or bare for quoted, bare in WORD.findall(text)]
+    return [quoted or bare for quoted, bare in BIF_WORD.findall(text)]
 
 
 def _define(builder: Builder, family: Token, body: list[Any]) -> None:
@@ -141,7 +141,7 @@ def _fill_rows(cpt: np.ndarray, rows: list[Any], states: Sequence[Sequence[str]]
 
 def write(record: Record) -> str:
     """The text of a BIF file."""
-    nodes = spell(record, IDENTIFIER.fullmatch, STATE.fullmatch)
+    nodes = spell(record, BIF_NAME.fullmatch, BIF_STATE.fullmatch)
     states = {node.name: node.states for node in nodes}
     lines = ["network unknown {", "}"]
     for node in nodes:

@@ -39,4 +39,5 @@ def unquoted(string: str) -> str:
     >>> print(unquoted(r'"a \"b\"\nc"'))
     a "b" c
     """
-    return re.sub(r'\\(?:(["\\])|(n)|\n[ \t]*)', lambda match: match[1] or " " * bool(match[2]), string[1:-1])
+    meanings = {'"': '"', "\\": "\\", "n": " "}
+    return re.sub(r'\\(["\\n]|\n[ \t]*)', lambda escape: meanings.get(escape[1], ""), string[1:-1])

@@ -15,7 +15,7 @@ from bnlab.formats.grammar import STRING, parse, unquoted
 from bnlab.formats.record import Record
 from bnlab.formats.spelling import PROPERTY, Spelled, positions, spell
 
-PARSER = Lark(
+HUGIN_PARSER = Lark(
     r"""
     start:     _block* | "class" _CLASS_NAME "{" (_block | attribute)* "}"
     _block:    net | node | potential
@@ -37,18 +37,23 @@ PARSER = Lark(
     + f"STRING: /{STRING}/s",
     parser="lalr",
 )
-KEYWORD = "(?!(net|node|potential|class|instance|discrete|continuous|decision|utility|function|data|states)$)"
-IDENTIFIER = re.compile(rf"{KEYWORD}[A-Za-z_]\w*", re.ASCII)
+NO_HUGIN_KEYWORD = "(?!(net|node|potential|class|instance|discrete|continuous|decision|utility|function|data|states)$)"
+HUGIN_NAME = re.compile(rf"{NO_HUGIN_KEYWORD}[A-Za-z_]\w*", re.ASCII)
 # Tools disagree on escapes and encodings, and R's read.net sees comments and brackets inside strings too.
-LABEL = re.compile(r'((?!["\\%{}])[ -~])+')
-STATE = re.compile(r'(?! +$)((?!["\\%{})])[ -~])+')
+HUGIN_LABEL = re.compile(r'((?!["\\%{}])[ -~])+')
+HUGIN_STATE = re.compile(r'(?! +$)((?!["\\%{})])[ -~])+')
+# Strings and comments are matched too, so that the word is not found inside them.
+TEMPORAL_NODE = re.compile(rf"{STRING}|%[^\n]*|^[ \t]*+(?P<keyword>temporal)\s++(?!=)", re.MULTILINE | re.DOTALL)
 
 Attributes = dict[str, list[Token]]
 
 
 def read(data: bytes) -> Record:
     """The network in a NET file."""
-    blocks, builder = parse(PARSER, decode(data), "Hugin NET"), Builder()
+    text = decode(data)
+    _refuse_time_slices(text)
+    blocks = parse(HUGIN_PARSER, text, "Hugin NET")
+    builder = Builder()
     for kind, name, *body in (block.children for block in blocks if block.data == "node"):
         with place(f"The node at line {name.line}"):
             _declare(builder, str(name), " ".join(kind.children), _attributes(body))
@@ -60,6 +65,13 @@ def read(data: bytes) -> Record:
             with place(f"The potential of {str(child)!r} at line {child.line}"):
                 _define(builder, str(child), list(map(str, parents)), _attributes(body))
     return builder.record()
+
+
+def _refuse_time_slices(text: str) -> None:
+    for match in TEMPORAL_NODE.finditer(text) if "temporal" in text else ():
+        if match["keyword"]:
+            line = text.count("\n", 0, match.start("keyword")) + 1
+            raise InputError(f"Line {line} declares a temporal node, and bnlab reads no dynamic networks. Unroll it.")
 
 
 def _attributes(body: list[Any]) -> Attributes:
@@ -120,7 +132,7 @@ def _normalised(weights: np.ndarray) -> np.ndarray:
 
 def write(record: Record) -> str:
     """The text of a NET file."""
-    nodes = spell(record, IDENTIFIER.fullmatch, STATE.fullmatch, LABEL.fullmatch)
+    nodes = spell(record, HUGIN_NAME.fullmatch, HUGIN_STATE.fullmatch, HUGIN_LABEL.fullmatch)
     places = positions(nodes)
     bottom = max(y for _, y in places.values()) + 40  # Hugin's y points up
     lines = ["net", "{", "  node_size = (100 40);", "}"]

@@ -12,7 +12,7 @@ from bnlab.formats.builder import Builder, deterministic, not_discrete, numbers
 from bnlab.formats.grammar import STRING, parse, tokens, unquoted
 from bnlab.formats.record import Record
 
-PARSER = Lark(
+NETICA_PARSER = Lark(
     r"""
     start: "bnet" _NET_NAME _body ";"?
     _body: "{" (block | field)* "}"
@@ -28,7 +28,7 @@ PARSER = Lark(
     + f"STRING: /{STRING}/s",
     parser="lalr",
 )
-UNKNOWN = {"*", "@undef", "@imposs"}  # in place of a probability that nobody gave, or whose condition cannot occur
+NO_PROBABILITY = {"*", "@undef", "@imposs"}  # in place of a probability that nobody gave, or whose condition cannot occur
 
 Fields = dict[str, list[str]]
 
@@ -36,7 +36,7 @@ Fields = dict[str, list[str]]
 def read(data: bytes) -> Record:
     """The network in a DNE file."""
     builder, nodes = Builder(), []
-    for block in parse(PARSER, decode(data), "Netica DNE"):
+    for block in parse(NETICA_PARSER, decode(data), "Netica DNE"):
         head = tokens(block.children, "NAME")
         if block.data == "block" and head[0] == "node":
             nodes.append((str(head[-1]), head[0].line, _fields(block.children[len(head) :])))
@@ -95,7 +95,7 @@ def _define(builder: Builder, name: str, fields: Fields) -> None:
     parents = fields.get("parents", [])
     shape = builder.shape(name, parents)
     if probs := fields.get("probs"):
-        cpt = numbers(" ".join("0" if item in UNKNOWN else item for item in probs), shape)
+        cpt = numbers(" ".join("0" if item in NO_PROBABILITY else item for item in probs), shape)
         if (empty := ~cpt.any(axis=-1)).any():
             cpt[empty] = builder.uniform(name, shape[-1:])
     elif results := fields.get("functable"):

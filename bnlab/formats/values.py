@@ -17,7 +17,7 @@ from bnlab.formats.record import Node
 MAX_NESTING = 100  # of brackets, tuples and XML elements
 
 
-class Kind(NamedTuple):
+class ValueKind(NamedTuple):
     """A type that JSON lacks. A value is written as {its kind's name: its parts}."""
 
     type: type
@@ -30,18 +30,18 @@ def _timestamp(text: str, zone: str | None) -> pd.Timestamp:
 
 
 VALUE_KINDS = {  # a subclass stands before its base
-    "float": Kind(float, lambda x: [repr(x)], float),  # only the infinities and NaN
-    "tuple": Kind(tuple, tuple, lambda *items: items),
-    "interval": Kind(pd.Interval, lambda x: [x.left, x.right, x.closed], pd.Interval),
-    "timestamp": Kind(pd.Timestamp, lambda x: [x.isoformat(), getattr(x.tz, "key", None)], _timestamp),
-    "datetime": Kind(datetime.datetime, lambda x: [x.isoformat()], datetime.datetime.fromisoformat),
-    "date": Kind(datetime.date, lambda x: [x.isoformat()], datetime.date.fromisoformat),
-    "time": Kind(datetime.time, lambda x: [x.isoformat()], datetime.time.fromisoformat),
-    "duration": Kind(pd.Timedelta, lambda x: [str(x)], pd.Timedelta),
-    "timedelta": Kind(datetime.timedelta, lambda x: [x.days, x.seconds, x.microseconds], datetime.timedelta),
-    "period": Kind(pd.Period, lambda x: [str(x), x.freqstr], pd.Period),
-    "decimal": Kind(Decimal, lambda x: [str(x)], Decimal),
-    "bytes": Kind(bytes, lambda x: [x.hex()], bytes.fromhex),
+    "float": ValueKind(float, lambda x: [repr(x)], float),  # only the infinities and NaN
+    "tuple": ValueKind(tuple, tuple, lambda *items: items),
+    "interval": ValueKind(pd.Interval, lambda x: [x.left, x.right, x.closed], pd.Interval),
+    "timestamp": ValueKind(pd.Timestamp, lambda x: [x.isoformat(), getattr(x.tz, "key", None)], _timestamp),
+    "datetime": ValueKind(datetime.datetime, lambda x: [x.isoformat()], datetime.datetime.fromisoformat),
+    "date": ValueKind(datetime.date, lambda x: [x.isoformat()], datetime.date.fromisoformat),
+    "time": ValueKind(datetime.time, lambda x: [x.isoformat()], datetime.time.fromisoformat),
+    "duration": ValueKind(pd.Timedelta, lambda x: [str(x)], pd.Timedelta),
+    "timedelta": ValueKind(datetime.timedelta, lambda x: [x.days, x.seconds, x.microseconds], datetime.timedelta),
+    "period": ValueKind(pd.Period, lambda x: [str(x), x.freqstr], pd.Period),
+    "decimal": ValueKind(Decimal, lambda x: [str(x)], Decimal),
+    "bytes": ValueKind(bytes, lambda x: [x.hex()], bytes.fromhex),
 }
 
 

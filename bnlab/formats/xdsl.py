@@ -14,16 +14,17 @@ from bnlab.formats.record import Record
 from bnlab.formats.spelling import PROPERTY, Spelled, positions, spell
 from bnlab.formats.xml_tree import DECLARATION, only_text, parse_xml, texts
 
-IDENTIFIER = re.compile(r"[A-Za-z]\w*", re.ASCII)
-ORDER = f"{PROPERTY}_order"  # a property of the network: SMILE needs parents first, and this keeps our order
-UTILITIES = ("utility", "mau")  # a multi-attribute utility adds up other utilities
+XDSL_ID = re.compile(r"[A-Za-z]\w*", re.ASCII)
+ORDER_PROPERTY = f"{PROPERTY}_order"  # a property of the network: SMILE needs parents first, and this keeps our order
+UTILITIES = ("utility", "mau", "maux")  # the last two combine other utilities, by weights or by an expression
+LAST_KNOWN_AGRUM = (3, 3)
 NODE_LOOK = '    <interior color="ffffff" /><outline color="000000" /><font color="000000" name="Arial" size="8" />'
 
 
 def read(data: bytes) -> Record:
     """The network in an XDSL file."""
     root, builder = parse_xml(data, ("smile",)), Builder()
-    ranks = {name: rank for rank, name in enumerate(_property(root, ORDER).split())}
+    ranks = {name: rank for rank, name in enumerate(_property(root, ORDER_PROPERTY).split())}
     labels = {node.get("id"): node.findtext("name", "") for node in root.findall("extensions/genie//node")}
     nodes = sorted(root.findall("nodes/*"), key=lambda node: ranks.get(node.get("id", ""), len(ranks)))
     builder.left_out = {node.get("id"): "utility" for node in nodes if node.tag in UTILITIES}
@@ -35,15 +36,32 @@ def read(data: bytes) -> Record:
         if not name or not all(states):
             raise InputError(f"Node {name!r} or one of its states has no id. Name them in GeNIe.")
         builder.declare(name, states, _property(node, PROPERTY), labels.get(name, ""))
+    genie = root.find("extensions/genie")
+    writer = "" if genie is None else genie.get("app", "")
     for node in nodes:
-        name, parents = node.attrib["id"], " ".join(texts(node, "parents")).split()
+        name = node.attrib["id"]
         with place(f"Node {name!r}"):
+            parents = _parents(node, writer)
             builder.define(name, parents, CPT_READERS[node.tag](node, builder.shape(name, parents)))
     return builder.record()
 
 
 def _property(element: Element, name: str) -> str:
     return next((found.text or "" for found in element.iter("property") if found.get("id") == name), "")
+
+
+def _parents(node: Element, writer: str) -> list[str]:
+    """The parents, from the one that varies slowest in the table. aGrUM lists them the other way round."""
+    parents = " ".join(texts(node, "parents")).split()
+    if len(parents) < 2 or not writer.startswith("aGrUM"):
+        return parents
+    version = tuple(map(int, re.findall(r"\d{1,9}", writer)[:2]))
+    if version > LAST_KNOWN_AGRUM:
+        raise InputError(
+            f"{writer:.40} wrote it. Earlier versions list parents in the wrong order, and this one may. "
+            "Save the network as .bif there."
+        )
+    return parents[::-1]
 
 
 def _plain(node: Element, shape: tuple[int, ...]) -> np.ndarray:
@@ -84,10 +102,10 @@ CPT_READERS = {"cpt": _plain, "deterministic": _deterministic, "noisymax": _nois
 
 def write(record: Record) -> str:
     """The text of an XDSL file."""
-    spelled = spell(record, IDENTIFIER.fullmatch, IDENTIFIER.fullmatch, str.isprintable)
+    spelled = spell(record, XDSL_ID.fullmatch, XDSL_ID.fullmatch, str.isprintable)
     by_name, places = {node.name: node for node in spelled}, positions(spelled)
     lines = [DECLARATION, '<smile version="1.0" id="unknown">']
-    lines += [f'<properties><property id="{ORDER}">{" ".join(by_name)}</property></properties>', "<nodes>"]
+    lines += [f'<properties><property id="{ORDER_PROPERTY}">{" ".join(by_name)}</property></properties>', "<nodes>"]
     for name in places:
         lines += _cpt(by_name[name])
     lines += ["</nodes>", "<extensions>", '<genie version="1.0" app="bnlab" name="unknown">']

@@ -7,10 +7,12 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from defusedxml import DefusedXmlException, ElementTree
 
 from bnlab.errors import InputError
+from bnlab.files import decode
 from bnlab.formats.values import check_nesting
 
 MAX_TAGS = 4_000_000
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
+DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
 # Two things that real files hold and XML forbids: JavaBayes's <?XML in capitals, and aGrUM 2's <!- comment ->.
 CAPITAL_DECLARATION = re.compile(rb"\A(\xef\xbb\xbf)?<\?XML[^>]*")
 SHORT_COMMENT = re.compile(rb"<!-(?!-)[^<>]*[^<>-]->")
@@ -40,10 +42,12 @@ def parse_xml(data: bytes, roots: tuple[str, ...]) -> Element:
     if data.count(b"<") > MAX_TAGS:
         raise InputError(f"It has more XML tags than the limit of {MAX_TAGS:,}.")
     data = SHORT_COMMENT.sub(b"", CAPITAL_DECLARATION.sub(lambda match: match[0].lower(), data.lstrip()))
+    declared = DECLARED_ENCODING.match(data)
+    content = decode(data, declared[1].decode()) if declared else data  # expat itself knows none such as GBK
     parser = ElementTree.XMLParser(target=LowerCaseTree())
     parser.parser.specified_attributes = True  # or a DTD's default would be copied into every element
     try:
-        parser.feed(data)
+        parser.feed(content)
         root = parser.close()
     except InputError:
         raise

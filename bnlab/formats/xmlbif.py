@@ -10,7 +10,7 @@ from bnlab.formats.record import Record
 from bnlab.formats.spelling import PROPERTY, spell
 from bnlab.formats.xml_tree import DECLARATION, only_text, parse_xml, texts
 
-NOTE = f"{PROPERTY} = "
+NOTE_PREFIX = f"{PROPERTY} = "
 CPT_TAGS = {"definition": numbers, "probability": child_first}  # of versions 0.3 and 0.2, and the order of each
 
 
@@ -33,7 +33,7 @@ def _declare(builder: Builder, variable: Element) -> None:
     if kind == "utility":
         builder.left_out[name] = kind
     elif kind in ("nature", "discrete", ""):
-        notes = (text.removeprefix(NOTE) for text in texts(variable, "property") if text.startswith(NOTE))
+        notes = (text.removeprefix(NOTE_PREFIX) for text in texts(variable, "property") if text.startswith(NOTE_PREFIX))
         builder.declare(name, texts(variable, "outcome") or texts(variable, "value"), next(notes, ""))
     else:
         raise not_discrete(name, kind)
@@ -52,7 +52,7 @@ def write(record: Record) -> str:
     lines = [DECLARATION, '<BIF VERSION="0.3">', "<NETWORK>", "<NAME>unknown</NAME>"]
     for node in nodes:
         lines += ['<VARIABLE TYPE="nature">', *_elements("NAME", [node.name]), *_elements("OUTCOME", node.states)]
-        lines += [*_elements("PROPERTY", [NOTE + node.note] if node.note else []), "</VARIABLE>"]
+        lines += [*_elements("PROPERTY", [NOTE_PREFIX + node.note] if node.note else []), "</VARIABLE>"]
     for node in nodes:
         lines += ["<DEFINITION>", *_elements("FOR", [node.name]), *_elements("GIVEN", node.parents)]
         lines += [f"  <TABLE>{' '.join(node.rows())}</TABLE>", "</DEFINITION>"]

@@ -231,6 +231,9 @@ def test_what_we_save_opens_without_a_name(awkward, suffix):
     ("suffix", "content", "message"),
     [
         (".neta", b"{\x01\x9f", r"save it as \.dne"),
+        (".neta", b"\x01\x02// ~->[DNET-1]->~\x9f", r"save it as \.dne"),
+        (".dot", "digraph network { a -> b; }", "drawing for Graphviz"),
+        (".net", 'node a { label = "\ntemporal lobe"; }\ntemporal T_a = a;', "Line 3 declares a temporal node"),
         (".csv", "a,b\n1,2", "none of the formats"),
         (".xml", "<html/>", "starts with <html>"),
         (".bif", "netwrok n { }", "Line 1 is not valid BIF"),
@@ -247,3 +250,34 @@ def test_the_labels_of_hugin_and_genie_are_kept_where_they_differ_from_the_name(
     looks = """<extensions><genie><node id="a"><name>a</name></node>
     <submodel id="part"><name>Part</name><node id="b"><name>Dose\n(mg)</name></node></submodel></genie></extensions>"""
     assert formats.read_record(xdsl("").replace("</smile>", looks + "</smile>").encode()).labels == {"b": "Dose (mg)"}
+
+
+PICNIC = """<?xml version="1.0" encoding="{encoding}"?><smile><nodes>
+<cpt id="a"><state id="on"/><state id="off"/><probabilities>0.4 0.6</probabilities></cpt>
+<cpt id="b"><state id="lo"/><state id="mid"/><state id="hi"/><probabilities>0.5 0.3 0.2</probabilities></cpt>
+<cpt id="c"><state id="yes"/><state id="no"/><parents>a b</parents>
+<probabilities>0.1 0.9 0.2 0.8 0.3 0.7 0.4 0.6 0.5 0.5 0.6 0.4</probabilities></cpt>{more}</nodes>
+<extensions><genie app="{app}"><node id="a"><name>下雨</name></node></genie></extensions></smile>"""
+
+
+def picnic(app="GeNIe 4.1", encoding="UTF-8", more=""):
+    return bnlab.read_network(PICNIC.format(app=app, encoding=encoding, more=more).encode(encoding))
+
+
+def test_in_an_xdsl_file_of_agrum_the_first_parent_varies_fastest():
+    given = {"a": "off", "b": "lo"}
+    assert picnic().query("c", given)["yes"] == pytest.approx(0.4)
+    assert picnic("aGrUM 3.3.1").query("c", given)["yes"] == pytest.approx(0.2)
+    with pytest.raises(InputError, match=r"'c'.*aGrUM 4\.0\.0.*\.bif"):
+        picnic("aGrUM 4.0.0")
+
+
+def test_an_xml_file_is_read_in_the_encoding_that_it_declares():
+    assert picnic(encoding="GBK").labels == {"a": "下雨"}
+
+
+def test_a_utility_that_is_an_expression_is_left_out_like_any_other():
+    utilities = """<utility id="fun"><parents>a</parents><utilities>1 5</utilities></utility>
+    <maux id="total"><parents>fun</parents><expression>fun*2</expression></maux>"""
+    with pytest.warns(InputWarning, match="'fun'.*'total'"):
+        assert picnic(more=utilities) == picnic()
