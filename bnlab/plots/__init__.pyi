@@ -1,5 +1,5 @@
-from .calibration_chart import calibration as calibration
 from .chains import chain_graph as chain_graph
+from .charts import calibration as calibration
 from .charts import classifier_comparison as classifier_comparison
 from .charts import contributions as contributions
 from .charts import convergence as convergence
@@ -7,6 +7,7 @@ from .charts import influence as influence
 from .figure import Figure as Figure
 from .graph import Graph as Graph
 from .intervals import effect_intervals as effect_intervals
+from .intervals import mean_interval as mean_interval
 from .intervals import probability_intervals as probability_intervals
 from .networks import difference_graph as difference_graph
 from .networks import network_graph as network_graph

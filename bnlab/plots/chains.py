@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bnlab.errors import check_choice
-from bnlab.plots.drawing import BAR_LETTERS, Edge, Node
+from bnlab.plots.drawing import BAR_LETTERS, DrawnEdge, DrawnNode, Legend
 from bnlab.plots.graph import Graph
 from bnlab.plots.layout import PORT_GAP
 from bnlab.plots.networks import REVERSIBLE, records
@@ -16,13 +16,12 @@ from bnlab.plots.wording import Labels
 
 HIGHLIGHT, IN_NO_RULE = "most probable chain", "grey: in no rule"
 LINK_KINDS = {
-    "rule": ("from a rule's condition", Edge(width=2.5)),
-    "cause": ("traced upstream", Edge(width=2.5, opacity=0.5)),
-    "upstream": ("traced upstream", Edge(width=2.5, opacity=0.5)),
-    "symptom": ("a symptom", Edge(width=2.5, dash="6 5", directed=False)),
-    "association": ("goes with it, by no chain", Edge(width=2.5, dash="2 4", directed=False)),
+    "rule": ("from a rule's condition", DrawnEdge(width=2.5)),
+    "cause": ("traced upstream", DrawnEdge(width=2.5, opacity=0.5)),
+    "upstream": ("traced upstream", DrawnEdge(width=2.5, opacity=0.5)),
+    "symptom": ("a symptom", DrawnEdge(width=2.5, dash="6 5", directed=False)),
+    "association": ("goes with it, by no chain", DrawnEdge(width=2.5, dash="2 4", directed=False)),
 }
-Legend = dict[str, Node | Edge]
 
 
 class Box(NamedTuple):
@@ -43,12 +42,12 @@ def state_graph(boxes: Mapping[Any, Box], edges: pd.DataFrame, note: str = "", l
     for key, box in boxes.items():
         is_target, colour = box.role == "target", GREY if box.role == "other" else PALETTE[box.end % len(PALETTE)]
         bars = pd.Series({"all cases" if is_target else short[box.end_text]: box.probability})
-        nodes.append(Node(key, colour, is_target, bars, table=box.cpt, label=box.text))
+        nodes.append(DrawnNode(key, colour, is_target, bars, table=box.cpt, label=box.text))
     drawn, legend = _edges(edges)
     drawn = [edge._replace(colour=PALETTE[boxes[edge.source].end % len(PALETTE)]) for edge in drawn]
-    keys: Legend = {"a bar is the chance of the chain's end, given that one state": Node(colour=BLUE)}
+    keys: Legend = {"a bar is the chance of the chain's end, given that one state": DrawnNode(colour=BLUE)}
     if any(box.role == "other" for box in boxes.values()):
-        keys[IN_NO_RULE] = Node(colour=GREY)
+        keys[IN_NO_RULE] = DrawnNode(colour=GREY)
     return _roomy_graph(nodes, drawn, keys | legend, note, labels)
 
 
@@ -92,11 +91,12 @@ def chain_graph(
         drawn[position] = drawn[position]._replace(colour=colour, label=label)
     names = dict.fromkeys([*(name for edge in drawn for name in edge[:2]), target])
     nodes = [
-        Node(name, RED if name == target else BLUE, name == target, table=(tooltips or {}).get(name)) for name in names
+        DrawnNode(name, RED if name == target else BLUE, name == target, table=(tooltips or {}).get(name))
+        for name in names
     ]
     if drawn:
-        legend["wider is stronger; label and colour give the source's state"] = Edge(colour=GREY, width=4.5)
-    return _roomy_graph(nodes, drawn, {"target": Node(colour=RED), **legend}, note or "", labels)
+        legend["wider is stronger; label and colour give the source's state"] = DrawnEdge(colour=GREY, width=4.5)
+    return _roomy_graph(nodes, drawn, {"target": DrawnNode(colour=RED), **legend}, note or "", labels)
 
 
 def spotlight(whole: Graph, part: Graph, meaning: str) -> Graph:
@@ -125,12 +125,12 @@ def spotlight(whole: Graph, part: Graph, meaning: str) -> Graph:
         text: sample for text, sample in {**whole.legend, **part.legend}.items() if text not in (HIGHLIGHT, IN_NO_RULE)
     }
     if any(node.colour == GREY for node in nodes.values()):
-        legend["grey: not in the highlighted rule"] = Node(colour=GREY)
-    legend[meaning] = Edge(width=2.5, highlighted=True)
+        legend["grey: not in the highlighted rule"] = DrawnNode(colour=GREY)
+    legend[meaning] = DrawnEdge(width=2.5, highlighted=True)
     return _roomy_graph(list(nodes.values()), list((faded | lit).values()), legend, part.note, whole.labels)
 
 
-def _edges(edges: pd.DataFrame) -> tuple[list[Edge], Legend]:
+def _edges(edges: pd.DataFrame) -> tuple[list[DrawnEdge], Legend]:
     """The edges in the style of their kinds, and the legend for those styles."""
     columns = "source", "target", "kind", "strength", "highlighted", "reversible", "tooltip"
     rows = records(edges, *columns) if len(edges) else []
@@ -147,13 +147,13 @@ def _edges(edges: pd.DataFrame) -> tuple[list[Edge], Legend]:
     ]
     legend: Legend = dict(LINK_KINDS[kind] for kind in LINK_KINDS if any(row[2] == kind for row in rows))
     if any(edge.highlighted for edge in drawn):
-        legend[HIGHLIGHT] = Edge(width=2.5, highlighted=True)
+        legend[HIGHLIGHT] = DrawnEdge(width=2.5, highlighted=True)
     if any(edge.reversible for edge in drawn):
-        legend[f"reversible: {REVERSIBLE}"] = Edge(reversible=True)
+        legend[f"reversible: {REVERSIBLE}"] = DrawnEdge(reversible=True)
     return drawn, legend
 
 
-def _roomy_graph(nodes: list[Node], edges: list[Edge], legend: Legend, note: str, labels: Labels) -> Graph:
+def _roomy_graph(nodes: list[DrawnNode], edges: list[DrawnEdge], legend: Legend, note: str, labels: Labels) -> Graph:
     """A graph that reads from left to right if it fits so, with room on each node for its wide edges."""
     fans = Counter(edge.source for edge in edges) | Counter(edge.target for edge in edges)
     rooms = [(node, min(PORT_GAP * fans[node.name] + 4, 110)) for node in nodes]

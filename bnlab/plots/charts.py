@@ -1,5 +1,6 @@
 """The plotly figures: convergence, influence, the comparison of classifiers, and one prediction explained."""
 
+import math
 from collections.abc import Hashable, Mapping
 from itertools import cycle
 from typing import Any
@@ -7,11 +8,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.plots.figure import Figure, figure, literal, rounded
+from bnlab.plots.chart_svg import Trace
+from bnlab.plots.figure import (
+    NUMBER_FORMAT,
+    Figure,
+    bar_trace,
+    category_axis,
+    figure,
+    how_many_shown,
+    largest_rows,
+    line_trace,
+    literal,
+    rounded,
+    text_trace,
+    titled_axis,
+)
 from bnlab.plots.shapes import BLUE, GREY, ORANGE, PALETTE, shorten_all
 from bnlab.plots.wording import Labels, check_labels, condition
 
-MAX_POINTS, MAX_ROWS = 400, 20  # of a line, and of a bar chart: more cannot be told apart
+MAX_POINTS = 400  # of a line: more cannot be told apart
+PANELS_IN_A_ROW, PANEL_HEIGHT = 4, 220
+METHOD_DASHES = ("solid", "dash", "dashdot")  # colour alone would not tell many methods apart
 MEASURE_TITLES = {
     "accuracy": ("accuracy", [0, 0.3]),
     "log_loss": ("log-loss (lower is better)", [0.35, 0.65]),
@@ -21,8 +38,6 @@ CURVES = [
     ("false_positive_rate", "true_positive_rate", [0, 0.45], "lines"),
     ("predicted", "observed", [0.55, 1], "lines+markers"),
 ]
-
-Trace = dict[str, Any]
 
 
 def convergence(
@@ -71,28 +86,34 @@ def convergence(
             traces.append(line_trace(f"{name} diversity".strip(), x, run["diversity"], colour, **lower))
     for (label, level), dash in zip((reference or {}).items(), cycle(["dash", "dashdot", "longdash"])):
         traces.append(line_trace(literal(label), [0, last], [level, level], GREY, dash, 6))
-    title = literal(measure) + " (dotted: mean)" * (varied and "" not in runs)
+    title = literal(measure)
+    if varied and "" not in runs:
+        title += " (dotted: mean)"
     steps = {"range": [-last / 50, last + last / 50], "dtick": 1 if last < 10 else None}
     layout = {
         "height": 400,
         "showlegend": True,
         "hovermode": "x",
         "xaxis": titled_axis("generation", anchor="y2" if varied else "y", **steps),
-        "yaxis": titled_axis(title, domain=[0.3 * varied, 1], tickformat=",.8~r", showticklabels=bool(traces)),
+        "yaxis": titled_axis(
+            title, domain=[0.3 if varied else 0, 1], tickformat=NUMBER_FORMAT, showticklabels=bool(traces)
+        ),
         "yaxis2": titled_axis("diversity", domain=[0, 0.22], rangemode="tozero", nticks=3, visible=varied),
     }
     return figure(traces, **layout)
 
 
-def influence(table: pd.DataFrame, target: Hashable, state: Any, *, labels: Labels = None) -> Figure:
-    """Bars for how far seeing, and setting, each state moves P(target = state). The strongest are shown.
+def influence(table: pd.DataFrame, target: Hashable, state: Any = None, *, labels: Labels = None) -> Figure:
+    """Bars for how far seeing, and setting, each state moves a probability or a mean. The strongest are shown.
 
     Parameters
     ----------
     table : DataFrame
         As `Network.influence` gives it: `variable`, `state`, `seeing`, `setting`, `uncertain`, and optionally `path`.
-    target, state
-        The variable and the state whose probability moves.
+    target : variable
+        What moves.
+    state : optional
+        The state whose probability moves. Without it, the table holds changes of the target's mean, in its own unit.
     labels : dict, optional
         The text to show in place of a variable's name.
 
@@ -119,9 +140,13 @@ def influence(table: pd.DataFrame, target: Hashable, state: Any, *, labels: Labe
     if not has_path.all():  # words in the place of the bar, on the side that has more room
         side = "left" if -rows["seeing"].min() > rows["seeing"].max() else "right"
         traces.append(text_trace("no path in this network", np.flatnonzero(~has_path) + 0.2, side))
-    outcome = condition(str(check_labels(labels).get(target, target)), str(state))
-    title = f"change in P({literal(outcome, 96)})" + how_many_shown(rows, table)
-    return _bar_chart(traces, rows["variable"], rows["state"], titled_axis(title, tickformat="+.1~%"), labels)
+    shown = check_labels(labels).get(target, target)
+    if state is None:
+        moved, number_format = f"the mean of {literal(shown, 64)}", f"+{NUMBER_FORMAT}"
+    else:
+        moved, number_format = f"P({literal(condition(shown, state), 96)})", "+.1~%"
+    axis = titled_axis(f"change in {moved}{how_many_shown(rows, table)}", tickformat=number_format)
+    return _bar_chart(traces, rows["variable"], rows["state"], axis, labels)
 
 
 def contributions(table: pd.DataFrame, label: Any, *, labels: Labels = None) -> Figure:
@@ -175,7 +200,9 @@ def classifier_comparison(table: pd.DataFrame, roc: pd.DataFrame, calibration: p
     >>> classifier_comparison(table.join((table / 10).add_suffix("_std")), roc, calibration).data[0].x
     (0.8,)
     """
-    colours = dict(zip(table.index.drop("majority", errors="ignore"), cycle(PALETTE))) | {"majority": GREY}
+    compared = table.index.drop("majority", errors="ignore")
+    colours = dict(zip(compared, cycle(PALETTE))) | {"majority": GREY}
+    dashes = {method: METHOD_DASHES[place // 4 % len(METHOD_DASHES)] for place, method in enumerate(compared)}
     traces: list[Trace] = []
     layout: dict[str, Any] = {"height": 470 + 24 * len(table)}
     split = round(1 - 24 * len(table) / (layout["height"] - 85), 2)  # the scores are above it, and the curves below
@@ -200,54 +227,63 @@ def classifier_comparison(table: pd.DataFrame, roc: pd.DataFrame, calibration: p
         for method, points in curves.groupby("method", sort=False):
             points, name = _thinned(points), literal(method)
             style = {"legendgroup": name, "showlegend": curves is roc, "mode": mode}
-            traces.append(line_trace(name, points[x], points[y], colours[method], **style, **axes))
+            traces.append(
+                line_trace(name, points[x], points[y], colours[method], dashes.get(method, "solid"), **style, **axes)
+            )
     return figure(traces, **layout)
 
 
-def titled_axis(title: str, **axis: Any) -> dict[str, Any]:
-    return {"title": {"text": title}, **axis}
+def calibration(curves: pd.DataFrame, slopes: pd.Series) -> Figure:
+    """A panel for each method, in which the observed shares stand against the predicted probabilities.
 
+    Parameters
+    ----------
+    curves : DataFrame
+        A row for each group of cases: `method`, `predicted`, `observed`, and its interval `low` and `high`.
+    slopes : Series
+        Each method's calibration slope.
 
-def line_trace(name: str, x: Any, y: Any, colour: str, dash: str = "solid", digits: int = 4, **more: Any) -> Trace:
-    points = {"x": rounded(x), "y": rounded(y, digits), "mode": "lines" if len(y) > 1 else "markers"}
-    line = {"color": colour, "dash": dash, "width": 2.4 if dash == "solid" else 1.5}
-    marker = {"size": 8, "symbol": "circle" if dash == "solid" else "circle-open"}
-    return {"type": "scatter", "name": name, "line": line, "marker": marker, **points, **more}
+    Returns
+    -------
+    Figure
 
-
-def text_trace(text: str, places: np.ndarray, side: str) -> Trace:
-    """The same words beside the zero line, at each of these places of a bar chart."""
-    points = {"x": [0] * len(places), "y": rounded(places), "text": [text] * len(places)}
-    look = {"textposition": f"middle {side}", "textfont": {"size": 11}, "showlegend": False, "hoverinfo": "skip"}
-    return {"type": "scatter", "mode": "text", **points, **look}
+    Examples
+    --------
+    >>> curves = pd.DataFrame({"method": "naive", "predicted": [0.1, 0.9], "observed": [0.2, 0.7]})
+    >>> chart = calibration(curves.assign(low=[0.1, 0.6], high=[0.3, 0.8]), pd.Series({"naive": 0.5}))
+    >>> chart.layout.xaxis.title.text
+    'naive (slope 0.50)'
+    """
+    methods = list(curves.groupby("method", sort=False))
+    n_columns = max(min(len(methods), PANELS_IN_A_ROW), 2)
+    n_rows = math.ceil(len(methods) / n_columns)
+    top = min(math.ceil(10 * curves[["predicted", "high"]].max(axis=None)) / 10, 1)  # a rare class fills the panel too
+    scale: dict[str, Any] = {"range": [-0.03 * top, 1.03 * top], "nticks": 6}
+    traces: list[dict[str, Any]] = []
+    layout: dict[str, Any] = {
+        "height": 60 + n_rows * PANEL_HEIGHT * PANELS_IN_A_ROW // max(n_columns, 3),
+        "showlegend": True,
+    }
+    for place, (method, points) in enumerate(methods):
+        suffix, (row, column) = str(place + 1) if place else "", divmod(place, n_columns)
+        slope = f" (slope {slopes[method]:.2f})" if math.isfinite(slopes[method]) else ""
+        across = [column / n_columns, (column + 0.82) / n_columns]
+        up = [1 - (row + 0.75) / (n_rows - 0.25), 1 - row / (n_rows - 0.25)]
+        layout[f"xaxis{suffix}"] = titled_axis(f"{literal(method)}{slope}", domain=across, anchor=f"y{suffix}", **scale)
+        layout[f"yaxis{suffix}"] = titled_axis("" if column else "observed", domain=up, anchor=f"x{suffix}", **scale)
+        axes: dict[str, Any] = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}", "showlegend": not place}
+        traces.append(line_trace("perfect", [0, top], [0, top], GREY, "dot", hoverinfo="skip", **axes))
+        faint: dict[str, Any] = axes | {"showlegend": False, "opacity": 0.35}
+        for x, low, high in points[["predicted", "low", "high"]].to_numpy():
+            traces.append(line_trace("95% interval", [x, x], [low, high], BLUE, **faint))
+        name = "observed share (up) against predicted probability (across), with its 95% interval"
+        traces.append(line_trace(name, points["predicted"], points["observed"], BLUE, mode="lines+markers", **axes))
+    return figure(traces, **layout)
 
 
 def _thinned(points: pd.DataFrame) -> pd.DataFrame:
     """No more points than the eye can tell apart, the first and the last among them."""
     return points.iloc[np.linspace(0, len(points) - 1, min(len(points), MAX_POINTS)).round().astype(int)]
-
-
-def largest_rows(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
-    return table.iloc[np.argsort(-size.to_numpy(float).round(9), kind="stable")[:MAX_ROWS]]
-
-
-def how_many_shown(rows: pd.DataFrame, table: pd.DataFrame) -> str:
-    return f": the {len(rows)} largest of {len(table):,}" * (len(rows) < len(table))
-
-
-def bar_trace(name: str, lengths: pd.Series, colour: str, **more: Any) -> Trace:
-    places = {"x": rounded(lengths), "y": list(range(len(lengths))), "orientation": "h"}
-    return {"type": "bar", "name": name, "marker": {"color": colour, "line": {"width": 0}}, **places, **more}
-
-
-def category_axis(labels: list[str]) -> dict[str, Any]:
-    """An axis of labels from the top down. Places are numbers, so that labels which look alike stay apart."""
-    return {
-        "tickvals": list(range(len(labels))),
-        "ticktext": labels,
-        "range": [max(len(labels), 1) - 0.5, -0.5],
-        "showgrid": False,
-    }
 
 
 def _bar_chart(

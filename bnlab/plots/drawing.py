@@ -1,8 +1,8 @@
 """How nodes, edges and a legend look."""
 
+import math
 import textwrap
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import count
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -33,7 +33,7 @@ TIP_ROWS, TIP_COLUMNS = 12, 8  # what fits into a tooltip within the smallest fr
 TIP_PARENTS, TIP_STATES = 3, 4  # a CPT of more parents is too wide, and shows the extreme rows of so many states
 
 
-class Node(NamedTuple):
+class DrawnNode(NamedTuple):
     """A variable as it is drawn."""
 
     name: Hashable = ""
@@ -55,7 +55,9 @@ class Node(NamedTuple):
         width = 1.05 * text_width(shorten(self.title())) + 14
         if self.bars is None:
             return round(max(width, 44, self.least[0])), max(TITLE + 2, self.least[1])
-        texts = shorten_all(self.bars.index, BAR_LETTERS) + [f"{len(self.bars)} others"] * (len(self.bars) > MAX_BARS)
+        texts = shorten_all(self.bars.index, BAR_LETTERS)
+        if len(self.bars) > MAX_BARS:
+            texts.append(f"{len(self.bars)} others")
         longest = max(text_width(text, 12) for text in texts)
         return round(max(width, longest + 60, 92, self.least[0])), TITLE + ROW * min(len(self.bars), MAX_BARS) + 3
 
@@ -63,9 +65,8 @@ class Node(NamedTuple):
         """The position of its state, the text and the length of each bar. The least probable states share the last."""
         if self.bars is None:
             return []
-        rows: list[Any] = list(
-            zip(count(), shorten_all(self.bars.index, BAR_LETTERS), self.bars.round(12), strict=False)
-        )
+        texts, shares = shorten_all(self.bars.index, BAR_LETTERS), self.bars.round(12)
+        rows: list[Any] = list(zip(range(len(texts)), texts, shares, strict=True))
         if len(rows) <= MAX_BARS:
             return rows
         rows.sort(key=lambda row: -row[2])
@@ -76,7 +77,8 @@ class Node(NamedTuple):
         """Its shapes, around its centre."""
         (width, height), rows = self.size(), self.rows()
         left, top, room = -width / 2, -height / 2, width - 8
-        outline, ink, pale = box(left, top, width, height, 6), GREY if self.faded else INK, 0.5 if self.faded else 1
+        outline = box(left, top, width, height, 6)
+        ink, pale = (GREY, 0.5) if self.faded else (INK, 1)
         shapes: list[Shape] = [
             Path(outline, PAPER),
             Path(outline, self.colour, opacity=0.22 if self.bold else 0.09 * pale),
@@ -96,7 +98,7 @@ class Node(NamedTuple):
         return shapes
 
 
-class Edge(NamedTuple):
+class DrawnEdge(NamedTuple):
     """An edge as it is drawn."""
 
     source: Hashable = ""
@@ -110,32 +112,51 @@ class Edge(NamedTuple):
     highlighted: bool = False
     label: str = ""
     tip: str = ""
+    pull: float = 1  # how near it draws its ends together, in a graph that is too dense for layers
 
     def label_size(self) -> Point:
         return round(1.05 * text_width(shorten(self.label, 24), 12)) + 14, 20
 
     def shapes(self, route: Sequence[Point], sideways: bool, label_at: Point | None = None) -> list[Shape]:
-        """Its shapes along a route, the line first."""
-        forward = 1 if route[-1][not sideways] > route[0][not sideways] else -1
-        dx, dy = (forward, 0) if sideways else (0, forward)
-        (x, y), length = route[-1], (7 + self.width) * self.directed
+        """Its shapes along a route, the line first. A route of three points is one curve, and others pass layers."""
+        is_curve = len(route) == 3
+        if is_curve:
+            leaving, (dx, dy) = _direction(*route[:2]), _direction(*route[1:])
+        elif sideways:
+            leaving = dx, dy = math.copysign(1, route[-1][0] - route[0][0]), 0
+        else:
+            leaving = dx, dy = 0, math.copysign(1, route[-1][1] - route[0][1])
+        x, y = route[-1]
+        length = 7 + self.width if self.directed else 0
         neck, wing = (x - dx * length, y - dy * length), 3 + self.width * 0.7
-        before = min(route[-2], neck, key=lambda point: point[0] * dx + point[1] * dy)
-        line = _curve([*route[:-2], before, neck], sideways)
+        if is_curve:
+            line = path("M", route[0]) + path("Q", route[1], neck)
+        else:
+            before = min(route[-2], neck, key=lambda point: point[0] * dx + point[1] * dy)
+            line = _curve([*route[:-2], before, neck], sideways)
         shapes: list[Shape] = [Path(line, "none", self.colour, self.width, self.dash, self.opacity)]
         if self.directed:
-            head = path("M", (x, y), *((neck[0] + side * dy, neck[1] + side * dx) for side in (wing, -wing))) + "Z"
+            head = path("M", (x, y), *((neck[0] + side * dy, neck[1] - side * dx) for side in (wing, -wing))) + "Z"
             shapes.append(Path(head, PAPER if self.reversible else self.colour, self.colour, 1.2, "", self.opacity))
         if self.reversible:
-            ring = box(route[0][0] + 3.5 * (dx - 1), route[0][1] + 3.5 * (dy - 1), 7, 7, 3.5)
+            ring = box(route[0][0] + 3.5 * (leaving[0] - 1), route[0][1] + 3.5 * (leaving[1] - 1), 7, 7, 3.5)
             shapes.append(Path(ring, PAPER, self.colour, 1.2))
         if label_at:
             (x, y), (width, height) = label_at, self.label_size()
             pill = box(x - width / 2, y - height / 2, width, height, height / 2)
             label = Text(shorten(self.label, 24), round(x, 1), round(y, 1), 12, bold=self.highlighted)
             shapes += [Path(pill, PAPER, self.colour, 1.4), label]
-        glow = [Path(line, "none", YELLOW, self.width + 10, opacity=0.45)] * self.highlighted
-        return [*glow, *shapes]
+        if self.highlighted:
+            shapes.insert(0, Path(line, "none", YELLOW, self.width + 10, opacity=0.45))
+        return shapes
+
+
+Legend = dict[str, DrawnNode | DrawnEdge]  # a sample for each text
+
+
+def _direction(start: Point, end: Point) -> Point:
+    length = math.dist(start, end) or 1
+    return (end[0] - start[0]) / length, (end[1] - start[1]) / length
 
 
 def _curve(points: Sequence[Point], sideways: bool) -> str:
@@ -147,10 +168,10 @@ def _curve(points: Sequence[Point], sideways: bool) -> str:
     return "".join(pieces)
 
 
-def legend_key(meaning: str, sample: Node | Edge) -> tuple[list[Shape], int]:
+def legend_key(meaning: str, sample: DrawnNode | DrawnEdge) -> tuple[list[Shape], int]:
     """The shapes of one entry of a legend, and their width."""
     meaning, y = shorten(meaning, 70), LINE / 2
-    if isinstance(sample, Node):
+    if isinstance(sample, DrawnNode):
         swatch, end = box(1, y - 6, 16, 12, 3), 17
         shapes: list[Shape] = [Path(swatch, sample.colour, opacity=0.3), Path(swatch, stroke=sample.colour, width=1.5)]
     else:
@@ -158,7 +179,7 @@ def legend_key(meaning: str, sample: Node | Edge) -> tuple[list[Shape], int]:
     return [*shapes, Text(meaning, end + 6, y, 12, "start")], end + text_width(meaning, 12) + 22
 
 
-def caption(note: str, legend: Mapping[str, Node | Edge], width: float) -> tuple[str, Point]:
+def caption(note: str, legend: Mapping[str, DrawnNode | DrawnEdge], width: float) -> tuple[str, Point]:
     """A note over a legend as SVG, wrapped at a width; and the size that they take."""
     lines = textwrap.wrap(shorten(note, 2000), int(width / 6.6))
     entries: list[Any] = [([Text(line, 0, LINE / 2, anchor="start")], text_width(line), True) for line in lines]
@@ -199,7 +220,8 @@ def _extreme_rows(cpt: pd.DataFrame, parents: list[Any]) -> list[list[str]]:
     chosen = cpt.iloc[cpt.to_numpy().round(12).argmax(axis=0)[:TIP_STATES], :TIP_STATES]
     states, titles = shorten_all(chosen.columns, 16), shorten_all(parents, 24)
     rows = [[title, *shorten_all(chosen.index.get_level_values(i), 20)] for i, title in enumerate(titles)]
-    if len(rows) > (room := TIP_ROWS - len(states)):
+    room = TIP_ROWS - len(states)
+    if len(rows) > room:
         rows[room - 1 :] = [[f"and {len(rows) - room + 1} more parents"]]
     rows += [[f"P({state})", *map(_cell, column)] for state, column in zip(states, chosen.to_numpy().T, strict=True)]
     return [["", *(f"highest P({state})" for state in states)], *rows]
@@ -208,4 +230,7 @@ def _extreme_rows(cpt: pd.DataFrame, parents: list[Any]) -> list[list[str]]:
 def _cell(value: object) -> str:
     if not isinstance(value, float):
         return str(value)
-    return "<0.001" if 0 < value < 0.001 else ">0.999" if 0.999 < round(value, 12) < 1 else f"{round(value, 12):.3f}"
+    if 0 < value < 0.001:
+        return "<0.001"
+    value = round(value, 12)
+    return ">0.999" if 0.999 < value < 1 else f"{value:.3f}"

@@ -10,36 +10,49 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
+
 from bnlab.errors import InputError, check_choice, counted
-from bnlab.plots.drawing import LINE, ROW, TITLE, Edge, Node, caption, legend_key, tip_rows
-from bnlab.plots.export import save_picture
-from bnlab.plots.layout import PAGE, Layout, Link, arrange
+from bnlab.plots.drawing import LINE, ROW, TITLE, DrawnEdge, DrawnNode, caption, legend_key, tip_rows
+from bnlab.plots.export import HIDE_STAND_IN, Displayed, save_picture
+from bnlab.plots.layout import PAGE, Layout, NodePair, arrange
 from bnlab.plots.shapes import FONT, INK, PAPER, Shape, document, group, image_tag, shorten, shorten_all
+from bnlab.plots.springs import arrange_freely, label_places
 from bnlab.plots.wording import Labels, check_labels
 
-HERE = Path(__file__).parent
+VIEWER = Path(__file__).with_name("viewer")
 CAPTION_WIDTH = 760
 LEAST_HEIGHT = 300  # a tooltip must fit in the frame
+DENSE = 2  # edges for each node, above which layers get too many
+LEAST_SCALE = 0.85  # below which a dense graph in layers counts as too large for the page
 
 # An untrusted notebook loses the style and the frame, and so shows the image. Elsewhere the image lies under the frame
 # until that is painted. A frame takes its colour scheme from its element: so a page in a sandbox learns the theme.
-FRAME_STYLE = (
-    "<style>.bnlab-frame{display:none;width:100%;border:0;color-scheme:light;position:relative;z-index:1}"
-    "[data-jp-theme-light=false] .bnlab-frame,.vscode-dark .bnlab-frame{color-scheme:dark}"
-    "@media screen and (scripting:enabled){div:has(>.bnlab-frame){position:relative;isolation:isolate}"
-    ".bnlab-frame{display:block}.bnlab-frame+img{position:absolute;top:0;max-height:100%;margin:0}}</style>"
+# nbconvert's pages hide the class "anchor-link". So where they turn all this into text (see `Displayed`), none shows.
+OUTPUT = Markup(
+    '<div><a class="anchor-link bnlab-output"><style>{style}</style><iframe class="bnlab-frame" title="{name}" '
+    'sandbox="allow-scripts" height="{height}" srcdoc="{page}"></iframe>{image}</a></div>'
 )
+OUTPUT_STYLE = (
+    "a.anchor-link.bnlab-output{display:block;position:relative;isolation:isolate}"
+    ".bnlab-frame{display:none;width:100%;border:0;color-scheme:light;position:relative;z-index:1}"
+    "[data-jp-theme-light=false] .bnlab-frame,.vscode-dark .bnlab-frame{color-scheme:dark}"
+    "@media screen and (scripting:enabled){"
+    ".bnlab-frame{display:block}.bnlab-frame+img{position:absolute;top:0;max-height:100%;margin:0}}"
+) + HIDE_STAND_IN
 
 
-class Graph:
-    """Nodes and edges, laid out in layers, under a note and a legend. A notebook displays it, and `save` writes it.
+class Graph(Displayed):
+    """Nodes and edges under a note and a legend. A notebook displays it, and `save` writes it.
+
+    The nodes stand in layers. In a graph that is too dense to fit a page so, they stand near those they are joined to.
 
     Parameters
     ----------
-    nodes : sequence of Node
-    edges : sequence of Edge
+    nodes : sequence of DrawnNode
+    edges : sequence of DrawnEdge
     legend : dict, optional
-        A sample Node or Edge for each text of the legend.
+        A sample DrawnNode or DrawnEdge for each text of the legend.
     note : str, default ""
         A sentence to put above the graph.
     sideways : bool, default False
@@ -49,7 +62,7 @@ class Graph:
 
     Examples
     --------
-    >>> graph = Graph([Node("rain"), Node("wet")], [Edge("rain", "wet")])
+    >>> graph = Graph([DrawnNode("rain"), DrawnNode("wet")], [DrawnEdge("rain", "wet")])
     >>> graph
     <Graph of 2 variables and 1 edge>
     >>> ">rain</text>" in graph.svg
@@ -58,9 +71,9 @@ class Graph:
 
     def __init__(
         self,
-        nodes: Sequence[Node],
-        edges: Sequence[Edge],
-        legend: Mapping[str, Node | Edge] | None = None,
+        nodes: Sequence[DrawnNode],
+        edges: Sequence[DrawnEdge],
+        legend: Mapping[str, DrawnNode | DrawnEdge] | None = None,
         note: str = "",
         sideways: bool = False,
         labels: Labels = None,
@@ -92,7 +105,7 @@ class Graph:
     def html(self) -> str:
         """The graph as an interactive page that needs no other file."""
         network = self._pyvis()
-        network.set_template(str(HERE / "page.html"))
+        network.set_template(str(VIEWER / "page.html"))
         network.templateEnv.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
         network.templateEnv.globals.update(viewer=viewer_script(), frame=self._frame(), title=repr(self)[1:-1])
         return network.generate_html()
@@ -114,26 +127,46 @@ class Graph:
         --------
         >>> import tempfile
         >>> with tempfile.TemporaryDirectory() as folder:
-        ...     Graph([Node("rain"), Node("wet")], [Edge("rain", "wet")]).save(f"{folder}/rain.svg")
+        ...     Graph([DrawnNode("rain"), DrawnNode("wet")], [DrawnEdge("rain", "wet")]).save(f"{folder}/rain.svg")
         """
         save_picture(path, lambda: self.svg, lambda: self.html)
 
     def _repr_html_(self) -> str:
-        page = self.html.replace("&", "&amp;").replace("'", "&#39;").replace("<", "&lt;").replace(">", "&gt;")
-        name = repr(self)[1:-1]
-        frame = f'class="bnlab-frame" title="{name}" sandbox="allow-scripts" height="{self._frame()["height"]}"'
-        return f"<div>{FRAME_STYLE}<iframe {frame} srcdoc='{page}'></iframe>{image_tag(self.svg, name)}</div>"
+        name, height = repr(self)[1:-1], self._frame()["height"]
+        image = image_tag(self.svg, name)
+        return str(OUTPUT.format(style=Markup(OUTPUT_STYLE), name=name, height=height, page=self.html, image=image))
 
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         return {"text/html": self._repr_html_(), "image/svg+xml": self.svg, "text/plain": repr(self)}
 
     def _lay_out(self, sideways: bool) -> tuple[Layout, list[list[Shape]]]:
-        """The layout, and the shapes of each edge. A label is laid out as a node, so nothing can collide with it."""
-        sizes, stops, links = [node.size() for node in self.nodes], [], list[Link]()
-        for edge in self._drawn_edges:
-            ends = [self._number[check_choice("variable", name, self._number)] for name in edge[:2]]
-            if ends[0] == ends[1]:
-                raise InputError(f"An edge leads from {edge.source!r} to itself. Leave it out.")
+        """The layout, and the shapes of each edge."""
+        pairs = list(map(self._ends, self.edges))
+        layout, shapes = self._in_layers(pairs, sideways)
+        n_joined = len(set(map(frozenset, pairs)))
+        if n_joined == len(pairs) > DENSE * len(self.nodes) and layout.scale() < LEAST_SCALE:
+            return self._without_layers(pairs)
+        return layout, shapes
+
+    def _ends(self, edge: DrawnEdge) -> NodePair:
+        source, target = (self._number[check_choice("variable", name, self._number)] for name in edge[:2])
+        if source == target:
+            raise InputError(f"An edge leads from {edge.source!r} to itself. Leave it out.")
+        return source, target
+
+    def _without_layers(self, pairs: list[NodePair]) -> tuple[Layout, list[list[Shape]]]:
+        sizes, edges = [node.size() for node in self.nodes], dict(zip(pairs, self._drawn_edges, strict=True))
+        layout = arrange_freely(tuple(sizes), tuple(pairs), tuple(edge.pull for edge in self.edges))
+        places = label_places(layout, sizes, {pair: edge.label_size() for pair, edge in edges.items() if edge.label})
+        return layout, [edge.shapes(layout.route(*pair), False, places.get(pair)) for pair, edge in edges.items()]
+
+    def _in_layers(self, pairs: list[NodePair], sideways: bool) -> tuple[Layout, list[list[Shape]]]:
+        """A label is laid out as a node, so nothing can collide with it."""
+        sizes = [node.size() for node in self.nodes]
+        stops: list[list[int]] = []  # for each edge: its source, any label, and its target
+        links: list[NodePair] = []
+        for edge, pair in zip(self._drawn_edges, pairs, strict=True):
+            ends = list(pair)
             if edge.label:
                 ends.insert(1, len(sizes))
                 sizes.append(edge.label_size())
@@ -182,7 +215,7 @@ class Graph:
                 "color": edge.colour,
                 "width": edge.width,
                 "dashes": bool(edge.dash),
-                "arrows": "to" * edge.directed,
+                "arrows": "to" if edge.directed else "",
             }
             tip = {"text": f"{link}\n{edge.tip}".strip(), "rows": []}
             network.add_edge(*ends, label=edge.label, shapes=shapes, tip=tip, **plain)
@@ -193,16 +226,10 @@ class Graph:
 def viewer_script() -> str:
     """A JavaScript module that defines `mount`. It holds pyvis's copy of vis-network, packed to a third of its size.
 
-    Returns
-    -------
-    str
-
-    Examples
-    --------
     >>> "function mount(" in viewer_script()
     True
     """
     library = (files("pyvis") / "lib/vis-9.1.2/vis-network.min.js").read_bytes()
     packed = base64.b64encode(gzip.compress(library, 6, mtime=0)).decode()
-    script, style = ((HERE / name).read_text(encoding="utf-8") for name in ("viewer.js", "viewer.css"))
+    script, style = ((VIEWER / name).read_text(encoding="utf-8") for name in ("viewer.js", "viewer.css"))
     return f'const PACKED_VIS = "{packed}";\nconst STYLE = `{style}`;\n{script}'

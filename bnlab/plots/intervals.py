@@ -1,4 +1,4 @@
-"""Bars with intervals: the probabilities of a variable's states, and the effect of setting a variable."""
+"""Bars with intervals: the probabilities of a variable's states, its mean, and the effect of setting a variable."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -6,10 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.plots.charts import Trace, bar_trace, category_axis, how_many_shown, largest_rows, text_trace, titled_axis
-from bnlab.plots.figure import Figure, figure, literal, rounded
-from bnlab.plots.shapes import GREY, shorten_all
-from bnlab.plots.wording import Labels, check_labels
+from bnlab.plots.chart_svg import Trace
+from bnlab.plots.figure import (
+    NUMBER_FORMAT,
+    Figure,
+    bar_trace,
+    category_axis,
+    figure,
+    how_many_shown,
+    largest_rows,
+    line_trace,
+    literal,
+    rounded,
+    text_trace,
+    titled_axis,
+)
+from bnlab.plots.shapes import BLUE, GREY, shorten_all
+from bnlab.plots.wording import Labels, check_labels, condition
 
 PALE_BLUE = "#a6cee9"  # so that the half of an interval that lies on its bar still shows
 
@@ -39,8 +52,50 @@ def probability_intervals(table: pd.DataFrame, *, level: float = 0.95, labels: L
     rows, shown = _in_order(table, table["probability"]), check_labels(labels)
     names = ", ".join(literal(shown.get(name, name)) for name in table.index.names)
     states = [", ".join(map(str, state)) if table.index.nlevels > 1 else state for state in rows.index]
-    title = f"P({names}), with {100 * level:g}% intervals" + how_many_shown(rows, table)
+    title = f"P({names}), with {_level_text(level)} intervals" + how_many_shown(rows, table)
     return _chart([_with_intervals(rows, "probability")], shorten_all(states, 36), title, ".1~%")
+
+
+def mean_interval(answer: pd.Series, variable: Hashable, *, level: float = 0.95, labels: Labels = None) -> Figure:
+    """A point for the mean of a number, on a line for its interval, in the variable's own unit.
+
+    Parameters
+    ----------
+    answer : Series
+        With `mean`, `low` and `high`.
+    variable : name
+        What it is the mean of.
+    level : float, default 0.95
+        The level of the interval, for the title.
+    labels : dict, optional
+        The text to show in place of a variable's name.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> mean_interval(pd.Series({"mean": 70, "low": 66, "high": 75}), "weight").data[0].error_x.array
+    (5.0,)
+    """
+    name = literal(check_labels(labels).get(variable, variable))
+    figures = answer[["mean", "low", "high"]].infer_objects()
+    mean, low, high = figures
+    if figures.dtype.kind in "Mm":  # dates and durations are placed by their distance in days from the mean
+        places = rounded((figures - mean) / pd.Timedelta(days=1))
+        texts = [str(time.date() if figures.dtype.kind == "M" else time.round("s")) for time in figures]
+        ticks = {"tickvals": places, "ticktext": texts}
+        figures = pd.Series(places, figures.index)
+        mean, low, high = figures
+    else:
+        ticks = {"tickformat": NUMBER_FORMAT}
+    whiskers = _whiskers(figures.to_frame().T, "mean")
+    point = line_trace("mean", [mean], [0], BLUE, error_x=whiskers, hoverinfo="x", showlegend=False)
+    room = (high - low) / 2 or abs(mean) / 10 or 1  # a mean has no natural zero, so the axis keeps near it
+    title = f"the mean of {name}, with its {_level_text(level)} interval"
+    axis = titled_axis(title, range=rounded([low - room, high + room]), **ticks)
+    return figure([point], xaxis=axis, yaxis=category_axis([name]), height=150)
 
 
 def effect_intervals(
@@ -52,10 +107,11 @@ def effect_intervals(
     ----------
     table : DataFrame
         With `state`, `target_state`, `difference`, `low` and `high`. Of two states of the target the last is shown.
+        Without `target_state`, the differences are those of the target's mean, in its own unit.
     cause, baseline
         The variable that is set, and the state that the others are compared with.
     target
-        The variable whose probabilities move.
+        The variable whose probabilities move, or whose mean does.
     level : float, default 0.95
         The level of the intervals, for the title.
     labels : dict, optional
@@ -71,7 +127,8 @@ def effect_intervals(
     >>> effect_intervals(pd.DataFrame([row]), "rain", "no", "road").data[0].x
     (0.3,)
     """
-    target_states = list(table["target_state"].unique())
+    is_mean = "target_state" not in table
+    target_states = [] if is_mean else list(table["target_state"].unique())
     if len(target_states) == 2:  # the other is its mirror image
         table = table[table["target_state"] == target_states[1]]
     rows, shown = _in_order(table, table["difference"].abs()), check_labels(labels)
@@ -80,12 +137,15 @@ def effect_intervals(
     traces = [_with_intervals(rows.where(is_known), "difference")]
     if not is_known.all():
         traces.append(text_trace("no path was found", np.flatnonzero(~is_known), "right"))
-    states, outcomes = shorten_all(rows["state"], 20), shorten_all(rows["target_state"], 20)
+    if is_mean:
+        moved = [f"mean of {target}"] * len(rows)
+    else:
+        moved = [f"P({condition(target, state)})" for state in shorten_all(rows["target_state"], 20)]
     texts = [
-        f"P({target} = {outcome}), {cause} set to {state}" for state, outcome in zip(states, outcomes, strict=True)
+        f"{what}, {cause} set to {state}" for what, state in zip(moved, shorten_all(rows["state"], 20), strict=True)
     ]
-    title = f"change against {literal(cause)} set to {literal(baseline, 20)}, with {100 * level:g}% intervals"
-    return _chart(traces, texts, title + how_many_shown(rows, table), "+.1~%")
+    title = f"change against {literal(cause)} set to {literal(baseline, 20)}, with {_level_text(level)} intervals"
+    return _chart(traces, texts, title + how_many_shown(rows, table), f"+{NUMBER_FORMAT}" if is_mean else "+.1~%")
 
 
 def _in_order(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
@@ -93,10 +153,17 @@ def _in_order(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
     return table.iloc[sorted(largest_rows(table.reset_index(drop=True), size).index)]
 
 
-def _with_intervals(rows: pd.DataFrame, column: str) -> Trace:
+def _level_text(level: float) -> str:
+    return f"{100 * level:.3g}%"
+
+
+def _whiskers(rows: pd.DataFrame, column: str) -> dict[str, Any]:
     reach = {"array": rounded(rows["high"] - rows[column]), "arrayminus": rounded(rows[column] - rows["low"])}
-    whiskers = {**reach, "symmetric": False, "color": GREY, "thickness": 2}
-    return bar_trace(column, rows[column], PALE_BLUE, error_x=whiskers, hoverinfo="x", showlegend=False)
+    return {**reach, "symmetric": False, "color": GREY, "thickness": 2}
+
+
+def _with_intervals(rows: pd.DataFrame, column: str) -> Trace:
+    return bar_trace(column, rows[column], PALE_BLUE, error_x=_whiskers(rows, column), hoverinfo="x", showlegend=False)
 
 
 def _chart(traces: list[Trace], texts: list[str], title: str, number_format: str) -> Figure:

@@ -22,14 +22,15 @@ MARGIN, NODE_GAP, LAYER_GAP, PORT_GAP, PART_GAP = 12, 14, 30, 15, 26
 LAYOUT_SWEEPS = 24  # down and up the layers, after which the nodes hardly move
 FEW_LINKS = 120  # up to which trying several orders takes too little time to notice
 
-Link = tuple[int, int]
+NodePair = tuple[int, int]
 
 
 class Layout(NamedTuple):
     centres: dict[int, Point]
-    routes: dict[Link, list[Point]]  # an even number of points: straight through a layer, a bend to the next, and so on
+    routes: dict[NodePair, list[Point]]  # straight through a layer, a bend to the next, and so on
     size: Point
     sideways: bool = False
+    is_free: bool = False  # whether it has no layers: see springs.py
 
     def route(self, a: int, b: int) -> list[Point]:
         """The points from one node to another, whichever of them is on top."""
@@ -40,13 +41,13 @@ class Layout(NamedTuple):
         return min(1, PAGE[0] / self.size[0], PAGE[1] / self.size[1])
 
 
-class Part(NamedTuple):
+class Component(NamedTuple):
     """A connected part of a graph. A link that skips layers has a negative node in each, which keeps a lane free."""
 
     layers: list[list[int]]
     chains: list[list[int]]  # the nodes of each link, from the top down
 
-    def steps(self) -> list[Link]:
+    def steps(self) -> list[NodePair]:
         return [step for chain in self.chains for step in pairwise(chain)]
 
     def crossings(self) -> int:
@@ -58,7 +59,7 @@ class Part(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def arrange(sizes: tuple[Point, ...], links: tuple[Link, ...], sideways: bool = False) -> Layout:
+def arrange(sizes: tuple[Point, ...], links: tuple[NodePair, ...], sideways: bool = False) -> Layout:
     """A layout for boxes of these sizes. It is turned the other way if it fits the page much better so.
 
     >>> arrange(((40, 20), (40, 20)), ((0, 1),)).centres
@@ -68,26 +69,27 @@ def arrange(sizes: tuple[Point, ...], links: tuple[Link, ...], sideways: bool = 
     graph.add_edges_from(links)
     groups = sorted(map(sorted, networkx.connected_components(graph)), key=len, reverse=True)
     parts = [_untangle(nodes, links) for nodes in groups]
-    wanted, turned = (_pack([_place(part, sizes, way) for part in parts], way) for way in (sideways, not sideways))
+    wanted = _pack([_place(part, sizes, sideways) for part in parts], sideways)
+    turned = _pack([_place(part, sizes, not sideways) for part in parts], not sideways)
     return turned if turned.scale() > 1.25 * wanted.scale() else wanted
 
 
-def _untangle(nodes: list[int], links: Sequence[Link]) -> Part:
+def _untangle(nodes: list[int], links: Sequence[NodePair]) -> Component:
     """Connected nodes in layers. fast-sugiyama finds a local optimum, so a small part gets its links in several orders.
 
     It gets one part at a time, numbered from 0: otherwise the numbers of its lanes can be those of other nodes.
     """
     if len(nodes) == 1:
-        return Part([nodes], [])
+        return Component([nodes], [])
     number = {node: i for i, node in enumerate(nodes)}
     pairs = list({frozenset((a, b)): (number[a], number[b]) for a, b in links if a in number}.values())
     orders = [pairs, pairs[::-1], sorted(pairs), sorted(pairs, key=lambda pair: pair[::-1], reverse=True)]
-    return min(
-        (_layered(nodes, order) for order in orders[: 1 if len(pairs) > FEW_LINKS else None]), key=Part.crossings
-    )
+    if len(pairs) > FEW_LINKS:
+        orders = orders[:1]
+    return min((_layered(nodes, order) for order in orders), key=Component.crossings)
 
 
-def _layered(nodes: list[int], pairs: list[Link]) -> Part:
+def _layered(nodes: list[int], pairs: list[NodePair]) -> Component:
     found: Any = from_edges(pairs)
     [(positions, _, _, steps)] = found
     name = {node: nodes[node] if node < len(nodes) else -node for node, _ in positions}
@@ -102,10 +104,10 @@ def _layered(nodes: list[int], pairs: list[Link]) -> Part:
     for chain in chains:
         while chain[-1] < 0:
             chain.append(below[chain[-1]][0])
-    return Part(list(layers.values()), chains)
+    return Component(list(layers.values()), chains)
 
 
-def _place(part: Part, sizes: tuple[Point, ...], sideways: bool) -> Layout:
+def _place(part: Component, sizes: tuple[Point, ...], sideways: bool) -> Layout:
     """The layout of one part, with its top left at the origin."""
 
     def turn(point: Point) -> Point:
@@ -142,7 +144,7 @@ def _place(part: Part, sizes: tuple[Point, ...], sideways: bool) -> Layout:
     return Layout({node: turn((x[node], y[node])) for node in x if node >= 0}, routes, turn(extent))
 
 
-def _spread(layers: list[list[int]], steps: list[Link], room: dict[int, float]) -> dict[int, float]:
+def _spread(layers: list[list[int]], steps: list[NodePair], room: dict[int, float]) -> dict[int, float]:
     """The x of each node: near its neighbours, in its layer's order, and within the page if the widest layer is."""
     pulls = defaultdict(list)
     for a, b in steps:
@@ -169,7 +171,7 @@ def _queue(wishes: list[float], weights: list[int], rooms: list[float], span: fl
     return (tight + shifts.clip(0, max(span - sum(rooms), 0))).round(3).tolist()
 
 
-def _straighten(part: Part, x: dict[int, float], room: dict[int, float]) -> None:
+def _straighten(part: Component, x: dict[int, float], room: dict[int, float]) -> None:
     """Put all the lanes of a link in line, where the nodes beside them leave room for that."""
     pairs = [pair for layer in part.layers for pair in pairwise(layer)]
     before, after = {b: a for a, b in pairs}, dict(pairs)
@@ -181,9 +183,9 @@ def _straighten(part: Part, x: dict[int, float], room: dict[int, float]) -> None
             x.update(dict.fromkeys(lanes, line))
 
 
-def _ports(steps: list[Link], x: dict[int, float], size: dict[int, Point]) -> dict[Link, float]:
+def _ports(steps: list[NodePair], x: dict[int, float], size: dict[int, Point]) -> dict[NodePair, float]:
     """For a node and a neighbour, the x at which their link meets the node: on that side, but clear of others."""
-    ports: dict[Link, float] = {}
+    ports: dict[NodePair, float] = {}
     fans = defaultdict(list)
     for upper, lower in steps:
         fans[upper, "below"].append(lower)
@@ -202,7 +204,7 @@ def _pack(parts: list[Layout], sideways: bool) -> Layout:
     """The parts in rows, like words on a page."""
     limit = max([PAGE[0] * 0.8, *(part.size[0] for part in parts)]) + MARGIN
     centres: dict[int, Point] = {}
-    routes: dict[Link, list[Point]] = {}
+    routes: dict[NodePair, list[Point]] = {}
     left = top = right = bottom = float(MARGIN)
     for part in parts:
         if left + part.size[0] > limit:

@@ -1,52 +1,23 @@
 """Pieces of HTML in which users' text stays text."""
 
 from collections.abc import Sequence
-from html import escape
 
 from markupsafe import Markup
 
 
 def tag(name: str, *content: object, style: str = "") -> Markup:
-    """An HTML element in which text stays text.
+    """An HTML element with this CSS. Its content is other elements, and values to show as text.
 
-    Parameters
-    ----------
-    name : str
-        The element's tag.
-    *content
-        Other elements, and values to show as text.
-    style : str, default ""
-        Its CSS.
-
-    Returns
-    -------
-    str
-
-    Examples
-    --------
-    >>> tag("p", tag("b", "<5"), " & more")
-    '<p><b>&lt;5</b> &amp; more</p>'
+    >>> print(tag("p", tag("b", "<5"), " & more"))
+    <p><b>&lt;5</b> &amp; more</p>
     """
-    inner = "".join(part if isinstance(part, Markup) else escape(str(part)) for part in content)
-    return Markup(f'<{name} style="{escape(style)}">{inner}</{name}>' if style else f"<{name}>{inner}</{name}>")
+    attributes = Markup(' style="{}"').format(style) if style else ""
+    return Markup("<{0}{1}>{2}</{0}>").format(name, attributes, _joined(content))
 
 
 def html_table(header: Sequence[str], rows: Sequence[Sequence[object]], n_left: int) -> Markup:
-    """An HTML table, or nothing if it has no rows.
+    """An HTML table, or nothing if it has no rows. The first `n_left` columns are aligned left, the others right.
 
-    Parameters
-    ----------
-    header, rows : sequence
-        The texts of the heading, and the cells of each row.
-    n_left : int
-        How many columns are aligned left. The others are aligned right.
-
-    Returns
-    -------
-    str
-
-    Examples
-    --------
     >>> ">a &lt; b</td>" in html_table(["rule", "cases"], [["a < b", 12]], 1)
     True
     """
@@ -60,22 +31,16 @@ def html_table(header: Sequence[str], rows: Sequence[Sequence[object]], n_left: 
 
 
 def passage(*parts: str) -> str:
-    """The HTML of one output of a notebook.
+    """The HTML of one output of a notebook, from elements and from plain texts, each of which becomes a paragraph.
 
-    Parameters
-    ----------
-    *parts : str
-        Elements from `tag` or `html_table`, and plain texts, each of which becomes a paragraph.
-
-    Returns
-    -------
-    str
-
-    Examples
-    --------
     >>> "<p>age &lt; 14</p>" in passage("age < 14")
     True
     """
-    inner = "".join(part if isinstance(part, Markup) else tag("p", part) for part in parts if part)
+    elements = [part if isinstance(part, Markup) else tag("p", part) for part in parts if part]
     # The classes keep a notebook from reading the dollar signs in users' text as mathematics.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{inner}</div>'
+    return str(Markup('<div class="tex2jax_ignore mathjax_ignore">{}</div>').format(_joined(elements)))
+
+
+def _joined(parts: Sequence[object]) -> Markup:
+    """Only `Markup` passes as HTML: a user's value is text even if it has an `__html__` method."""
+    return Markup().join(part if isinstance(part, Markup) else str(part) for part in parts)

@@ -1,5 +1,6 @@
 """Graphs of a network, of the strength of its edges, and of how two networks differ."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import pairwise
@@ -8,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from bnlab.errors import check_choice, listing
-from bnlab.plots.drawing import Edge, Node
-from bnlab.plots.graph import Graph
+from bnlab.plots.drawing import DrawnEdge, DrawnNode, Legend
+from bnlab.plots.graph import DENSE, Graph
 from bnlab.plots.layout import PORT_GAP
 from bnlab.plots.shapes import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, shorten
 from bnlab.plots.wording import Labels, check_labels, percent
@@ -20,12 +21,19 @@ SURE = 0.75  # a direction: that of an edge which half of the replicates orient,
 REVERSIBLE = "the data cannot orient it"
 ROLES = {"target": RED, "seen": GREEN, "set": PINK, "cut off by the evidence": GREY}
 EDGE_LOOKS = {
-    "parent to child": Edge(),
-    f"reversible: {REVERSIBLE}": Edge(reversible=True, tip=f"Reversible: {REVERSIBLE}."),
-    "either direction": Edge(directed=False, tip="Equivalent networks have this edge in either direction."),
-    "cut by setting": Edge(dash="3 5", tip="Cut: what is set no longer depends on its parents."),
+    "parent to child": DrawnEdge(),
+    f"reversible: {REVERSIBLE}": DrawnEdge(reversible=True, tip=f"Reversible: {REVERSIBLE}."),
+    "either direction": DrawnEdge(directed=False, tip="Equivalent networks have this edge in either direction."),
+    "no direction": DrawnEdge(directed=False),
+    "cut by setting": DrawnEdge(dash="3 5", tip="Cut: what is set no longer depends on its parents."),
 }
-PLAIN, REVERSED, UNDIRECTED, CUT = EDGE_LOOKS.values()
+PLAIN, REVERSED, EITHER_WAY, UNDIRECTED, CUT = EDGE_LOOKS.values()
+SIGN_LOOKS = {
+    1: ("they rise together", BLUE, ""),
+    -1: ("one falls as the other rises", RED, "7 3"),
+    0: ("no sign", GREY, ""),
+}
+THINNEST, THICKEST = 0.6, 6  # pixels: an effect of size 0, and the largest in the picture
 
 Pair = tuple[Hashable, Hashable]
 
@@ -37,6 +45,7 @@ def network_graph(
     cpt: Callable[[Any], pd.DataFrame] | None = None,
     reversible: Iterable[Pair] = (),
     undirected: Iterable[Pair] = (),
+    effects: pd.DataFrame | None = None,
     path: Sequence[Hashable] = (),
     posteriors: Mapping[Any, pd.Series] | None = None,
     intervals: Mapping[Any, pd.DataFrame] | None = None,
@@ -59,7 +68,10 @@ def network_graph(
     reversible : iterable of pairs, default ()
         The edges whose direction is open. They get a hollow head.
     undirected : iterable of pairs, default ()
-        Edges to draw with no head, as in a CPDAG. They need not be in `edges`.
+        Edges to draw with no head. One that is also in `edges` may have either direction, as in a CPDAG. Any other
+        simply has none, as in a moral graph.
+    effects : DataFrame, optional
+        As `Network.edge_effects` gives it. An edge's width then shows its `size`, and its colour and dash its `sign`.
     path : sequence, default ()
         Variables in order. The edges between them are highlighted.
     posteriors : dict, optional
@@ -92,34 +104,75 @@ def network_graph(
     marked |= dict.fromkeys(evidence or (), "seen") | dict.fromkeys(do or (), "set")
     pale = set(faded) - set(marked)
     roles = marked | dict.fromkeys(pale, "cut off by the evidence")
-    loose, looks = set(reversible), dict.fromkeys(((a, b) for a, b in edges), PLAIN)
-    looks |= {pair: REVERSED for pair in looks if pair in loose} | {(a, b): CUT for a, b in looks if b in (do or ())}
-    looks |= {(b, a) if (b, a) in looks else (a, b): UNDIRECTED for a, b in undirected}
+    looks = _edge_looks(edges, set(reversible), undirected, do or {})
     on_path = set(map(frozenset, pairwise(path)))
-    shown, narrowed = neighbourhood(variables, looks, focus, [*path, *marked], labels)
+    shown, narrowed = _shown(variables, looks, focus, [*path, *marked], labels)
     looks = {(a, b): look for (a, b), look in looks.items() if a in shown and b in shown}
     n_parents = Counter(child for _, child in looks)  # a node is wide enough for the heads of its edges
+    widest = 0 if len(looks) > DENSE * len(shown) else math.inf  # but in a dense graph they come from all sides
 
-    def node(name: Hashable) -> Node:
+    def node(name: Hashable) -> DrawnNode:
         bars, interval = (posteriors or {}).get(name), (intervals or {}).get(name)
-        plain = Node(name, ROLES.get(roles.get(name, ""), BLUE), name in marked, bars, table=cpt(name) if cpt else None)
-        return plain._replace(intervals=interval, faded=name in pale, least=(PORT_GAP * n_parents[name], 0))
+        plain = DrawnNode(name, ROLES.get(roles.get(name, ""), BLUE), name in marked, bars, intervals=interval)
+        table = cpt(name) if cpt else None
+        return plain._replace(table=table, faded=name in pale, least=(min(PORT_GAP * n_parents[name], widest), 0))
 
-    def edge(a: Hashable, b: Hashable, look: Edge) -> Edge:
+    def edge(a: Hashable, b: Hashable, look: DrawnEdge) -> DrawnEdge:
         look = look._replace(highlighted=frozenset((a, b)) in on_path, opacity=0.4 if pale & {a, b} else 1)
-        return (
-            look._replace(source=a, target=b) if look.directed else look._replace(source=b, target=a)
-        )  # a stays above
+        if not look.directed:
+            a, b = b, a  # so that the first stays above
+        return look._replace(source=a, target=b)
 
     nodes = [node(name) for name in shown]
-    legend: dict[str, Node | Edge] = {text: look for text, look in EDGE_LOOKS.items() if look in looks.values()}
-    legend |= {role: Node(colour=colour) for role, colour in ROLES.items() if role in map(roles.get, shown)}
+    legend: Legend = {text: look for text, look in EDGE_LOOKS.items() if look in looks.values()}
+    if effects is not None:
+        looks, effect_legend = _with_effects(looks, effects)
+        legend = effect_legend | {text: look for text, look in legend.items() if look != PLAIN}
+    legend |= {role: DrawnNode(colour=colour) for role, colour in ROLES.items() if role in map(roles.get, shown)}
     if on_path:
-        legend["open path"] = Edge(directed=False, highlighted=True)
+        legend["open path"] = DrawnEdge(directed=False, highlighted=True)
     if any(node.intervals is not None for node in nodes):
-        legend["interval, under its bar"] = Edge(colour=INK, directed=False)
+        legend["interval, under its bar"] = DrawnEdge(colour=INK, directed=False)
     drawn = [edge(a, b, look) for (a, b), look in looks.items()]
     return Graph(nodes, drawn, legend, f"{note} {narrowed}".strip(), labels=labels)
+
+
+def _edge_looks(
+    edges: Iterable[Pair], reversible: Collection[Pair], undirected: Iterable[Pair], do: Collection[Hashable]
+) -> dict[Pair, DrawnEdge]:
+    looks = {}
+    for a, b in edges:
+        if b in do:
+            looks[a, b] = CUT
+        else:
+            looks[a, b] = REVERSED if (a, b) in reversible else PLAIN
+    arrows = set(looks)
+    for a, b in undirected:
+        pair = (b, a) if (b, a) in looks else (a, b)
+        looks[pair] = EITHER_WAY if pair in arrows else UNDIRECTED
+    return looks
+
+
+def _with_effects(looks: dict[Pair, DrawnEdge], effects: pd.DataFrame) -> tuple[dict[Pair, DrawnEdge], Legend]:
+    """The edges as wide as their effects and in the colours of their signs, and the legend. A cut edge has none."""
+    rows = records(effects, "source", "target", "size", "sign")
+    found = {(a, b): (round(size, 9), sign) for a, b, size, sign in rows if looks.get((a, b), CUT) != CUT}
+    largest = max((size for size, _ in found.values()), default=0)
+    looks = dict(looks)
+    for pair, (size, sign) in found.items():
+        meaning, colour, dash = SIGN_LOOKS[check_choice("sign", sign, SIGN_LOOKS)]
+        width = round(THINNEST + (THICKEST - THINNEST) * size / (largest or 1), 1)
+        tip = f"Size {size:.2f}; {meaning}. {looks[pair].tip}".strip()
+        looks[pair] = looks[pair]._replace(colour=colour, dash=dash, width=width, tip=tip, pull=size)
+    signs = {sign for _, sign in found.values()}
+    legend: Legend = {
+        meaning: DrawnEdge(colour=colour, width=2, dash=dash)
+        for sign, (meaning, colour, dash) in SIGN_LOOKS.items()
+        if sign in signs
+    }
+    if largest:
+        legend[f"wider moves the child more: the widest by {largest:.2f}, of at most 1"] = DrawnEdge(width=THICKEST)
+    return looks, legend
 
 
 def strength_graph(
@@ -152,13 +205,14 @@ def strength_graph(
     <Graph of 2 variables and 1 edge>
     """
 
-    def edge(a: Hashable, b: Hashable, strength: float, direction: float) -> Edge:
+    def edge(a: Hashable, b: Hashable, strength: float, direction: float) -> DrawnEdge:
         if direction < 0.5:
             a, b, direction = b, a, 1 - direction
         tip = f"In {percent(strength)} of the replicates, and in this direction in {percent(direction)} of those."
         colour, dash = (BLUE, "") if strength >= 0.5 else (GREY, "4 3")
         width = round(0.6 + 3 * strength**2, 1)
-        return Edge(a, b, colour, width, dash, reversible=direction < SURE, label=percent(strength), tip=tip)
+        look = DrawnEdge(a, b, colour, width, dash, reversible=direction < SURE)
+        return look._replace(label=percent(strength), tip=tip, pull=round(strength, 2))
 
     rows = records(table, "source", "target", "strength", "direction")
     edges = [edge(a, b, round(s, 9), round(d, 9)) for a, b, s, d in rows]
@@ -198,10 +252,10 @@ def difference_graph(
     <Graph of 2 variables and 1 edge>
     """
     kinds = {
-        "same": Edge(opacity=0.7, tip="in both"),
-        "reversed": Edge(colour=ORANGE, width=2.4, dash="9 2", tip=f"reversed (drawn as in {names[1]})"),
-        "only_first": Edge(colour=RED, width=2.4, dash="3 4", tip=f"only in {names[0]}"),
-        "only_second": Edge(colour=BLUE, width=2.4, tip=f"only in {names[1]}"),
+        "same": DrawnEdge(opacity=0.7, tip="in both"),
+        "reversed": DrawnEdge(colour=ORANGE, width=2.4, dash="9 2", tip=f"reversed (drawn as in {names[1]})"),
+        "only_first": DrawnEdge(colour=RED, width=2.4, dash="3 4", tip=f"only in {names[0]}"),
+        "only_second": DrawnEdge(colour=BLUE, width=2.4, tip=f"only in {names[1]}"),
     }
     rows = records(table, "source", "target", "kind")
     edges = [kinds[check_choice("kind", kind, kinds)]._replace(source=a, target=b) for a, b, kind in rows]
@@ -212,21 +266,28 @@ def difference_graph(
 
 def _edge_graph(
     variables: Iterable[Hashable],
-    edges: list[Edge],
-    legend: Mapping[str, Edge],
+    edges: list[DrawnEdge],
+    legend: Mapping[str, DrawnEdge],
     focus: Any,
     labels: Labels,
     targets: Sequence[Hashable] = (),
 ) -> Graph:
-    shown, note = neighbourhood(variables, [edge[:2] for edge in edges], focus, targets, labels)
+    shown, note = _shown(variables, [edge[:2] for edge in edges], focus, targets, labels)
     drawn = [edge for edge in edges if edge.source in shown and edge.target in shown]
-    nodes = [Node(name, RED, bold=True) if name in targets else Node(name) for name in shown]
-    return Graph(nodes, drawn, {**legend, "target": Node(colour=RED)} if targets else legend, note, labels=labels)
+    nodes = [DrawnNode(name, RED, bold=True) if name in targets else DrawnNode(name) for name in shown]
+    return Graph(nodes, drawn, {**legend, "target": DrawnNode(colour=RED)} if targets else legend, note, labels=labels)
 
 
 def records(table: pd.DataFrame, *columns: str) -> list[tuple[Any, ...]]:
     """The rows of these columns, each value with its own type."""
     return list(zip(*(table[check_choice("column", name, list(table))].tolist() for name in columns), strict=True))
+
+
+def _shown(
+    variables: Iterable[Hashable], edges: Iterable[Pair], focus: Any, marked: Sequence[Hashable], labels: Labels
+) -> tuple[Collection[Hashable], str]:
+    shown, note = neighbourhood(variables, edges, focus, marked, labels)
+    return shown, f"{note} Choose another focus to see others." if note else ""
 
 
 def neighbourhood(
@@ -235,6 +296,7 @@ def neighbourhood(
     focus: Any,
     marked: Sequence[Hashable] = (),
     labels: Labels = None,
+    most: int = MAX_NEAR,
 ) -> tuple[Collection[Hashable], str]:
     """The variables to draw, and a sentence if they are not all: the focus, and what is within two edges of it.
 
@@ -249,17 +311,15 @@ def neighbourhood(
     if focus is None and len(known) <= MAX_WHOLE:
         return known, ""
     if focus is None:
-        focus = list(dict.fromkeys(marked))[:MAX_NEAR] or [
-            max(known, key=lambda name: (len(near[name]) <= MAX_FAN, len(near[name])))
-        ]
+        hub = max(known, key=lambda name: (len(near[name]) <= MAX_FAN, len(near[name])))
+        focus = list(dict.fromkeys(marked))[:most] or [hub]
     centres = [check_choice("variable", name, known) for name in (focus if isinstance(focus, list) else [focus])]
     reached = dict.fromkeys(centres)
     for _ in range(2):
         reached |= dict.fromkeys([other for name in reached for other in near[name]])
-    kept = set(list(reached)[: max(MAX_NEAR, len(centres))])
+    kept = set(list(reached)[: max(most, len(centres))])
+    if len(kept) == len(known):
+        return known, ""
     titles = (shorten(check_labels(labels).get(name, name)) for name in centres)
-    note = (
-        f"Showing {len(kept):,} of {len(known):,} variables: those nearest to {listing(titles, 3)}. "
-        "Choose another focus to see others."
-    )
-    return dict.fromkeys(name for name in known if name in kept), note * (len(kept) < len(known))
+    note = f"Showing {len(kept):,} of {len(known):,} variables: those nearest to {listing(titles, 3)}."
+    return dict.fromkeys(name for name in known if name in kept), note

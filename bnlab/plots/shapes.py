@@ -5,14 +5,18 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from html import escape
 from itertools import zip_longest
 from typing import NamedTuple
+
+from markupsafe import Markup, escape
+
+from bnlab.plots.wording import LEFT_TO_RIGHT_MARK, in_reading_order
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. They show on white and on black.
 BLUE, ORANGE, GREEN, PINK = "#1f83c4", "#e69f00", "#009e73", "#cc79a7"
 SKY, RED, YELLOW = "#56b4e9", "#d55e00", "#f0e442"
-PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
+VIOLET, BROWN, OLIVE, WINE = "#7c5cd6", "#8c6239", "#999933", "#a8285f"  # where six are too few
+PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, VIOLET, BROWN, OLIVE, WINE)
 GREY = "#7d838d"
 INK, PAPER = "#1c2027", "#ffffff"  # in a dark theme, viewer.js puts the theme's own in their place
 FONT = "Arial, Helvetica, sans-serif"
@@ -50,7 +54,8 @@ class Text(NamedTuple):
 
     def svg(self) -> str:
         style = f'font-size="{self.size}" text-anchor="{self.anchor}" fill="{self.fill}"'
-        style += ' font-weight="bold"' * self.bold
+        if self.bold:
+            style += ' font-weight="bold"'
         return f'<text x="{self.x:.0f}" y="{self.y + 0.35 * self.size:.0f}" {style}>{escape(self.text)}</text>'
 
 
@@ -92,51 +97,25 @@ def document(content: str, width: float, height: float) -> str:
     return f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="{FONT}">{paper}{content}</svg>'
 
 
-def image_tag(svg: str, description: str) -> str:
+def image_tag(svg: str, description: str) -> Markup:
     """An SVG image in the one form that JupyterLab's sanitiser keeps."""
     source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
-    return f'<img src="{source}" alt="{escape(description)}" style="max-width:100%">'
+    return Markup('<img src="{}" alt="{}" style="max-width:100%">').format(source, description)
 
 
 def shorten(value: object, most: int = 32) -> str:
-    """A name or state as one line of text. A long one loses its middle, since names often differ at their ends.
+    """A name or state as one line of at most so many letters. It loses its middle, as names often differ at the end.
 
-    Parameters
-    ----------
-    value
-        Anything that can be written as text.
-    most : int, default 32
-        The most characters to keep.
-
-    Returns
-    -------
-    str
-
-    Examples
-    --------
     >>> shorten("blood pressure at visit 12", 16)
     'blood pres…it 12'
     """
     text, tail = UNPRINTABLE.sub(" ", str(value)), most // 3
-    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
+    return in_reading_order(text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}")
 
 
 def shorten_all(values: Iterable[object], most: int = 32) -> list[str]:
     """`shorten` for texts that are shown together. Those that would look alike start where they differ.
 
-    Parameters
-    ----------
-    values : iterable
-        Anything that can be written as text.
-    most : int, default 32
-        The most characters to keep of each.
-
-    Returns
-    -------
-    list of str
-
-    Examples
-    --------
     >>> shorten_all(["pain in the left knee at night", "pain in the right knee at night", "none"], 16)
     ['…left knee…night', '…right kne…night', 'none']
     """
@@ -151,7 +130,7 @@ def shorten_all(values: Iterable[object], most: int = 32) -> list[str]:
         differ = next((position for position, column in letters if len(set(column)) > 1), 0)
         start = max(group_of_alike[0].rfind(" ", 0, differ) + 1, differ - most // 4)  # of that word, if it is near
         for text in group_of_alike:
-            label = shorten("…" * bool(start) + text[start:], most)
+            label = shorten(f"…{text[start:]}" if start else text, most)
             used[label] += 1
             short[text] = label if used[label] == 1 else f"{shorten(label, most - 6)} ({used[label]})"
     return [short[text] for text in texts]
@@ -164,6 +143,10 @@ def text_width(text: str, size: int = 13) -> int:
 
 def _letter_width(letter: str) -> int:
     """In hundredths of the font's size."""
+    if letter == LEFT_TO_RIGHT_MARK:
+        return 0
     if letter in "mwMW%@…" or unicodedata.east_asian_width(letter) in "WF":
         return 95
-    return 31 if letter in "ijlftrI .,:;'!|()[]/-" else 71 if letter.isupper() else 56
+    if letter in "ijlftrI .,:;'!|()[]/-":
+        return 31
+    return 71 if letter.isupper() else 56

@@ -1,12 +1,16 @@
 """The words that a picture shows: labels for variables, and probabilities in per cent."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from bnlab.errors import InputError
 
 Labels: TypeAlias = Mapping[Any, str] | None  # the text to show for each variable that has one
+LEFT_TO_RIGHT_MARK = "\u200e"
+COMPARISON = re.compile(r"(<=|>=|[<>≤≥])\s*([-+−$€£]?[\d.].*)")  # a state such as "<=20" or "> 14"
 
 
 def check_labels(labels: Labels, defaults: Labels = None) -> dict[Any, str]:
@@ -20,31 +24,32 @@ def check_labels(labels: Labels, defaults: Labels = None) -> dict[Any, str]:
     return {name: str(text) for name, text in {**(defaults or {}), **(labels or {})}.items()}
 
 
-def condition(name: str, state: str) -> str:
+def condition(name: object, state: object) -> str:
     """A variable in one of its states.
 
-    >>> condition("sex", "male"), condition("age", "> 14")
-    ('sex = male', 'age > 14')
+    >>> condition("sex", "male"), condition("age", "> 14"), condition("size", "<=20")
+    ('sex = male', 'age > 14', 'size <= 20')
     """
-    return f"{name} {state}" if state.startswith(("< ", "> ", "<= ", ">= ")) else f"{name} = {state}"
+    name, state = in_reading_order(name), in_reading_order(state)
+    comparison = COMPARISON.fullmatch(state)
+    return f"{name} {comparison[1]} {comparison[2]}" if comparison else f"{name} = {state}"
+
+
+def in_reading_order(value: object) -> str:
+    """A name or state as text that leaves the numbers and signs after it in their order.
+
+    Hebrew or Arabic would turn them round, so that "34 < name <= 60" reads "34 < 60 => name". A hidden mark ends it.
+    """
+    text = str(value)
+    if text.isascii() or text.endswith(LEFT_TO_RIGHT_MARK):
+        return text
+    is_right_to_left = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text)
+    return text + LEFT_TO_RIGHT_MARK if is_right_to_left else text
 
 
 def percent(share: float, decimals: int = 0) -> str:
-    """The share in per cent, with digits enough that only 0 reads as 0% and only 1 as 100%.
+    """The share in per cent, with these decimals, or with enough that only 0 reads as 0% and only 1 as 100%.
 
-    Parameters
-    ----------
-    share : float
-        From 0 to 1.
-    decimals : int, default 0
-        The fewest decimals to show.
-
-    Returns
-    -------
-    str
-
-    Examples
-    --------
     >>> [percent(share) for share in (0.436, 0.0104, 0.00005, 0.9996, 1)]
     ['44%', '1.0%', '0.0050%', '99.96%', '100%']
     """
@@ -61,17 +66,6 @@ def percent(share: float, decimals: int = 0) -> str:
 def percents(shares: Iterable[float]) -> list[str]:
     """The probabilities of one variable's states in per cent. All have the same precision, and none is long.
 
-    Parameters
-    ----------
-    shares : iterable of float
-        Each from 0 to 1.
-
-    Returns
-    -------
-    list of str
-
-    Examples
-    --------
     >>> percents([0.436, 0.564]), percents([0.055, 0.945]), percents([0, 0.0004, 0.9996])
     (['44%', '56%'], ['5.5%', '94.5%'], ['0%', '<0.1%', '>99.9%'])
     """
@@ -87,19 +81,8 @@ def percents(shares: Iterable[float]) -> list[str]:
 
 
 def change(probability: float, baseline: float) -> str:
-    """A probability beside its baseline.
+    """A probability in some cases, beside that in all cases.
 
-    Parameters
-    ----------
-    probability, baseline : float
-        The probability in some cases, and in all cases.
-
-    Returns
-    -------
-    str
-
-    Examples
-    --------
     >>> change(0.43, 0.18), change(0.561, 0.564)
     ('43%, up from 18%', '56.1%, down from 56.4%')
     """

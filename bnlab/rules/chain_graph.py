@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from bnlab.plots.chains import Box, chain_graph, state_graph
+from bnlab.plots.export import Displayed
 from bnlab.plots.graph import Graph
 from bnlab.plots.wording import change, percent
 from bnlab.rules.chains import Chain, Chains, Link, before_and_after, movement
@@ -16,7 +17,7 @@ from bnlab.rules.rule import DIGITS, Answer, Condition, RuleProblem, precision, 
 LINK_COLUMNS = ["source", "target", "state", "kind", "strength", "highlighted", "reversible", "tooltip", "leads_to"]
 
 
-class ChainGraph:
+class ChainGraph(Displayed):
     """How states lead to the target. It displays as a graph, with the most probable chain highlighted.
 
     Attributes

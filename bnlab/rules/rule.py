@@ -16,7 +16,8 @@ from bnlab.inference.sampling import sample_codes
 from bnlab.network.model import as_network, parts_of
 from bnlab.network.parts import Parts
 from bnlab.network.separation import with_ancestors
-from bnlab.plots.wording import percent
+from bnlab.plots.wording import condition as state_in_words
+from bnlab.plots.wording import in_reading_order, percent
 
 ROUNDING = 1e-9  # probabilities that differ by less are equal
 DIGITS = 12  # the digits that count when figures are ranked, so that ties fall the same way on every machine
@@ -130,9 +131,11 @@ class RuleProblem:
     def words(self, condition: Condition, labels: dict[Any, str] | None = None) -> str:
         """A condition as text, such as `bili > 1.3`."""
         node = self.parts.nodes[condition.variable]
-        if labels and node.name in labels:
-            node = replace(node, name=labels[node.name])
-        return node.condition(list(range(condition.first, condition.last + 1)))
+        name = (labels or {}).get(node.name, node.name)
+        if condition.first == condition.last and not node.cut_points:
+            return state_in_words(name, node.states[condition.first])
+        shown = replace(node, name=in_reading_order(name), states=tuple(map(in_reading_order, node.states)))
+        return shown.condition(list(range(condition.first, condition.last + 1)))
 
     def cases(self, support: float) -> str:
         """A share of the cases as text, with their number if the network knows it."""

@@ -157,7 +157,7 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
             note = f"Rule {rule}: {self[rule]}."
         if rules and code is not None:
             rules = tuple(one for one in rules if one.state == code)
-            note = note if rules else f"No rule here concludes that {question.node.condition(code)}."
+            note = note if rules else f"No rule here concludes that {question.words(question.conclusion(code))}."
         is_paper = check_choice("method", method, ("traced", "paper")) == "paper"
         found = paper_chains(question, rules) if is_paper else traced_chains(question, rules, causes)
         return ChainGraph(question, found, note, check_labels(labels, self.network.labels))

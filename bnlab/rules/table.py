@@ -118,7 +118,7 @@ def _name_rule(question: RuleProblem, rule: Rule, mass: np.ndarray, n_sampled: f
         support=support,
         baseline=float(question.baseline[rule.state]),
         clauses=[question.words(condition) for condition in rule.conditions],
-        conclusion=question.node.condition(rule.state),
+        conclusion=question.words(question.conclusion(rule.state)),
         standard_error=standard_error(probability, support * n_sampled) if support else 0.0,
         is_narrowed=bool(rule.conditions) and not math.isclose(support, all_that_meet, rel_tol=1e-6),
     )

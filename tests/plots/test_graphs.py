@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import bnlab
 from bnlab import InputError, plots
 from bnlab.plots.chains import spotlight
-from bnlab.plots.drawing import Node, tip_rows
+from bnlab.plots.drawing import DrawnNode, tip_rows
 from bnlab.plots.shapes import shorten_all
 
 AWKWARD = ["</script><b>x", 'a"b', "it's", "href", "été & {{ 1 }}", np.int64(7), ("a", 1)]
@@ -33,14 +33,14 @@ def test_any_name_is_text_in_the_svg():
 
 
 def test_bars_are_as_long_as_their_probabilities():
-    node = Node("a", bars=pd.Series({"yes": 0.25, "no": 0.75}))
+    node = DrawnNode("a", bars=pd.Series({"yes": 0.25, "no": 0.75}))
     bars = [shape.path[1:-1].split() for shape in node.shapes()[4::3]]
     lengths = [float(bar[0]) - float(bar[-2]) for bar in bars]
     assert lengths == pytest.approx([0.25 * (node.size()[0] - 8), 0.75 * (node.size()[0] - 8)], abs=0.1)
 
 
 def test_of_many_states_the_most_probable_get_bars_and_the_rest_share_one():
-    rows = Node("a", bars=pd.Series(np.arange(100) / 4950)).rows()
+    rows = DrawnNode("a", bars=pd.Series(np.arange(100) / 4950)).rows()
     assert [row[0] for row in rows] == [95, 96, 97, 98, 99, None]
     assert sum(row[2] for row in rows) == pytest.approx(1)
 
@@ -134,7 +134,7 @@ def test_an_undirected_edge_has_no_head_and_a_path_is_highlighted():
 
 
 def test_an_interval_spans_its_ends_under_the_bar():
-    node = Node("a", bars=pd.Series({"yes": 1.0}), intervals=pd.DataFrame({"low": [0.25], "high": [0.75]}))
+    node = DrawnNode("a", bars=pd.Series({"yes": 1.0}), intervals=pd.DataFrame({"low": [0.25], "high": [0.75]}))
     corners = node.shapes()[-1].path[1:-1].split()
     room = node.size()[0] - 8
     assert (float(corners[-2]), float(corners[0])) == pytest.approx((-room / 4, room / 4), abs=0.1)
