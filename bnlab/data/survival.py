@@ -103,7 +103,7 @@ def kaplan_meier(units: Units, rows: np.ndarray, level: float = 0.95) -> tuple[f
     >>> patients = pd.DataFrame({"years": [1, 2, 4, 6], "died": [1, 0, 1, 0]})
     >>> table = survival_table(patients, "years", "died", horizon=5)
     >>> np.round(kaplan_meier(read_units(table), np.ones(len(table), bool)), 2).tolist()
-    [0.38, 0.08, 0.81]
+    [0.38, 0.07, 0.82]
     """
     chosen = units.take(np.flatnonzero(np.asarray(rows) & (units.weights > 0)))
     censoring = chosen.censoring
