@@ -10,10 +10,9 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from bnlab.data.columns import Column, read_column
-from bnlab.data.hazard import FollowUp, relative_risks, still_followed, survival_to_the_end
+from bnlab.data.hazard import FollowUp, still_followed, survival_to_the_end
 from bnlab.errors import InputError, listing
 
 SURVIVED = "survived"
@@ -44,12 +43,8 @@ class Cohort:
     def probability_alive(self, weights: np.ndarray) -> np.ndarray:
         """The probability that each patient, if alive when last seen, is alive at the horizon."""
         drawn, alive = weights > 0, np.zeros(len(weights))
-        rows = np.arange(drawn.sum())
-        indicators = [sparse.csr_array((np.ones(len(rows)), (rows, c.codes[drawn] + 1))) for c in self.columns]
-        follow_up, risks = self.follow_up(weights), np.ones(len(rows))
-        if indicators:
-            risks = relative_risks(follow_up, sparse.hstack(indicators, "csr"), ridge=len(indicators))
-        alive[drawn] = survival_to_the_end(follow_up, risks)
+        states = [column.codes[drawn] + 1 for column in self.columns]  # an empty cell is a state too
+        alive[drawn] = survival_to_the_end(self.follow_up(weights), states)
         # No share is exactly 0, so that a patient keeps both rows where rows without weight are dropped.
         return alive.clip(1e-9, 1 - 1e-9)
 

@@ -1,12 +1,15 @@
 """Columns that only name a row, or the person whom several rows are about.
 
-To lose a real variable is worse than to keep an identifier. So the shape of a column is seldom enough: as a rule its
-name must agree.
+To lose a real variable is worse than to keep an identifier. So the less a column's name says, the more its values must
+look like an identifier's. A Categorical is never one.
 """
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,90 +19,233 @@ from bnlab.data.variable import MISSING, with_natural_type
 
 FEW_ROWS = 20  # in a table this short nothing counts as an identifier
 FEW_GROUPS = 20  # fewer are not found without being told, and they make intervals rough
+MANY_VISITS = 30  # a value with more rows is likelier a place or a kind than a person
 NO_LUCK = 1e-8  # just above the chance that 21 draws from 21 values all differ
 
-ID = r"(id|ident|identifier|idno|idnum|idnr|idcode|seqn|mrn|uuid|rownames?)"
-NUMBER = r"(no|nr|num|number|code|key)"
-PERSON = (
-    r"(subj|subject|patient|pat|pt|participant|person|pers|respondent|resp|individual|indiv|child|student|pupil"
-    r"|employee|worker|customer|client|user|member|player|animal|mouse|rat|case|record|row)"
+# Patterns for the words of a name, in lower case and with one space between them.
+ID = "(id|uid|uuid|ident|identifier|id ?(no|nr|num|number|code)|seqn|seqno|mrn|row ?names?)"
+SERIAL = "(no|nr|num|number|code|key)"
+PERSON = "(u?subj|subject|patient|participant|person|respondent|individual|proband|sujet|sujeto|paciente)"
+SHORT_FOR_PERSON = "(p|s|pt|pat|pers|resp|indiv)"
+ROW = "(case|record|row|obs|index|unnamed)"
+SAMPLED = (
+    "(child|kid|student|pupil|woman|mother|mom|employee|worker|customer|client|user|member|player"
+    "|fam|family|hh|household|animal|mouse|rat|chick|pig|cow|dog|sheep|bird)"
 )
-NAME_OF_PERSON = re.compile(rf"{ID}|[ps]id|(unique|u|study)?({PERSON}({ID}|{NUMBER})|{ID}{PERSON})")
-NOUN_OF_PERSON = re.compile(r"subj|subject|patient|participant|person|respondent|individual|animal|mouse|rat")
+QUANTITY = (
+    r"(\bt\b|time|year|\byr\b|season|month|week|day|date|hour|period|\bage\b|rank|score|dose|\bdist(ance)?\b|depth)"
+)
 
 
 class Naming(IntEnum):
-    """What a column's name says about it."""
+    """What a column's name says, from the least to the most."""
 
-    NOTHING = 0
-    ID_OF_ANYTHING = 1  # school_id, but also diagnosis_id
-    NOUN = 2  # subject, which may also be a subject at school
-    ID_OF_PERSON = 3  # id, patient_no
+    MEASURE = 0  # year or rank, which may well count 1, 2, 3
+    NOTHING = 1
+    THING = 2  # child or case_number, which may also be a child's height or a number of cases
+    ID_OF_THING = 3  # school_id, but also diagnosis_id
+    PERSON = 4  # patient; or subject, which may also be a subject at school
+    ID_OF_PERSON = 5  # id, patient_no
+
+
+NAMES = {
+    Naming.ID_OF_PERSON: (
+        f"(unique |study )?({ID}|({PERSON}|{SHORT_FOR_PERSON}|{SAMPLED}|{ROW}) ?{ID}|{ID} ?{PERSON}"
+        f"|({PERSON}|pat|pt) ?{SERIAL})"
+    ),
+    Naming.PERSON: PERSON,
+    Naming.ID_OF_THING: f"{ID} .*|.* {ID}",
+    Naming.MEASURE: f".*{QUANTITY}.*",
+    Naming.THING: f"({SAMPLED}|{ROW})( ?{SERIAL})?|(.* )?{SERIAL}",
+}
+
+
+class Identifiers(NamedTuple):
+    """The columns that are no variables, each with its reason, and the one of them that is the group."""
+
+    reasons: dict[Hashable, str]
+    group: Hashable = None
 
 
 def find_identifiers(
-    columns: Mapping[Hashable, pd.Series], table: pd.DataFrame
-) -> tuple[dict[Hashable, str], Hashable]:
-    """The identifiers among these columns of the table, each with its reason; and the one that is the group, if any."""
-    reasons: dict[Hashable, str] = {}
-    people: dict[Hashable, tuple[Naming, int]] = {}
-    for name, cells in columns.items() if len(table) > FEW_ROWS else ():
-        if not _could_identify(cells):
+    columns: Mapping[Hashable, pd.Series], kept: Collection[Hashable] = (), groups: np.ndarray | None = None
+) -> Identifiers:
+    """The identifiers among a table's columns, apart from the `kept` ones. With `groups`, no group is looked for."""
+    suspects = [
+        _Suspect(name, with_natural_type(cells), naming_of(name))
+        for name, cells in columns.items()
+        if name not in kept and _could_identify(cells, naming_of(name))
+    ]
+    serial = [suspect for suspect in suspects if suspect.numbers_the_rows()]
+    shuffled = [suspect for suspect in serial if suspect.naming == Naming.NOTHING and not suspect.is_sorted]
+    if len(shuffled) > 1:  # one may be the row number of a shuffled table, but several are ranks
+        serial = [suspect for suspect in serial if suspect not in shuffled]
+    reasons = {suspect.name: "it looks like a row number" for suspect in serial}
+
+    least = Naming.NOTHING if groups is None else Naming.PERSON
+    people = [s for s in suspects if s.naming >= least and s not in serial and s.identifies_people(columns)]
+    reasons |= {s.name: "it identifies people, or other groups of rows" for s in people if s.naming >= Naming.PERSON}
+    group = None
+    if people and groups is None:
+        best = max(people, key=lambda suspect: (suspect.naming, len(suspect.sizes), str(suspect.name)))
+        group, groups = best.name, best.numbers
+        reasons[group] = "it is the group"
+
+    for suspect in suspects:
+        if suspect.name in reasons or (suspect.is_number and suspect.naming < Naming.ID_OF_THING):
             continue
-        cells, naming = with_natural_type(cells), naming_of(name)
-        is_number = cells.dtype.kind in "iuf"
-        if is_number and not naming:
-            if cells.dtype.kind in "iu" and _is_row_number(cells):
-                reasons[name] = "it looks like a row number"
-            continue
-        numbers = state_numbers(cells)
-        n_known, n_values = np.count_nonzero(numbers != MISSING), np.count_nonzero(np.bincount(numbers + 1)[1:])
-        if FEW_GROUPS <= n_values < n_known and naming >= Naming.NOUN:
-            reasons[name] = "it identifies the groups of rows"
-            people[name] = naming, n_values
-        elif n_values > max(n_known, FEW_ROWS) / 2:
-            reasons[name] = "it looks like an identifier, as it differs in most rows"
-    return reasons, max(people, key=people.__getitem__, default=None)
+        if suspect.differs_in_most_rows():
+            reasons[suspect.name] = "it looks like an identifier, as it differs in most rows"
+        elif groups is not None and suspect.names_the(groups):
+            reasons[suspect.name] = "it looks like an identifier, as it differs in most groups"
+    return Identifiers(reasons, group)
 
 
 def naming_of(name: Hashable) -> Naming:
     """What this name says.
 
-    >>> [naming_of(name).name for name in ("PatientNo", "subject", "school_id", "acid")]
-    ['ID_OF_PERSON', 'NOUN', 'ID_OF_ANYTHING', 'NOTHING']
+    >>> [naming_of(name).name for name in ("PatientNo", "subject", "school_id", "acid", "birth year")]
+    ['ID_OF_PERSON', 'PERSON', 'ID_OF_THING', 'NOTHING', 'MEASURE']
     """
     words = words_of(name)
-    if NAME_OF_PERSON.fullmatch("".join(words)):
-        return Naming.ID_OF_PERSON
-    if NOUN_OF_PERSON.fullmatch("".join(words)):
-        return Naming.NOUN
-    if words and (re.fullmatch(ID, words[0]) or re.fullmatch(ID, words[-1])):
-        return Naming.ID_OF_ANYTHING
-    return Naming.NOTHING
+    return next((naming for naming, pattern in NAMES.items() if re.fullmatch(pattern, words)), Naming.NOTHING)
 
 
-def words_of(name: Hashable) -> list[str]:
-    """The words of a column's name, in lower case."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_\d]+", " ", str(name)).lower().split()
+def words_of(name: Hashable) -> str:
+    """The words of a column's name, in lower case and with one space between them."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_\d]+", " ", str(name)).lower().strip()
 
 
-def _could_identify(cells: pd.Series) -> bool:
-    """Whether it holds text or whole numbers of many values. A sample of the rows settles that."""
-    if isinstance(cells.dtype, pd.CategoricalDtype) or cells.dtype.kind in "bMm":
+def _could_identify(cells: pd.Series, naming: Naming) -> bool:
+    """Whether it holds text or whole numbers, of enough values. A sample of the rows settles that."""
+    if len(cells) <= FEW_ROWS or isinstance(cells.dtype, pd.CategoricalDtype) or cells.dtype.kind in "bMm":
         return False
-    sample = with_natural_type(spread_sample(cells).dropna())
-    if sample.dtype.kind in "bMm" or (sample.dtype.kind == "f" and (sample != sample.round()).any()):
+    sample = with_natural_type(spread_sample(cells))
+    if sample.dtype.kind in "bMm" or (naming < Naming.ID_OF_PERSON and _has_fractions(sample)):
         return False
-    return sample.nunique() > FEW_ROWS / 2
+    numbers = state_numbers(sample)
+    n_known = np.count_nonzero(numbers != MISSING)
+    n_values = len(np.unique(numbers[numbers != MISSING]))
+    fewest_people = n_known / len(sample) * len(cells) / MANY_VISITS
+    return n_values > FEW_ROWS / 2 and (naming >= Naming.PERSON or n_values >= min(n_known, fewest_people) / 4)
 
 
-def _is_row_number(cells: pd.Series) -> bool:
-    """All different and densely packed: a count of the rows, in any order, even with some rows since removed."""
-    if cells.hasnans or not spread_sample(cells).is_unique:
-        return False
-    n_rows, span = len(cells), float(cells.max()) - float(cells.min()) + 1
-    if span > 2 * n_rows or not cells.is_unique:
-        return False
-    # A few measurements, such as ages, can all differ by luck (the birthday problem). But they do not start near 1.
-    luck = np.prod(1 - np.arange(n_rows) / span)
-    return bool(luck < NO_LUCK or 0 <= cells.min() <= n_rows / 4)
+def _has_fractions(cells: pd.Series) -> bool:
+    return cells.dtype.kind == "f" and bool((cells != cells.round())[cells.notna()].any())
+
+
+@dataclass(frozen=True, eq=False)
+class _Suspect:
+    """A column of text or whole numbers that may be an identifier."""
+
+    name: Hashable
+    cells: pd.Series
+    naming: Naming
+
+    @property
+    def is_number(self) -> bool:
+        return self.cells.dtype.kind in "iuf"
+
+    @property
+    def is_sorted(self) -> bool:
+        return self.cells.is_monotonic_increasing or self.cells.is_monotonic_decreasing
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        return state_numbers(self.cells)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """How many rows each value has."""
+        sizes = np.bincount(self.numbers + 1)[1:]
+        return sizes[sizes > 0]
+
+    @cached_property
+    def span(self) -> float:
+        """How many whole numbers lie from its least to its greatest."""
+        return float(self.cells.max()) - float(self.cells.min()) + 1
+
+    def differs_in_most_rows(self) -> bool:
+        return len(self.sizes) > max(self.sizes.sum(), FEW_ROWS) / 2
+
+    def numbers_the_rows(self) -> bool:
+        """Whether its numbers all differ, in a way that measurements would not."""
+        cells, n_rows = self.cells, len(self.cells)
+        if cells.dtype.kind not in "iu" or self.naming == Naming.MEASURE or cells.hasnans:
+            return False
+        if not (spread_sample(cells).is_unique and cells.is_unique):
+            return False
+        # Measurements can all differ by luck (the birthday problem), but not so many in so small a range.
+        if np.prod(1 - np.arange(n_rows) / self.span) < NO_LUCK:
+            return True
+        if self.span <= 2 * n_rows and 0 <= cells.min() <= n_rows / 4:
+            return True
+        if not cells.is_monotonic_increasing:
+            return False
+        if self.naming >= Naming.THING:
+            return True
+        # What is left of a long numbering is spread evenly, with irregular gaps. Sorted measurements bunch.
+        places = (cells.to_numpy(float) - float(cells.min())) / self.span
+        is_even = np.abs(places - np.arange(n_rows) / n_rows).max() < 0.1
+        return bool(n_rows >= 100 and is_even and cells.diff().nunique() > 3)
+
+    def identifies_people(self, columns: Mapping[Hashable, pd.Series]) -> bool:
+        """Whether each of its values is one person, or other unit, and some of those have several rows."""
+        if self.naming <= Naming.NOTHING and self.is_number and self.span > len(self.cells) and not self.is_sorted:
+            return False
+        n_values, n_rows = len(self.sizes), self.sizes.sum()
+        if not FEW_GROUPS <= n_values < n_rows or _has_fractions(self.cells):
+            return False
+        if self.naming == Naming.ID_OF_PERSON:
+            return True
+        come_together = np.count_nonzero(np.diff(self.numbers)) < 1.05 * n_values
+        is_laid_out = bool(come_together or self.sizes.min() == self.sizes.max())
+        if self.naming == Naming.PERSON:
+            return self._holds_codes() or self._traits(columns) >= (1 if is_laid_out else 2)
+        if not (1.2 * n_values <= n_rows <= MANY_VISITS * n_values and self._holds_codes()):
+            return False
+        if self.naming == Naming.ID_OF_THING:
+            return is_laid_out or self._traits(columns) >= 1
+        is_numbering = not self.is_number or self.span <= 2 * n_values or self.cells.is_monotonic_increasing
+        if not (is_laid_out and is_numbering and n_rows >= 2 * n_values):
+            return False
+        if re.fullmatch(SAMPLED, words_of(self.name)):
+            return True
+        return self._traits(columns) >= 2
+
+    def names_the(self, groups: np.ndarray) -> bool:
+        """Whether it is constant within these groups, and differs in most of them."""
+        n_groups = groups.max() + 1
+        return len(self.sizes) > max(n_groups, FEW_ROWS) / 2 and _by_group(groups, self.numbers) is not None
+
+    def _holds_codes(self) -> bool:
+        """Whether its values are numbers, or text such as P017. Words and dates are not."""
+        if self.is_number:
+            return True
+        texts = spread_sample(self.cells).dropna().astype(str)
+        return bool(texts.str.fullmatch(r"[A-Za-z]{0,12}[ _.-]?\d+[A-Za-z]?").all())
+
+    def _traits(self, columns: Mapping[Hashable, pd.Series]) -> int:
+        """How many columns describe its values, as sex describes a person.
+
+        Such a column is constant for each value, but does not follow their order as an age group follows the age.
+        """
+        values, first = np.unique(self.numbers, return_index=True)
+        known = values != MISSING
+        labels = self.cells.iloc[first[known]]
+        in_order = values[known][np.argsort(labels.to_numpy(float if self.is_number else str))]
+        n_traits = 0
+        for name, cells in columns.items():
+            traits = None if name == self.name else _by_group(self.numbers, state_numbers(cells))
+            if traits is not None:
+                n_changes = np.count_nonzero(np.diff(traits[in_order]))
+                n_traits += n_changes >= len(np.unique(traits[in_order])) + len(in_order) / 10
+        return n_traits
+
+
+def _by_group(groups: np.ndarray, numbers: np.ndarray) -> np.ndarray | None:
+    """The number that each group has in all its rows, or None if some group has two."""
+    known = groups != MISSING
+    found = np.full(groups.max() + 1, MISSING)
+    found[groups[known]] = numbers[known]
+    return found if known.any() and (found[groups[known]] == numbers[known]).all() else None

@@ -1,31 +1,32 @@
-"""Follow-up times become a question with two answers: alive at the horizon, or not.
+"""Follow-up times become a question with two answers: alive at the horizon, or not."""
 
-A patient who was last seen alive before the horizon is censored, and gets a row for each answer. The two rows share the
-patient's weight, by a model of the hazard. That model has seen every patient's outcome, so a fold or a replicate must
-make the shares again from its own patients. The functions below `survival_table` do that, and on any other table they
-treat each row as one patient.
-"""
-
+import difflib
 import re
 from collections.abc import Hashable
+from decimal import ROUND_FLOOR, Context
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnlab.data.censoring import ALIVE, DIED, FOLLOW_UP, MAYBE_ALIVE, MAYBE_DIED, PATIENT, STATUS, SURVIVED, TIME
+from bnlab.data.columns import state_numbers
 from bnlab.data.hazard import FollowUp, survival_and_influences
+from bnlab.data.identifiers import words_of
 from bnlab.data.questions import Question, remark
 from bnlab.data.shares import wilson_interval
 from bnlab.data.units import COUNT, WEIGHT, Units, kish, read_units
-from bnlab.data.variable import plain, with_natural_type
-from bnlab.errors import InputError, check_choice, check_number, listing
+from bnlab.data.variable import MISSING, factorize, is_missing, plain, with_natural_type
+from bnlab.errors import Argument, InputError, check_choice, check_number, counted, listing
 
 NAME_OF_SURVIVAL = re.compile(r"surviv|alive|living|\blive[ds]?\b|censor|\bcens\b|\bcnsr\b|free\b|\bnot?\b")
+WORD_FOR_DEATH = re.compile(r"\b(dead|die[ds]?|deaths?|deceased|dod|expired|killed|fatal|passed away|suicide)\b")
+NEGATION = re.compile(r"\b(no|non|not|never|without|alive|free)\b")
+MIN_AT_RISK = 10  # patients who must reach the horizon, unless a tenth of the survivors are fewer
 
 
 def survival_table(
-    table: pd.DataFrame, time: Hashable, event: Hashable, horizon: float, *, death: Any = None
+    table: pd.DataFrame, time: Hashable, event: Hashable, horizon: float, *, death: Any = None, alive: Any = None
 ) -> pd.DataFrame:
     """Turn follow-up times into the column `survived`, which says who was alive at a horizon.
 
@@ -38,9 +39,13 @@ def survival_table(
     event : column name
         How the follow-up ended.
     horizon : float
-        The time to survive to, in the unit of `time`. A death at the horizon itself is a death.
+        The time to survive to, in the unit of `time`. A death at the horizon itself is a death. A horizon is refused if
+        fewer than 10 patients were followed to it, and those are under a tenth of the survivors.
     death : value or list of values, optional
         The value of `event` that means a death, where that is not True or 1. Any other value means last seen alive.
+    alive : value or list of values, optional
+        Values of `event` that mean last seen alive. It is needed only for one that reads like a death, such as
+        "died of other causes".
 
     Returns
     -------
@@ -48,6 +53,7 @@ def survival_table(
         The table without `time` and `event`, and with `survived` ("yes" or "no"), `sample_weight`, and three columns
         `follow_up_...` that are never variables. A patient last seen alive before the horizon has two rows under one
         index label. Their weights are the probabilities of the two answers by Cox's model, and sum to one patient.
+        Its ``attrs["death"]`` and ``attrs["alive"]`` list the values of `event` that were read as each.
 
     Examples
     --------
@@ -65,20 +71,20 @@ def survival_table(
     times = _read_times(table, time)
     if time == event:
         raise InputError(f"time and event must be two columns, but both are {time!r}.")
-    died = _read_deaths(table, event, death)
+    events = table[check_choice("column", event, table.columns)]
+    deaths, others = _read_events(events, death, alive)
+    positions, distinct = factorize(events)
+    died = np.array([*(plain(value) in deaths for value in distinct), False])[positions]  # an empty cell is at -1
     for name in (SURVIVED, *FOLLOW_UP):
         if name in table.columns and name not in (time, event):
             raise InputError(f"The table has a column {name!r} already. Rename or drop it.")
-    known = ~np.isnan(times) & table[event].notna().to_numpy()
+    known = ~np.isnan(times) & (state_numbers(events) != MISSING)
     if not weights[known].any():
         raise InputError(f"No row has both {time!r} and {event!r}.")
     if not known.all():
         remark(f"Rows in which {time!r} or {event!r} is empty are left out: {np.count_nonzero(~known):,} of them")
-    last = times[known & (weights > 0)].max()
-    if check_number("horizon", horizon) > last:
-        raise InputError(
-            f"The horizon {horizon} is past the last follow-up, {last:g}. Give it in the unit of {time!r}."
-        )
+    counts = np.where(known & (weights > 0), units.counts, 0)
+    _check_horizon(check_number("horizon", horizon), time, times[counts > 0], died[counts > 0], counts[counts > 0])
 
     status = np.select([died & (times <= horizon), times >= horizon], [DIED, ALIVE], MAYBE_DIED)
     added = {
@@ -91,7 +97,9 @@ def survival_table(
         added |= {WEIGHT: 1.0, COUNT: units.counts}
     patients = table.drop(columns=[time, event]).assign(**added, **{STATUS: status})[known]
     patients[WEIGHT] = pd.to_numeric(patients[WEIGHT]).astype(float)
-    return _shared_out(patients)
+    shared_out = _shared_out(patients)
+    shared_out.attrs |= {"death": deaths, "alive": others}
+    return shared_out
 
 
 def kaplan_meier(units: Units, rows: np.ndarray, level: float = 0.95) -> tuple[float, float, float]:
@@ -169,26 +177,81 @@ def _read_times(table: pd.DataFrame, name: Hashable) -> np.ndarray:
     return times
 
 
-def _read_deaths(table: pd.DataFrame, name: Hashable, death: Any) -> np.ndarray:
-    """Whether each patient's follow-up ended in death. Where the column leaves that open, the user is asked."""
-    codes, distinct = pd.factorize(table[check_choice("column", name, table.columns)])
-    values = [plain(value) for value in distinct]
-    choices = tuple(sorted(values, key=str))
-    holds = f"Column {name!r} holds {listing(map(repr, choices))}"
+def _check_horizon(horizon: float, name: Hashable, times: np.ndarray, died: np.ndarray, counts: np.ndarray) -> None:
+    """Refuse a horizon that almost nobody was followed to. The fate of many would rest on that of those few."""
+    longest_first = np.argsort(-times)
+    enough = min(np.searchsorted(np.cumsum(counts[longest_first]), MIN_AT_RISK), len(times) - 1)
+    would_do = float(Context(3, ROUND_FLOOR).create_decimal(repr(float(times[longest_first[enough]]))))
+    if horizon > times.max():
+        problem = f"The horizon {plain(horizon)} is past the last follow-up, {times.max():g}."
+        raise InputError(
+            f"{problem} Give it in the unit of {name!r}, as in ", Argument("horizon", plain(would_do)), "."
+        )
+    at_risk = counts[times >= horizon].sum()
+    if at_risk >= MIN_AT_RISK:
+        return
+    ranks = np.unique(times, return_inverse=True)[1]
+    survival, _ = survival_and_influences(FollowUp(ranks, died & (times <= horizon), counts))
+    if at_risk < survival * counts.sum() / 10:
+        raise InputError(
+            f"Of {counted(round(counts.sum()), 'patient')}, only {at_risk:.3g} reached the horizon {plain(horizon)} "
+            "and were still at risk, which is too few to tell how many survive so long. Choose an earlier one: "
+            f"at least {MIN_AT_RISK} reached ",
+            Argument("horizon", plain(would_do)),
+            ".",
+        )
+
+
+def _read_events(events: pd.Series, death: Any, alive: Any) -> tuple[list[Any], list[Any]]:
+    """The column's values that mean a death, and its other values. Where that is open, the user is asked."""
+    values = sorted((plain(value) for value in events.unique() if not is_missing(value)), key=str)
+    holds = f"Column {events.name!r} holds {listing(map(repr, values))}"
     if death is None:
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_\d]+", " ", str(name)).lower()
         if not set(values) <= {0, 1}:
-            raise Question(f"{holds}. Which value means a death?", "death", choices).error()
-        if NAME_OF_SURVIVAL.search(words):
+            raise Question(f"{holds}. Which value means a death?", "death", tuple(values)).error()
+        if NAME_OF_SURVIVAL.search(words_of(events.name)):
             problem = f"{holds}, but its name suggests that 1 or True is a survivor. Which value means a death?"
-            raise Question(problem, "death", choices).error()
-        deaths = {_spelling(1)}
-    else:
-        given = list(death) if pd.api.types.is_list_like(death) else [death]
-        deaths = set(map(_spelling, given))
-        if not deaths or not deaths <= set(map(_spelling, values)):
-            raise Question(f"{holds}, so {death!r} cannot mean a death.", "death", choices).error()
-    return np.array([*(_spelling(value) in deaths for value in values), False])[codes]  # an empty cell has the code -1
+            raise Question(problem, "death", tuple(values)).error()
+        deaths = [value for value in values if value == 1]
+    elif not (deaths := _among(values, death)):
+        raise Question(f"{holds}, so {death!r} cannot mean a death.", "death", tuple(values)).error()
+    others = [value for value in values if value not in deaths]
+    said_alive = [] if alive is None else _among(others, alive)
+    if alive is not None and not said_alive:
+        raise InputError(f"{holds}. So ", Argument("alive", alive), " must name some of those that mean no death.")
+    unsaid = [value for value in others if value not in said_alive]
+    if doubtful := [value for value in unsaid if any(_reads_like(value, other) for other in deaths)]:
+        problem = f"Column {events.name!r} also holds {listing(map(repr, doubtful))}. Does that mean a death too?"
+        raise Question(problem, "death", tuple(values)).error(
+            "If so, pass ",
+            Argument("death", deaths + doubtful),
+            ". If it counts as last seen alive, pass ",
+            Argument("alive", said_alive + doubtful),
+            ".",
+        )
+    if len(others) > 1 and unsaid:
+        fact = f"In column {events.name!r}, {len(others)} values are taken for last seen alive"
+        remark(fact, "If one means a death, add it to ", Argument("death"), ".", cells=listing(map(repr, others)))
+    return deaths, others
+
+
+def _among(values: list[Any], given: Any) -> list[Any]:
+    """The values that the user means by one value or a list of them; none if the user names one that is not there."""
+    spellings = set(map(_spelling, given if pd.api.types.is_list_like(given) else [given]))
+    if not spellings <= set(map(_spelling, values)):
+        return []
+    return [value for value in values if _spelling(value) in spellings]
+
+
+def _reads_like(value: Any, death: Any) -> bool:
+    """Whether a value may be another word for this death, or a slip of the pen for it."""
+    words, death_words = words_of(value), words_of(death)
+    if NEGATION.search(words) or NEGATION.search(death_words) or re.search(r"\d", f"{value}{death}"):
+        return False
+    if WORD_FOR_DEATH.search(words) and WORD_FOR_DEATH.search(death_words):
+        return True
+    n_shared = sum(block.size for block in difflib.SequenceMatcher(None, words, death_words).get_matching_blocks())
+    return n_shared >= max(len(words) - 1, len(death_words) - 1, 3)
 
 
 def _spelling(value: Any) -> str:

@@ -19,7 +19,7 @@ from bnlab.data.columns import Column, read_column, state_numbers
 from bnlab.data.copies import copied_rows
 from bnlab.data.identifiers import FEW_GROUPS, find_identifiers
 from bnlab.data.variable import MISSING, plain
-from bnlab.errors import Argument, InputError, InputWarning, check_choice
+from bnlab.errors import Argument, InputError, InputWarning, check_choice, counted
 
 WEIGHT, COUNT, GROUP = "sample_weight", "sample_count", "sample_group"
 RESERVED = (WEIGHT, COUNT, GROUP, *FOLLOW_UP)  # columns that are never variables
@@ -177,56 +177,94 @@ def read_units(table: pd.DataFrame, kept: Collection[Hashable] = ()) -> Units:
 
 def _units_of_rows(table: pd.DataFrame, weights: np.ndarray, kept: Collection[Hashable]) -> Units:
     """The units of a table in which no two rows share a case."""
-    names = [name for name in table.columns if name not in RESERVED]
-    identifiers, group_column = find_identifiers({name: table[name] for name in names if name not in kept}, table)
-    columns = [table[name] for name in (*names, TIME, STATUS) if name in table.columns and name not in identifiers]
-    why, notes = [f"The table has {len(table):,} {'patients' if STATUS in table.columns else 'rows'}."], []
+    columns = {name: cells for name, cells in table.items() if name not in RESERVED}
+    groups = state_numbers(table[GROUP]) if GROUP in table.columns else None
+    identifiers, group_column = find_identifiers(columns, kept, groups)
+    if group_column is not None:
+        groups = state_numbers(table[group_column])
+    elif groups is not None:
+        groups, group_column = (groups, GROUP) if groups.max() > MISSING else (None, None)
 
-    if GROUP in table.columns:
-        group_column = GROUP
-    groups = None if group_column is None else state_numbers(table[group_column])
-    if groups is not None and (groups == MISSING).all():
-        groups = group_column = None
+    told = _Account([f"The table has {counted(len(table), 'patient' if STATUS in table.columns else 'row')}."])
+    compared = [cells for name, cells in columns.items() if name not in identifiers]
+    compared += [table[name] for name in (TIME, STATUS) if name in table.columns]
+    counts, weights = _counts_and_weights(table, weights, compared, groups is not None, told)
+    units = Units(_scaled(counts, weights, told), counts, groups, group_column=group_column, identifiers=identifiers)
+    if groups is not None:
+        units = _with_independence(units, told)
+    return replace(units, why=" ".join(told.why), notes=tuple(told.notes))
 
+
+@dataclass
+class _Account:
+    """What the user is told of how the cases came about."""
+
+    why: list[str]
+    notes: list[InputWarning] = field(default_factory=list)
+
+    def note(self, fact: str, *advice: str | Argument) -> None:
+        self.notes.append(InputWarning(fact, " ", *advice, fact=fact))
+
+
+def _counts_and_weights(
+    table: pd.DataFrame, weights: np.ndarray, compared: list[pd.Series], is_grouped: bool, told: _Account
+) -> tuple[np.ndarray, np.ndarray]:
+    """How many cases each row stands for, and the weight of one of them. `compared` tells rows apart."""
     counts = _read_amounts(table, COUNT)
-    are_whole = WEIGHT in table.columns and weights.max() > 1 and (weights == weights.round()).all()
     if COUNT in table.columns:
         if (counts != 1).any():
-            why.append(f"Column {COUNT!r} says that they stand for {counts.sum():,.0f} cases.")
-    elif are_whole and _are_counts(weights, columns):
-        counts, weights = weights, counts
-        why.append(f"Column {WEIGHT!r} is read as counts, so they stand for {counts.sum():,.0f} cases.")
-    else:
-        if are_whole:
-            fact = f"Column {WEIGHT!r} is read as weights, which add no cases."
-            advice = " If each row stands for so many separate cases, give the column as "
-            notes.append(InputWarning(fact, advice, Argument(COUNT), ".", fact=fact))
-        if groups is None and (copies := copied_rows(columns, weights)).any():
-            counts[copies] = 0
-            fact = f"{copies.sum():,} of the {len(table):,} rows are copies of other rows, and are not counted."
-            advice = " If they are separate cases, give a column of ones as "
-            notes.append(InputWarning(fact, advice, Argument(COUNT), ".", fact=fact))
-            why.append(f"{copies.sum():,} of them are copies, and are not counted.")
+            told.why.append(f"Column {COUNT!r} says that they stand for {_cases(counts.sum())}.")
+        return counts, weights
+    if weights.max() > 1 and (weights == weights.round()).all():
+        if _are_counts(weights, [*compared, table[GROUP]] if GROUP in table.columns else compared):
+            told.why.append(f"Column {WEIGHT!r} is read as counts, so they stand for {_cases(weights.sum())}.")
+            return weights, counts
+        fact = f"Column {WEIGHT!r} is read as weights, which add no cases."
+        told.note(fact, "If each row stands for so many separate cases, give the column as ", Argument(COUNT), ".")
+    if not is_grouped and (is_copy := copied_rows(compared, weights)).any():  # a group holds its own copies
+        counts[is_copy] = 0
+        fact = f"{is_copy.sum():,} of the {len(table):,} rows are copies of other rows, and are not counted."
+        told.note(fact, "If they are separate cases, give a column of ones as ", Argument(COUNT), ".")
+        told.why.append(f"{is_copy.sum():,} of them are copies, and are not counted.")
+    return counts, weights
 
+
+def _scaled(counts: np.ndarray, weights: np.ndarray, told: _Account) -> np.ndarray:
+    """Each row's evidence: its count times its weight, scaled so that all sum to Kish's number of cases."""
     _check_total(counts, weights)
-    counted = weights[counts * weights > 0]
-    weights = weights / counted.max() * (counts > 0)
+    weights = np.where(counts > 0, weights, 0)
+    weights /= weights.max()
     weights[weights < 1 / MAX_CASES**2] = 0  # they would vanish in any sum, and overflow in a ratio
-    effective = kish(weights, counts)
-    if counted.min() < counted.max():
-        why.append(f"Their weights are uneven, which leaves the evidence of {effective:,.0f} cases.")
-        weights *= effective / (counts @ weights)
-    elif not weights[counts > 0].all():
-        why.append(f"{np.count_nonzero(counts * (weights == 0)):,} of them have no weight.")
-    units = Units(counts * weights, counts, groups, group_column=group_column, identifiers=identifiers)
+    if n_weightless := np.count_nonzero(counts[weights == 0]):
+        told.why.append(f"A weight of 0 takes out {n_weightless:,} of them.")
+    if weights[weights > 0].min() < 1:
+        n_cases = kish(weights, counts)
+        if round(n_cases) < round(counts[weights > 0].sum()):
+            told.why.append(f"Their weights are uneven, which leaves the evidence of {_cases(n_cases)}.")
+        weights *= n_cases / (counts @ weights)
+    return counts * weights
 
-    if groups is not None:
-        sizes = units.sizes
-        n_units = kish(np.bincount(units.ids, units.weights) / np.where(sizes > 0, sizes, 1), sizes)
-        units = replace(units, independence=min(n_units / effective, 1))
-        why.append(_why_grouped(group_column, sizes.sum(), units.n_cases))
-        notes += _notes_on_groups(group_column, sizes.sum())
-    return replace(units, why=" ".join(why), notes=tuple(notes))
+
+def _with_independence(units: Units, told: _Account) -> Units:
+    """Grouped units that know their effective number: Kish's, of each unit's total weight."""
+    name, sizes = units.group_column, units.sizes
+    n_groups = round(sizes.sum())
+    n_cases = kish(np.bincount(units.ids, units.weights) / np.where(sizes > 0, sizes, 1), sizes)
+    told.why.append(f"Column {name!r} puts them into {counted(n_groups, 'group')}, and only groups are independent.")
+    if round(n_cases) != n_groups:
+        told.why.append(f"Some groups weigh more than others, so they count as {_cases(n_cases)}.")
+    if name != GROUP:
+        fact = f"Column {name!r} is read as the group: rows with one value are not independent, and it is no variable."
+        advice = "To keep it as a variable, make it a Categorical. To group by another column, give that as "
+        told.note(fact, advice, Argument(GROUP), ".")
+    if n_groups < FEW_GROUPS:
+        fact = f"The rows come from only {counted(n_groups, 'group')}, so tests and intervals are rough."
+        told.note(fact, "To compare these very groups, make their column a variable, and not ", Argument(GROUP), ".")
+    return replace(units, independence=min(n_cases / units.weights.sum(), 1))
+
+
+def _cases(number: float) -> str:
+    return counted(round(number), "case") if number >= 1 else f"{number:.2g} cases"
 
 
 def kish(weights: np.ndarray, counts: np.ndarray | float = 1.0) -> float:
@@ -237,26 +275,6 @@ def kish(weights: np.ndarray, counts: np.ndarray | float = 1.0) -> float:
     """
     total = (counts * weights).sum()
     return float(total * (total / (counts * weights**2).sum())) if total > 0 else 0.0
-
-
-def _why_grouped(name: Hashable, n_groups: float, n_cases: float) -> str:
-    sentence = f"Column {name!r} puts them into {n_groups:,.0f} groups, and only the groups are independent."
-    if round(n_cases) == round(n_groups):
-        return sentence
-    return f"{sentence} They differ in size, so they count as {n_cases:,.0f} cases."
-
-
-def _notes_on_groups(name: Hashable, n_groups: float) -> list[InputWarning]:
-    notes = []
-    if name != GROUP:
-        fact = f"Column {name!r} is read as the group: its {n_groups:,.0f} values are the independent cases."
-        advice = " To keep it as a variable, make it a Categorical. To name another group, give that column as "
-        notes.append(InputWarning(fact, advice, Argument(GROUP), ".", fact=fact))
-    if n_groups < FEW_GROUPS:
-        fact = f"The rows come from only {n_groups:,.0f} groups, so tests and intervals are rough."
-        advice = " If you want to compare these very groups, make their column a variable, and not "
-        notes.append(InputWarning(fact, advice, Argument(GROUP), ".", fact=fact))
-    return notes
 
 
 def _are_counts(weights: np.ndarray, cells: list[pd.Series]) -> bool:
