@@ -12,22 +12,24 @@ import numpy as np
 from scipy.special import gammaln
 
 from bnlab.data.variable import Variable
-from bnlab.errors import InputError, check_number
-from bnlab.regression import logistic
-from bnlab.regression.logistic import fit_logistic, softmax
-from bnlab.regression.terms import n_ordered, state_effects, state_shares, trend
+from bnlab.errors import Argument, InputError, check_number
+from bnlab.regression.coding import code_classes, code_predictor
+from bnlab.regression.logistic import MAX_COEFFICIENTS, fit_logistic, softmax
+from bnlab.regression.sampling import sample_rows
 
 Prior: TypeAlias = float | Literal["auto"]
 
 PRIOR_STRENGTHS = 2.0 ** np.arange(-1, 12)  # imagined cases in a row. Half a case keeps five that agree below 99%.
 TEMPERINGS = np.array([0.25, 0.5, 0.75, 1])  # powers of the model's probabilities, for a model that is too sure
 EFFECT_SCALE = 1.5  # an edge of a network is stronger than a usual term of a regression
-MAX_PRIOR_WORK = 20_000_000  # rows × states × coefficients. A larger CPT leans on the overall shares of its states.
+BEND_SCALE = 1.5  # and so is a departure from its trend
+MAX_PRIOR_WORK = 20_000_000  # rows × states × coefficients. Of a larger CPT, a sample of the rows is fitted.
+MAX_PRIOR_STATES = 100  # a child with more, or with too many coefficients, leans on the overall shares of its states
 
 
 def check_prior(prior: Any) -> Prior:
     if isinstance(prior, str) and prior != "auto":
-        raise InputError(f'prior must be "auto" or a number of imagined cases, not {prior!r}.')
+        raise InputError(Argument("prior"), f' must be "auto" or a number of imagined cases, not {prior!r}.')
     return "auto" if isinstance(prior, str) else check_number("prior", prior)
 
 
@@ -66,31 +68,38 @@ def _log_evidence(counts: np.ndarray, means: np.ndarray, strengths: np.ndarray) 
 
 def _predicted_by_other_rows(counts: np.ndarray, family: Sequence[Variable]) -> np.ndarray:
     """The logits of each row by the additive model, as if it had been fitted without that row."""
-    n_states, is_seen = counts.shape[-1], np.asarray(counts.any(axis=-1))
-    rows, configurations = counts[is_seen], is_seen.nonzero()
-    totals = rows.sum(axis=1)
+    *parents, child = family
+    n_states = counts.shape[-1]
+    rows = counts.reshape(-1, n_states)
+    totals = rows @ np.ones(n_states)
+    seen = np.flatnonzero(totals)
+    overall = rows[seen].sum(axis=0)
+    if n_states > MAX_PRIOR_STATES:
+        return np.log((overall - counts).clip(0) + 1 / n_states)
+
+    classes = code_classes(child, overall)
     codings = [
-        _coding(parent, np.bincount(states, totals, len(parent.states)), min(n_states, logistic.MAX_CLASSES))
-        for parent, states in zip(family[:-1], configurations, strict=True)
+        code_predictor(parent, np.bincount(states, totals[seen], len(parent.states)), len(classes.scales))
+        for parent, states in zip(parents, np.unravel_index(seen, counts.shape[:-1]), strict=True)
     ]
-    n_columns = 1 + sum(coding.shape[1] for coding in codings)
-    n_coefficients = n_columns * (n_states - 1)
-    if n_coefficients > logistic.MAX_COEFFICIENTS or rows.size * n_coefficients > MAX_PRIOR_WORK:
-        return np.log((rows.sum(axis=0) - counts).clip(0) + 1 / n_states)
+    is_bend = np.concatenate([coding.is_bend for coding in codings])
+    precisions = classes.precisions(np.where(is_bend, BEND_SCALE, EFFECT_SCALE) ** -2.0)
+    n_coefficients = np.isfinite(precisions).sum()
+    if n_coefficients > MAX_COEFFICIENTS:
+        return np.log((overall - counts).clip(0) + 1 / n_states)
 
-    blocks = [coding[states] for coding, states in zip(codings, configurations, strict=True)]
-    design = np.hstack([np.ones((len(rows), 1)), *blocks])
-    model = fit_logistic(design, rows, np.append(logistic.INTERCEPT_PRECISION, np.ones(n_columns - 1)))
-    effects = np.split(model.coefficients @ model.contrasts.T, np.cumsum([1, *(block.shape[1] for block in blocks)]))
-    logits = np.zeros(counts.shape) + effects[0][0]
-    for coding, effect, states in zip(codings, effects[1:-1], np.ix_(*map(range, is_seen.shape)), strict=True):
-        logits += (coding @ effect)[states]
-    logits[is_seen] = model.left_out_logits(design, rows)
+    sample = sample_rows(np.zeros(len(seen)), totals[seen], 1, MAX_PRIOR_WORK // (n_states * n_coefficients))
+    fitted = seen[sample.rows]
+    fitted_counts = rows[fitted] * (sample.weights / totals[fitted])[:, None]
+    configurations = np.unravel_index(fitted, counts.shape[:-1])
+    blocks = [coding.values[states] for coding, states in zip(codings, configurations, strict=True)]
+    design = np.hstack([np.ones((len(fitted), 1)), *blocks])
+    model = fit_logistic(design, fitted_counts, precisions, contrasts=classes.contrasts)
+
+    ends = np.cumsum([1, *(block.shape[1] for block in blocks)])
+    intercept, *effects = np.split(model.coefficients @ model.contrasts.T, ends[:-1])
+    logits = intercept[0]
+    for coding, effect in zip(codings, effects, strict=True):  # each parent adds an axis before that of the child
+        logits = logits[..., None, :] + coding.values @ effect
+    logits[configurations] = model.left_out_logits(design, fitted_counts)
     return logits
-
-
-def _coding(parent: Variable, counts: np.ndarray, n_classes: int) -> np.ndarray:
-    """A parent's columns [state, column]. Ordered states follow a trend, and depart from it less than others differ."""
-    shares = state_shares(counts)
-    effects = state_effects(shares, n_classes)
-    return EFFECT_SCALE * (np.hstack([trend(shares, n_ordered(parent)), effects / 2]) if n_ordered(parent) else effects)

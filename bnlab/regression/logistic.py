@@ -14,8 +14,8 @@ import numpy as np
 MAX_CLASSES = 50  # for callers: time and memory grow with the square of the classes
 MAX_COEFFICIENTS = 600  # and with the square of the coefficients
 INTERCEPT_PRECISION = 0.04  # a standard deviation of 5 in log odds, which lets the data decide
-CURVED = 0.3  # the prior scale of a curved contrast between ordered classes, beside 1 for the straight one
 MAX_NEWTON_STEPS = 50
+MAX_HALVINGS = 30
 NEWTON_TOLERANCE = 1e-3  # nats. The step that gains less is the last.
 
 
@@ -33,9 +33,10 @@ class Logistic(NamedTuple):
 
     def left_out_logits(self, design: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """Each row's logits without its own counts [row, class] in the fit, by one Newton step (Pregibon 1981)."""
-        (n_columns, n), totals, probabilities = self.coefficients.shape, counts.sum(axis=1), self.predict(design)
+        n_columns, n = self.coefficients.shape
+        totals, probabilities = counts.sum(axis=1), self.predict(design)
         halves = (design @ self.covariance.reshape(n_columns, -1)).reshape(len(design), n, n_columns, n)
-        covariances = np.einsum("ricj,rc->rij", halves, design)  # of each row's logits
+        covariances = (design[:, None, None, :] @ halves)[:, :, 0]  # of each row's logits
         leverages = curvatures(probabilities, totals, self.contrasts) @ covariances
         residuals = (counts - totals[:, None] * probabilities) @ self.contrasts
         shifts = covariances @ np.linalg.solve((1 + 1e-9) * np.eye(n) - leverages, residuals[:, :, None])
@@ -43,22 +44,22 @@ class Logistic(NamedTuple):
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
+    """The probabilities along the last axis. NumPy is slow to reduce a short last axis, so that axis is put first."""
+    odds = np.moveaxis(logits, -1, 0).astype(float, order="C")
+    odds -= odds.max(axis=0)
+    np.exp(odds, out=odds)
+    odds /= odds.sum(axis=0)
+    return np.ascontiguousarray(np.moveaxis(odds, 0, -1))
 
 
 @cache
-def class_contrasts(n_classes: int, ordered: bool = False) -> np.ndarray:
-    """Orthogonal contrasts [class, contrast]: cosines of rising frequency, of which the first is a steady trend.
-
-    They treat all classes alike. For ordered classes the others are scaled down, so the prior favours the trend.
+def class_contrasts(n_classes: int) -> np.ndarray:
+    """Orthogonal contrasts [class, contrast] that treat all classes alike: cosines of rising frequency.
 
     >>> class_contrasts(2).round(3).tolist()
     [[-0.5], [0.5]]
     """
     waves = -np.cos(np.pi * np.outer(np.arange(n_classes) + 0.5, np.arange(1, n_classes)) / n_classes)
-    if ordered and n_classes > 2:
-        waves *= np.sqrt(n_classes - 1) * np.where(np.arange(n_classes - 1), CURVED, 1)
     return waves / np.sqrt(n_classes)
 
 
@@ -67,47 +68,56 @@ def fit_logistic(
     counts: np.ndarray,
     precisions: np.ndarray,
     start: np.ndarray | None = None,
-    ordered: bool = False,
+    contrasts: np.ndarray | None = None,
     tolerance: float = NEWTON_TOLERANCE,
 ) -> Logistic:
-    """The most probable coefficients, given the counts [row, class] and a prior precision for each column.
+    """The most probable coefficients, given the counts [row, class].
 
+    The prior's `precisions` are [column] or [column, contrast]. An infinite one keeps its coefficient at 0.
     `start` may hold the coefficients of the first columns, from a smaller model.
 
     >>> design, counts = np.array([[1.0, 0], [1, 1]]), np.array([[30.0, 10], [10, 30]])
     >>> fit_logistic(design, counts, np.full(2, 1e-6)).predict(design).round(2).tolist()
     [[0.75, 0.25], [0.25, 0.75]]
     """
-    contrasts, totals = class_contrasts(counts.shape[1], ordered), counts.sum(axis=1)
+    contrasts = class_contrasts(counts.shape[1]) if contrasts is None else contrasts
     coefficients = np.zeros((design.shape[1], contrasts.shape[1]))
     if start is not None:
         coefficients[: len(start)] = start
-    prior = np.repeat(precisions, contrasts.shape[1])
+    precisions = np.broadcast_to(precisions.reshape(len(coefficients), -1), coefficients.shape)
+    is_free, totals = np.isfinite(precisions), counts.sum(axis=1)
+    prior = precisions[is_free]
 
     def evaluate(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         """The log posterior, up to a constant, and the probabilities. Sums over a first axis are quicker."""
         logits = contrasts @ (design @ coefficients).T
         logits -= logits.max(axis=0)
-        logits -= np.log(np.exp(logits).sum(axis=0))
-        return np.vdot(counts.T, logits) - prior @ coefficients.ravel() ** 2 / 2, np.exp(logits).T
+        odds = np.exp(logits)
+        sums = odds.sum(axis=0)
+        log_likelihood = np.vdot(counts.T, logits) - totals @ np.log(sums)
+        return log_likelihood - prior @ coefficients[is_free] ** 2 / 2, (odds / sums).T
 
     log_posterior, probabilities = evaluate(coefficients)
+    step = np.zeros(coefficients.shape)
     for _ in range(MAX_NEWTON_STEPS):
         residuals = (counts - totals[:, None] * probabilities) @ contrasts
-        gradient = (design.T @ residuals).ravel() - prior * coefficients.ravel()
-        hessian = _information(design, curvatures(probabilities, totals, contrasts)) + np.diag(prior)
-        step = np.linalg.solve(hessian, gradient)
-        if (gain := step @ gradient / 2) < tolerance * (1 + 1e-9 * abs(log_posterior)):
-            coefficients, log_posterior = coefficients + step.reshape(coefficients.shape), log_posterior + gain
+        gradient = (design.T @ residuals)[is_free] - prior * coefficients[is_free]
+        hessian = _information(design, probabilities, totals, contrasts, is_free) + np.diag(prior)
+        step[is_free] = np.linalg.solve(hessian, gradient)
+        gain = step[is_free] @ gradient / 2
+        if gain < tolerance * (1 + 1e-9 * abs(log_posterior)):
+            coefficients, log_posterior = coefficients + step, log_posterior + gain
             break
-        for halvings in range(30):  # far from the optimum a whole step can overshoot
-            tried = coefficients + step.reshape(coefficients.shape) / 2**halvings
+        for halvings in range(MAX_HALVINGS):  # far from the optimum a whole step can overshoot
+            tried = coefficients + step / 2**halvings
             reached, probabilities = evaluate(tried)
             if reached >= log_posterior:
                 break
         coefficients, log_posterior = tried, reached
+    covariance = np.zeros((coefficients.size, coefficients.size))
+    covariance[np.ix_(is_free.ravel(), is_free.ravel())] = np.linalg.inv(hessian)
     occam_factor = (np.log(prior).sum() - np.linalg.slogdet(hessian)[1]) / 2
-    return Logistic(coefficients, contrasts, np.linalg.inv(hessian), float(log_posterior + occam_factor))
+    return Logistic(coefficients, contrasts, covariance, float(log_posterior + occam_factor))
 
 
 def curvatures(probabilities: np.ndarray, totals: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
@@ -117,10 +127,26 @@ def curvatures(probabilities: np.ndarray, totals: np.ndarray, contrasts: np.ndar
     return totals[:, None, None] * (squares.reshape(len(means), n, n) - means[:, :, None] * means[:, None, :])
 
 
-def _information(design: np.ndarray, curvature: np.ndarray) -> np.ndarray:
-    """The Fisher information of the coefficients."""
-    n_columns, n = design.shape[1], curvature.shape[1]
-    information = np.empty((n_columns, n, n_columns, n))
-    for a, b in combinations_with_replacement(range(n), 2):
-        information[:, a, :, b] = information[:, b, :, a] = (design.T * curvature[:, a, b].copy()) @ design
-    return information.reshape(n_columns * n, n_columns * n)
+def _information(
+    design: np.ndarray, probabilities: np.ndarray, totals: np.ndarray, contrasts: np.ndarray, is_free: np.ndarray
+) -> np.ndarray:
+    """The Fisher information of the free coefficients.
+
+    A coefficient's feature is its column times its contrast. The information is the covariance of these features.
+    """
+    n_columns, n = is_free.shape
+    means = contrasts.T @ probabilities.T  # [contrast, row]
+    moved = np.flatnonzero(is_free[1:].any(axis=0))  # the contrasts that more than the first column moves
+    information = np.zeros((n_columns, n, n_columns, n))
+    if len(moved) < n:
+        # The first column with every other, on all contrasts at once.
+        both = design.T * (totals * design[:, 0])
+        squares = np.einsum("ck,ka,kb->acb", both @ probabilities, contrasts, contrasts)
+        information[0, :, 0] = squares[:, 0] - (means * both[0]) @ means.T
+        for b in moved:
+            information[0, :, :, b] = squares[:, :, b] - means @ (both * means[b]).T
+        information[:, :, 0] = information[0].transpose(1, 2, 0)
+    for a, b in combinations_with_replacement(moved, 2):
+        covariances = probabilities @ (contrasts[:, a] * contrasts[:, b]) - means[a] * means[b]
+        information[:, a, :, b] = information[:, b, :, a] = (design.T * (totals * covariances)) @ design
+    return information.reshape(is_free.size, is_free.size)[np.ix_(is_free.ravel(), is_free.ravel())]
