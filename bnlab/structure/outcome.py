@@ -73,7 +73,9 @@ def _select(
 ) -> Regression:
     """The regression on the variables that the knowledge requires, and on those that it allows and that matter."""
     is_required = constraints.required[outcome]
-    allowed = [position for position in np.flatnonzero(constraints.allowed[outcome]).tolist() if position not in without]
+    allowed = [
+        position for position in np.flatnonzero(constraints.allowed[outcome]).tolist() if position not in without
+    ]
     required = [position for position in allowed if is_required[position]]
     optional = [position for position in allowed if not is_required[position]]
     limits = FamilyLimits(constraints.max_parents, _planned_sizes(cases, numbers))

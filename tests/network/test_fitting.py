@@ -43,7 +43,7 @@ def test_counts_equal_a_crosstab():
 def test_a_weight_counts_like_repeated_rows(lawn, share):
     table, weights = emptied(lawn.sample(60), share), np.arange(60) % 4
     repeated = table.loc[table.index.repeat(weights)]
-    assert_same_tables(fit(table.assign(sample_weight=weights), lawn.edges), fit(repeated, lawn.edges))
+    assert_same_tables(fit(table.assign(sample_count=weights), lawn.edges), fit(repeated, lawn.edges))
 
 
 def test_em_reaches_the_closed_form_when_the_cause_is_sometimes_unknown():

@@ -73,7 +73,7 @@ def test_the_fitness_is_that_of_the_whole_network(result):
 
 def test_a_weight_counts_like_repeated_rows():
     table, weights = cohort(500)[0].drop(columns=["dose", "noise"]), np.arange(500) % 3
-    weighted = bnlab.learn(table.assign(sample_weight=weights), outcome="ill").network
+    weighted = bnlab.learn(table.assign(sample_count=weights), outcome="ill").network
     repeated = bnlab.learn(table.loc[table.index.repeat(weights)], outcome="ill").network
     pd.testing.assert_frame_equal(weighted.cpt("ill"), repeated.cpt("ill"), atol=1e-3)
 
