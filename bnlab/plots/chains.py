@@ -1,7 +1,7 @@
 """Chain graphs: how the conditions of rules lead to their target."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -15,12 +15,14 @@ from bnlab.plots.shapes import BLUE, GREY, PALETTE, RED, shorten_all
 from bnlab.plots.wording import Labels
 
 HIGHLIGHT, IN_NO_RULE = "most probable chain", "grey: in no rule"
+MARKED = "a condition of the rule"
 LINK_KINDS = {
     "rule": ("from a rule's condition", DrawnEdge(width=2.5)),
     "cause": ("traced upstream", DrawnEdge(width=2.5, opacity=0.5)),
     "upstream": ("traced upstream", DrawnEdge(width=2.5, opacity=0.5)),
     "symptom": ("a symptom", DrawnEdge(width=2.5, dash="6 5", directed=False)),
     "association": ("goes with it, by no chain", DrawnEdge(width=2.5, dash="2 4", directed=False)),
+    "confounded": ("goes with it only by confounding", DrawnEdge(width=2.5, dash="9 3 2 3", directed=False)),
 }
 
 
@@ -33,16 +35,21 @@ class Box(NamedTuple):
     end_text: str
     probability: float  # of that state, given this one alone; for the target, in all cases
     cpt: pd.DataFrame | None = None
+    is_marked: bool = False  # as a condition of the one rule that is shown
 
 
 def state_graph(boxes: Mapping[Any, Box], edges: pd.DataFrame, note: str = "", labels: Labels = None) -> Graph:
     """Chains with a node for each state. In `edges`, `source` and `target` are keys of `boxes`."""
     ends = list(dict.fromkeys(box.end_text for box in boxes.values()))
-    nodes, short = [], dict(zip(ends, shorten_all(ends, BAR_LETTERS), strict=True))  # so that no two ends look alike
+    short = dict(zip(ends, shorten_all(ends, BAR_LETTERS), strict=True))  # so that no two ends look alike
+    nodes = []
     for key, box in boxes.items():
-        is_target, colour = box.role == "target", GREY if box.role == "other" else PALETTE[box.end % len(PALETTE)]
+        is_target = box.role == "target"
+        colour = GREY if box.role == "other" else PALETTE[box.end % len(PALETTE)]
         bars = pd.Series({"all cases" if is_target else short[box.end_text]: box.probability})
-        nodes.append(DrawnNode(key, colour, is_target, bars, table=box.cpt, label=box.text))
+        nodes.append(DrawnNode(key, colour, is_target, bars, table=box.cpt, label=box.text, highlighted=box.is_marked))
+    if len(edges):
+        edges = edges.assign(kind=edges["kind"].mask(edges["confounded"], "confounded"))
     drawn, legend = _edges(edges)
     drawn = [edge._replace(colour=PALETTE[boxes[edge.source].end % len(PALETTE)]) for edge in drawn]
     keys: Legend = {"a bar is the chance of the chain's end, given that one state": DrawnNode(colour=BLUE)}
@@ -57,6 +64,7 @@ def chain_graph(
     *,
     states: Mapping[Any, Sequence[Any]],
     tooltips: Mapping[Any, pd.DataFrame] | None = None,
+    marked: Collection[Hashable] = (),
     note: str | None = None,
     labels: Labels = None,
 ) -> Graph:
@@ -72,6 +80,8 @@ def chain_graph(
         The states of each source. Their order gives the colours.
     tooltips : dict, optional
         A table to show for each variable.
+    marked : list of variables, default ()
+        Those to mark as the conditions of one rule. They are drawn even without an edge.
     note : str, optional
         A sentence above the graph.
     labels : dict, optional
@@ -89,45 +99,33 @@ def chain_graph(
         colour = PALETTE[list(states[drawn[position].source]).index(run[0]) % len(PALETTE)]
         label = f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) or " "
         drawn[position] = drawn[position]._replace(colour=colour, label=label)
-    names = dict.fromkeys([*(name for edge in drawn for name in edge[:2]), target])
-    nodes = [
-        DrawnNode(name, RED if name == target else BLUE, name == target, table=(tooltips or {}).get(name))
-        for name in names
-    ]
+    nodes = []
+    for name in dict.fromkeys([*(name for edge in drawn for name in edge[:2]), target, *marked]):
+        node = DrawnNode(name, RED, bold=True) if name == target else DrawnNode(name)
+        nodes.append(node._replace(table=(tooltips or {}).get(name), highlighted=name in marked))
     if drawn:
         legend["wider is stronger; label and colour give the source's state"] = DrawnEdge(colour=GREY, width=4.5)
     return _roomy_graph(nodes, drawn, {"target": DrawnNode(colour=RED), **legend}, note or "", labels)
 
 
-def spotlight(whole: Graph, part: Graph, meaning: str) -> Graph:
-    """Highlight the chains of one graph in another, and fade the rest.
-
-    Parameters
-    ----------
-    whole, part : Graph
-        Two chain graphs, such as those of all the rules and of one rule. The result has the part's note.
-    meaning : str
-        What the legend calls the highlighted chains.
-
-    Examples
-    --------
-    >>> import bnlab
-    >>> rules = bnlab.extract_rules(bnlab.datasets.network("asia"), "dysp")
-    >>> spotlight(rules.chains().graph, rules.chains(rule=0).graph, "rule 0").note
-    'Rule 0: IF bronc = yes AND either = yes THEN dysp = yes: 90%, up from 44%.'
-    """
+def spotlight(whole: Graph, part: Graph, meaning: str = "the rule's chains") -> Graph:
+    """The chains of one rule, highlighted among the faded chains of all. The result has the part's note."""
     lit = {(*edge[:2], edge.label): edge._replace(highlighted=True) for edge in part.edges}
     faded = {(*edge[:2], edge.label): edge._replace(highlighted=False, opacity=0.2) for edge in whole.edges}
     nodes = {node.name: node._replace(colour=GREY) for node in whole.nodes}
     # The whole graph's bars have texts that tell all of its ends apart.
     nodes |= {node.name: node._replace(bars=nodes.get(node.name, node).bars) for node in part.nodes}
-    legend = {
-        text: sample for text, sample in {**whole.legend, **part.legend}.items() if text not in (HIGHLIGHT, IN_NO_RULE)
-    }
+    # A condition may also stand in the chain of another rule, to another state.
+    marked = {node.label for node in part.nodes if node.highlighted}
+    nodes = {name: node._replace(highlighted=node.label in marked) for name, node in nodes.items()}
+    legend = {**whole.legend, **part.legend}
+    legend = {text: sample for text, sample in legend.items() if text not in (HIGHLIGHT, IN_NO_RULE)}
     if any(node.colour == GREY for node in nodes.values()):
-        legend["grey: not in the highlighted rule"] = DrawnNode(colour=GREY)
-    legend[meaning] = DrawnEdge(width=2.5, highlighted=True)
-    return _roomy_graph(list(nodes.values()), list((faded | lit).values()), legend, part.note, whole.labels)
+        legend["grey: on other chains"] = DrawnNode(colour=GREY)
+    if lit:
+        legend[meaning] = DrawnEdge(width=2.5, highlighted=True)
+    labels = whole.labels | part.labels
+    return _roomy_graph(list(nodes.values()), list((faded | lit).values()), legend, part.note, labels)
 
 
 def _edges(edges: pd.DataFrame) -> tuple[list[DrawnEdge], Legend]:
@@ -155,6 +153,8 @@ def _edges(edges: pd.DataFrame) -> tuple[list[DrawnEdge], Legend]:
 
 def _roomy_graph(nodes: list[DrawnNode], edges: list[DrawnEdge], legend: Legend, note: str, labels: Labels) -> Graph:
     """A graph that reads from left to right if it fits so, with room on each node for its wide edges."""
+    if any(node.highlighted for node in nodes):
+        legend = {MARKED: DrawnNode(highlighted=True), **legend}
     fans = Counter(edge.source for edge in edges) | Counter(edge.target for edge in edges)
     rooms = [(node, min(PORT_GAP * fans[node.name] + 4, 110)) for node in nodes]
     graph = Graph([node._replace(least=(0, room)) for node, room in rooms], edges, legend, note, True, labels)

@@ -12,20 +12,20 @@ from markupsafe import Markup
 
 from bnlab.plots.shapes import GREY, Path, Shape, Text, box, document, group, path, text_width
 
-WIDTH, TOP, BOTTOM = 820, 14, 45
+CHART_WIDTH, TOP, BOTTOM = 820, 14, 45
 DASH_PATTERNS = {"dot": "2 3", "dash": "7 4", "dashdot": "7 3 2 3", "longdash": "12 4"}
 
 Trace = dict[str, Any]
 
 # The settings that the image follows, each with the types or the only values that it can follow.
-NUMBER, SERIES = int | float, list | tuple
+SCALAR, SERIES = int | float, list | tuple
 FOLLOWED: dict[str, Any] = {
     **dict.fromkeys(["type", "orientation", "name", "mode", "xaxis", "yaxis", "offsetgroup", "line.color"], str),
     **dict.fromkeys(["title.text", "axis.title.text", "axis.anchor", "error_x.color"], str),
     **dict.fromkeys(["x", "y", "error_x.array", "error_x.arrayminus", "axis.domain"], SERIES),
     **dict.fromkeys(["text", "axis.range", "axis.tickvals", "axis.ticktext"], SERIES),
-    **dict.fromkeys(["width", "height", "opacity", "line.width", "marker.size", "marker.opacity"], NUMBER),
-    **dict.fromkeys(["axis.nticks", "axis.dtick", "error_x.thickness", "textfont.size", "bargap"], NUMBER),
+    **dict.fromkeys(["width", "height", "opacity", "line.width", "marker.size", "marker.opacity"], SCALAR),
+    **dict.fromkeys(["axis.nticks", "axis.dtick", "error_x.thickness", "textfont.size", "bargap"], SCALAR),
     **dict.fromkeys(["showlegend", "axis.showticklabels", "axis.showgrid", "axis.visible", "axis.zeroline"], bool),
     "visible": bool | str,
     "marker.color": str | SERIES,
@@ -101,9 +101,9 @@ def _is_followed(name: str, value: Any) -> bool:
     name = re.sub(r"^[xy]axis\d*\.", "axis.", name)
     allowed = FOLLOWED.get(name, [])
     if isinstance(allowed, list):
-        return isinstance(value, str | NUMBER) and value in allowed
+        return isinstance(value, str | SCALAR) and value in allowed
     if name in ("marker.color", "axis.range") and isinstance(value, SERIES):
-        return all(isinstance(one, str if name == "marker.color" else NUMBER) for one in value)
+        return all(isinstance(one, str if name == "marker.color" else SCALAR) for one in value)
     return isinstance(value, allowed)
 
 
@@ -125,7 +125,7 @@ def chart_svg(figure: dict[str, Any]) -> str:
     panels: dict[tuple[str, str], list[Trace]] = {}
     for trace in visible:
         panels.setdefault((trace.get("xaxis", "x"), trace.get("yaxis", "y")), []).append(trace)
-    width, height = layout.get("width", WIDTH), layout.get("height", 400)
+    width, height = layout.get("width", CHART_WIDTH), layout.get("height", 400)
     legend = [trace for trace in visible if trace.get("showlegend", True) and layout.get("showlegend", True)]
     shapes, top = _heading(_title(layout), legend, width)
 

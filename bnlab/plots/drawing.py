@@ -11,7 +11,7 @@ from bnlab.plots.shapes import (
     BLUE,
     GREY,
     INK,
-    PAPER,
+    WHITE,
     YELLOW,
     Path,
     Point,
@@ -46,6 +46,7 @@ class DrawnNode(NamedTuple):
     label: str = ""  # shown in place of its name
     intervals: pd.DataFrame | None = None  # `low` and `high` for each bar
     faded: bool = False
+    highlighted: bool = False
 
     def title(self) -> str:
         return self.label or str(self.name)
@@ -80,7 +81,7 @@ class DrawnNode(NamedTuple):
         outline = box(left, top, width, height, 6)
         ink, pale = (GREY, 0.5) if self.faded else (INK, 1)
         shapes: list[Shape] = [
-            Path(outline, PAPER),
+            Path(outline, WHITE),
             Path(outline, self.colour, opacity=0.22 if self.bold else 0.09 * pale),
             Path(outline, stroke=self.colour, width=2.2 if self.bold else 1.1, opacity=pale),
             Text(shorten(self.title()), 0, top + 14 if rows else 0, bold=self.bold or bool(rows), fill=ink),
@@ -95,6 +96,8 @@ class DrawnNode(NamedTuple):
             if self.intervals is not None and state is not None:
                 low, high = (left + 4 + room * self.intervals[end].iloc[state] for end in ("low", "high"))
                 shapes.append(Path(box(low, y + ROW - 3, max(high - low, 1), 1.6), ink))
+        if self.highlighted:
+            shapes.insert(0, Path(outline, stroke=YELLOW, width=11, opacity=0.8))
         return shapes
 
 
@@ -137,15 +140,15 @@ class DrawnEdge(NamedTuple):
         shapes: list[Shape] = [Path(line, "none", self.colour, self.width, self.dash, self.opacity)]
         if self.directed:
             head = path("M", (x, y), *((neck[0] + side * dy, neck[1] - side * dx) for side in (wing, -wing))) + "Z"
-            shapes.append(Path(head, PAPER if self.reversible else self.colour, self.colour, 1.2, "", self.opacity))
+            shapes.append(Path(head, WHITE if self.reversible else self.colour, self.colour, 1.2, "", self.opacity))
         if self.reversible:
             ring = box(route[0][0] + 3.5 * (leaving[0] - 1), route[0][1] + 3.5 * (leaving[1] - 1), 7, 7, 3.5)
-            shapes.append(Path(ring, PAPER, self.colour, 1.2))
+            shapes.append(Path(ring, WHITE, self.colour, 1.2))
         if label_at:
             (x, y), (width, height) = label_at, self.label_size()
             pill = box(x - width / 2, y - height / 2, width, height, height / 2)
             label = Text(shorten(self.label, 24), round(x, 1), round(y, 1), 12, bold=self.highlighted)
-            shapes += [Path(pill, PAPER, self.colour, 1.4), label]
+            shapes += [Path(pill, WHITE, self.colour, 1.4), label]
         if self.highlighted:
             shapes.insert(0, Path(line, "none", YELLOW, self.width + 10, opacity=0.45))
         return shapes
@@ -172,8 +175,10 @@ def legend_key(meaning: str, sample: DrawnNode | DrawnEdge) -> tuple[list[Shape]
     """The shapes of one entry of a legend, and their width."""
     meaning, y = shorten(meaning, 70), LINE / 2
     if isinstance(sample, DrawnNode):
-        swatch, end = box(1, y - 6, 16, 12, 3), 17
+        swatch, end = box(3, y - 6, 16, 12, 3), 19
         shapes: list[Shape] = [Path(swatch, sample.colour, opacity=0.3), Path(swatch, stroke=sample.colour, width=1.5)]
+        if sample.highlighted:
+            shapes.insert(0, Path(swatch, stroke=YELLOW, width=6, opacity=0.8))
     else:
         shapes, end = sample.shapes([(1, y), (1, y), (33, y), (33, y)], sideways=True), 33
     return [*shapes, Text(meaning, end + 6, y, 12, "start")], end + text_width(meaning, 12) + 22

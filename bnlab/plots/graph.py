@@ -16,7 +16,7 @@ from bnlab.errors import InputError, check_choice, counted
 from bnlab.plots.drawing import LINE, ROW, TITLE, DrawnEdge, DrawnNode, caption, legend_key, tip_rows
 from bnlab.plots.export import HIDE_STAND_IN, Displayed, save_picture
 from bnlab.plots.layout import PAGE, Layout, NodePair, arrange
-from bnlab.plots.shapes import FONT, INK, PAPER, Shape, document, group, image_tag, shorten, shorten_all
+from bnlab.plots.shapes import FONT, INK, WHITE, Shape, document, group, image_tag, shorten, shorten_all
 from bnlab.plots.springs import arrange_freely, label_places
 from bnlab.plots.wording import Labels, check_labels
 
@@ -192,7 +192,7 @@ class Graph(Displayed):
             "legend": [
                 document(group(shapes), room, LINE) for shapes, room in starmap(legend_key, self.legend.items())
             ],
-            "look": {"font": FONT, "ink": INK, "paper": PAPER, "title": TITLE, "row": ROW},
+            "look": {"font": FONT, "ink": INK, "paper": WHITE, "title": TITLE, "row": ROW},
         }
 
     def _pyvis(self) -> Any:

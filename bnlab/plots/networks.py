@@ -27,7 +27,7 @@ EDGE_LOOKS = {
     "no direction": DrawnEdge(directed=False),
     "cut by setting": DrawnEdge(dash="3 5", tip="Cut: what is set no longer depends on its parents."),
 }
-PLAIN, REVERSED, EITHER_WAY, UNDIRECTED, CUT = EDGE_LOOKS.values()
+ARROW, REVERSED, EITHER_WAY, UNDIRECTED, CUT = EDGE_LOOKS.values()
 SIGN_LOOKS = {
     1: ("they rise together", BLUE, ""),
     -1: ("one falls as the other rises", RED, "7 3"),
@@ -127,7 +127,7 @@ def network_graph(
     legend: Legend = {text: look for text, look in EDGE_LOOKS.items() if look in looks.values()}
     if effects is not None:
         looks, effect_legend = _with_effects(looks, effects)
-        legend = effect_legend | {text: look for text, look in legend.items() if look != PLAIN}
+        legend = effect_legend | {text: look for text, look in legend.items() if look != ARROW}
     legend |= {role: DrawnNode(colour=colour) for role, colour in ROLES.items() if role in map(roles.get, shown)}
     if on_path:
         legend["open path"] = DrawnEdge(directed=False, highlighted=True)
@@ -145,7 +145,7 @@ def _edge_looks(
         if b in do:
             looks[a, b] = CUT
         else:
-            looks[a, b] = REVERSED if (a, b) in reversible else PLAIN
+            looks[a, b] = REVERSED if (a, b) in reversible else ARROW
     arrows = set(looks)
     for a, b in undirected:
         pair = (b, a) if (b, a) in looks else (a, b)

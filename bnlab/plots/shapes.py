@@ -18,7 +18,7 @@ SKY, RED, YELLOW = "#56b4e9", "#d55e00", "#f0e442"
 VIOLET, BROWN, OLIVE, WINE = "#7c5cd6", "#8c6239", "#999933", "#a8285f"  # where six are too few
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, VIOLET, BROWN, OLIVE, WINE)
 GREY = "#7d838d"
-INK, PAPER = "#1c2027", "#ffffff"  # in a dark theme, viewer.js puts the theme's own in their place
+INK, WHITE = "#1c2027", "#ffffff"  # in a dark theme, viewer.js puts the theme's own in their place
 FONT = "Arial, Helvetica, sans-serif"
 
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")  # XML has no place for these
@@ -93,7 +93,7 @@ def group(shapes: Iterable[Shape], x: float = 0, y: float = 0) -> str:
 def document(content: str, width: float, height: float) -> str:
     """A whole SVG image, on paper of its own so that it can be read on any background."""
     size = f'width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} {height:.0f}"'
-    paper = Path(box(0, 0, width, height, 6), PAPER).svg()
+    paper = Path(box(0, 0, width, height, 6), WHITE).svg()
     return f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="{FONT}">{paper}{content}</svg>'
 
 

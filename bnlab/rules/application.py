@@ -7,7 +7,7 @@ from bnlab.data.cases import encode_table, read_weights
 from bnlab.data.shares import wilson_interval
 from bnlab.data.survival import scoring_weights
 from bnlab.data.variable import MISSING
-from bnlab.errors import InputError, listing, suggestion
+from bnlab.errors import Argument, InputError, listing, suggestion
 from bnlab.plots.wording import percent
 from bnlab.rules.rule import RuleProblem, Rules, variables_of
 from bnlab.rules.table import OTHERWISE, NamedRules, RuleTable
@@ -107,7 +107,9 @@ def _read_codes(question: RuleProblem, variables: list[int], table: pd.DataFrame
         if name not in table.columns:
             raise InputError(
                 f"The table has no column {name!r}, which the rules name.{suggestion(name, table.columns)} "
-                "To get rules on the columns that you have, list them in among=."
+                "To get rules on the columns that you have, list them in ",
+                Argument("among", ...),
+                ".",
             )
     variables = [*variables, question.target]
     columns = encode_table(table, [question.parts.nodes[variable] for variable in variables])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.errors import InputError
+from bnlab.errors import Argument, InputError
 from bnlab.evolution.parallel import limits, parallel_map
 from bnlab.inference.engine import joint
 from bnlab.progress import Bar
@@ -16,7 +16,7 @@ from bnlab.rules.rule import RuleProblem
 
 MAX_TRIED_RULES = 5_000_000  # to try; each that is kept takes about 400 bytes
 
-Variables = tuple[int, ...]
+VariableSet = tuple[int, ...]
 
 
 def all_rules(
@@ -90,11 +90,15 @@ def _check_count(question: RuleProblem) -> None:
         shown = f"{count:,}" if count < 10**24 else f"about 10^{math.log10(count):.0f}"
         raise InputError(
             f"There are {shown} rules for {question.node.name!r}, and all_rules tries at most {MAX_TRIED_RULES:,}. "
-            "Narrow them with max_conditions= or among=, or let extract_rules search them."
+            "Narrow them with ",
+            Argument("max_conditions", ...),
+            " or ",
+            Argument("among", ...),
+            ", or let extract_rules search them.",
         )
 
 
-def _joint_tables(question: RuleProblem) -> Iterator[tuple[Variables, np.ndarray]]:
+def _joint_tables(question: RuleProblem) -> Iterator[tuple[VariableSet, np.ndarray]]:
     """P(variables, target) for each set of variables, longest first. Only the longest need inference."""
     allowed, length = question.allowed, question.max_conditions
     longest = list(combinations(allowed, length)) if length else []

@@ -74,7 +74,7 @@ def first_met_mass(question: RuleProblem, rules: Rules) -> tuple[np.ndarray, flo
     """P(a case meets this rule and no earlier one, state of the target): [rule, state]. The last row is for no rule.
 
     It is exact if the joint distribution of the variables that the rules name is small enough to write out. The
-    second result is the number of cases behind an estimate, as in `Answer`.
+    second result is the number of cases behind an estimate, as in `Inferred`.
     """
     variables = [*variables_of(rules), question.target]
     if not rules:

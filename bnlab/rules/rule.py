@@ -3,16 +3,18 @@
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from bnlab.data.cases import Cases
-from bnlab.errors import InputError, check_integer, check_number
+from bnlab.errors import Argument, InputError, check_integer, check_number
+from bnlab.inference.arrays import Arrays, rows_of
 from bnlab.inference.engine import TooLargeError, joint
-from bnlab.inference.sampling import sample_codes
+from bnlab.inference.evidence import Evidence, intervene
+from bnlab.inference.sampling import cpt_factors, forward_sample
 from bnlab.network.model import as_network, parts_of
 from bnlab.network.parts import Parts
 from bnlab.network.separation import with_ancestors
@@ -23,6 +25,7 @@ ROUNDING = 1e-9  # probabilities that differ by less are equal
 DIGITS = 12  # the digits that count when figures are ranked, so that ties fall the same way on every machine
 CACHE_SIZE = 4096  # entries: about as many rules as one search tries
 N_SAMPLED = 200_000  # cases, where inference is too large: a rule for 1% of them is then within about a point
+N_SAMPLES_KEPT = 4  # that of the network, and those of a few trials
 
 
 class Condition(NamedTuple):
@@ -50,7 +53,7 @@ class Rule(NamedTuple):
 Rules: TypeAlias = tuple[Rule, ...]
 
 
-class Answer(NamedTuple):
+class Inferred(NamedTuple):
     """What inference says about some variables, given some conditions."""
 
     posterior: np.ndarray  # an axis for each variable; zeros if the conditions are impossible
@@ -84,14 +87,16 @@ class RuleProblem:
         # The two limits as they are applied: a figure on the bound is allowed, however it was rounded.
         self.least_probability = max(self.min_probability - ROUNDING, 0.0)
         self.least_support = self.min_cases / self.network.n_cases * (1 - ROUNDING) if self.network.n_cases else 0.0
+        self.reversible = {(self.parts.index(a), self.parts.index(b)) for a, b in self.network.reversible}
         self.infer = lru_cache(CACHE_SIZE)(self._infer)
+        self._sampled_cases = lru_cache(N_SAMPLES_KEPT)(self._sample)
 
     @property
     def baseline(self) -> np.ndarray:
         """P(target), before any condition."""
         return self.given(()).posterior
 
-    def given(self, conditions: Conditions) -> Answer:
+    def given(self, conditions: Conditions) -> Inferred:
         """P(target | conditions) and P(conditions)."""
         return self.infer((self.target,), conditions)
 
@@ -163,34 +168,43 @@ class RuleProblem:
         limits = self.max_conditions or None, self.min_probability, self.min_cases
         return RuleProblem, (self.network, self.node.name, self.parts.names(self.allowed) or None, *limits)
 
-    def _infer(self, variables: tuple[int, ...], conditions: Conditions) -> Answer:
+    def _infer(self, variables: tuple[int, ...], conditions: Conditions, dealt: int | None = None) -> Inferred:
+        """P(variables | conditions): in the network, or in a trial that deals out one variable's states at random."""
         findings: dict[int, Any] = {variable: first for variable, first, _ in conditions}
         for variable, first, last in conditions:
             if first < last:
                 findings[variable] = np.isin(range(self.parts.sizes[variable]), range(first, last + 1))
         try:
-            posterior, log_evidence = joint(self.parts.arrays, variables, findings)
+            posterior, log_evidence = joint(self._arrays(dealt), variables, findings)
         except TooLargeError:
-            cases = self._sampled_cases
+            cases = self._sampled_cases(dealt)
             is_met = [(first <= cases.codes[v]) & (cases.codes[v] <= last) for v, first, last in conditions]
             counts = cases.count(variables, cases.weights * np.all(is_met, axis=0))
-            return Answer(counts / (counts.sum() or 1), float(counts.sum()), N_SAMPLED)
-        return Answer(posterior, float(np.exp(log_evidence)), math.inf)
+            return Inferred(counts / (counts.sum() or 1), float(counts.sum()), N_SAMPLED)
+        return Inferred(posterior, float(np.exp(log_evidence)), math.inf)
 
-    @cached_property
-    def _sampled_cases(self) -> Cases:
+    def _arrays(self, dealt: int | None) -> Arrays:
+        """In a trial, the variable is cut from its parents, and each of its states keeps its chance."""
+        if dealt is None:
+            return self.parts.arrays
+        net = intervene(Evidence(self.parts.arrays, np.zeros(len(self.parts.nodes))), {dealt: 0}).net
+        rows_of(net, dealt, net.values)[:] = self.infer((dealt,), ()).posterior
+        return net
+
+    def _sample(self, dealt: int | None) -> Cases:
         """One sample answers all the queries that are too large, since there may be thousands of them."""
-        codes = sample_codes(self.parts, N_SAMPLED, np.random.default_rng(0))
+        net, rng = self._arrays(dealt), np.random.default_rng(0)
+        codes = forward_sample(net, cpt_factors(net, self.parts.order), np.zeros(len(net.sizes)), N_SAMPLED, rng)
         return Cases(self.parts.nodes, codes, np.full(N_SAMPLED, 1 / N_SAMPLED))
 
     def _read_among(self, among: Iterable[Hashable] | None) -> list[int]:
         if among is None:
             return [variable for variable in range(len(self.parts.nodes)) if variable != self.target]
         if isinstance(among, str) or not isinstance(among, Iterable):
-            raise InputError(f"among must be a list of variables, such as [{among!r}], not {among!r}.")
+            raise InputError(Argument("among"), f" must be a list of variables, such as [{among!r}], not {among!r}.")
         allowed = sorted({self.parts.index(name) for name in among} - {self.target})
         if not allowed:
-            raise InputError(f"among must name at least one variable other than the target, {self.node.name!r}.")
+            raise InputError(Argument("among"), f" must name a variable other than the target, {self.node.name!r}.")
         return allowed
 
 

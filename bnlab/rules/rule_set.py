@@ -1,6 +1,6 @@
 """What a search for rules returns."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from bnlab import plots
-from bnlab.errors import InputError, check_choice, check_integer, listing
+from bnlab.errors import Argument, InputError, Message, check_choice, check_integer, listing
 from bnlab.evolution.search import Generation, as_history
 from bnlab.inference.engine import TooLargeError
 from bnlab.network.model import Network
 from bnlab.plots.wording import Labels, check_labels, percent
 from bnlab.rules.application import Application
-from bnlab.rules.chain_graph import ChainGraph
-from bnlab.rules.chains import paper_chains, traced_chains
+from bnlab.rules.chains.graph import ChainGraph
+from bnlab.rules.chains.paper import paper_chains
+from bnlab.rules.chains.traced import traced_chains
 from bnlab.rules.information import measure
 from bnlab.rules.rule import RuleProblem, Rules, precision
 from bnlab.rules.table import OTHERWISE, NamedRule, NamedRules, RuleTable, name_rules
@@ -87,7 +88,7 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
         """How to read the rules; or, if there are none, why, and what to try."""
         question = self._question
         if not self._rules:
-            return f"There are no rules for {self.target}. {self._why_empty()}"
+            return Message(f"There are no rules for {self.target}. ", *self._why_empty())
         try:
             share = percent(round(self.explained, 3))
         except TooLargeError:  # the rules should still display
@@ -116,7 +117,9 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
         *,
         state: Any = None,
         rule: int | None = None,
+        highlight: int | None = None,
         method: str = "traced",
+        unsure: Iterable[tuple[Hashable, Hashable]] = (),
         labels: Labels = None,
     ) -> ChainGraph:
         """The paths by which the rules' conditions reach the target.
@@ -129,17 +132,21 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
         state : state of the target, optional
             Only the chains of the rules that conclude this state.
         rule : int, optional
-            Only the chains of the rule with this number.
+            Only the chains of the rule with this number. Each of its conditions is marked, even one that has no link.
+        highlight : int, optional
+            As `rule`, but the picture shows that rule's chains among the faded chains of all the rules.
         method : {"traced", "paper"}, default "traced"
             "traced" gives the few strongest chains, each of which agrees with a rule. "paper" is algorithm 3 of
             arXiv 1412.4465: the edges of all the conditions in one graph, with nothing traced and nothing left out.
+        unsure : list of (parent, child), default ()
+            Edges to draw as reversible besides the network's own, such as those that a bootstrap does not orient.
         labels : dict, optional
-            The text that the picture shows for each variable.
+            The text that the picture and the sentences show for each variable.
 
         Returns
         -------
         ChainGraph
-            It displays as a graph, and has `.table`, `.edges` and `.save(path)`.
+            It displays as a graph, and has `.table`, `.edges`, `.confounded` and `.save(path)`.
 
         Examples
         --------
@@ -150,17 +157,32 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
         """
         if not isinstance(causes, bool | np.bool_):
             raise InputError(f"causes must be True or False, not {causes!r}. For one state of the target, use state=.")
-        question, rules, note = self._question, self._rules, None if self._rules else self.summary
-        code = None if state is None else question.node.code(state)
-        if rules and rule is not None:
-            rules = (rules[check_integer("rule", rule, 0, len(rules) - 1)],)
-            note = f"Rule {rule}: {self[rule]}."
-        if rules and code is not None:
-            rules = tuple(one for one in rules if one.state == code)
-            note = note if rules else f"No rule here concludes that {question.words(question.conclusion(code))}."
         is_paper = check_choice("method", method, ("traced", "paper")) == "paper"
-        found = paper_chains(question, rules) if is_paper else traced_chains(question, rules, causes)
-        return ChainGraph(question, found, note, check_labels(labels, self.network.labels))
+        if rule is not None and highlight is not None:
+            raise InputError("Give either ", Argument("rule", ...), " or ", Argument("highlight", ...), ", not both.")
+        question = self._question
+        code = None if state is None else question.node.code(state)
+        shown = check_labels(labels, self.network.labels)
+        loose = {(question.parts.index(a), question.parts.index(b)) for a, b in unsure}
+
+        def graph_of(rules: Rules, heading: str = "", **options: Any) -> ChainGraph:
+            if rules and code is not None:
+                rules = tuple(one for one in rules if one.state == code)
+                if not rules:
+                    heading = f"No rule here concludes that {question.words(question.conclusion(code), shown)}."
+            found = paper_chains(question, rules) if is_paper else traced_chains(question, rules, causes)
+            return ChainGraph(question, rules, found, heading=heading, labels=shown, unsure=loose, **options)
+
+        if not self._rules:
+            return graph_of((), self.summary)
+        if rule is None and highlight is None:
+            return graph_of(self._rules)
+        if highlight is None:
+            number, background = check_integer("rule", rule, 0, len(self) - 1), None
+        else:
+            number, background = check_integer("highlight", highlight, 0, len(self) - 1), graph_of(self._rules)
+        heading = f"Rule {number}: {self[number]}."
+        return graph_of((self._rules[number],), heading, is_one_rule=True, background=background)
 
     def apply(self, table: pd.DataFrame) -> Application:
         """Apply the rules to real rows.
@@ -200,21 +222,27 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
     def _information(self) -> tuple[float, float]:
         return measure(self._question, self._rules, np.random.default_rng(self._seed)) if self._rules else (0.0, 0.0)
 
-    def _why_empty(self) -> str:
+    def _why_empty(self) -> list[str | Argument]:
         question, blanket = self._question, self.network.markov_blanket(self.target)
         if not blanket:
-            return (
-                "It has no edges in this network, which is common below 300 rows. Learn from more rows, with fewer "
-                "states (bins=2), with a milder penalty (score='aic'), or with the edges that you know of (required=)."
-            )
+            return [
+                "It has no edges in this network, which is common below 300 rows. Learn from more rows, ",
+                *["with fewer states (", Argument("bins", 2), "), "],
+                *["with a milder penalty (", Argument("score", "aic"), "), "],
+                *["or with the edges that you know of (", Argument("required", ...), ")."],
+            ]
         if not question.blanket:
-            return f"No variable in among= is linked to it. Add some of {listing(blanket)}."
-        if self._confidence is not None and question.min_probability > 0:
-            return "The confidence is 0 unless rules name two states, and none such were found. Lower min_probability."
+            return ["No variable in ", Argument("among", ...), f" is linked to it. Add some of {listing(blanket)}."]
+        needs_two_states = "The confidence is 0 unless rules name two states"
         if question.min_probability > 0:
-            return f"None was found with a probability of {percent(question.min_probability)}. Lower min_probability."
+            if self._confidence is None:
+                fact = f"None was found with a probability of {percent(question.min_probability)}."
+            else:
+                fact = f"{needs_two_states}, and none such were found."
+            return [fact, " Lower ", Argument("min_probability"), "."]
         if question.least_support:
-            return f"None was found that rests on {question.min_cases:g} cases. Lower min_cases, or allow more rules."
+            fact = f"None was found that rests on {question.min_cases:g} cases."
+            return [fact, " Lower ", Argument("min_cases"), ", or allow more rules."]
         if self._confidence is not None:
-            return "The confidence is 0 unless rules name two states. Allow more rules, or use fitness='information'."
-        return "No conditions were found that change its probabilities. Allow more conditions, or search for longer."
+            return [f"{needs_two_states}. Allow more rules, or use ", Argument("fitness", "information"), "."]
+        return ["No conditions were found that change its probabilities. Allow more conditions, or search for longer."]

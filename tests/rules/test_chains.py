@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import bnlab
 from bnlab.data.variable import Variable
-from bnlab.rules.chain_graph import ChainGraph
-from bnlab.rules.chains import paper_chains
+from bnlab.rules.chains.graph import ChainGraph
+from bnlab.rules.chains.paper import paper_chains
 from bnlab.rules.rule import Condition, Rule, RuleProblem
 
 
@@ -200,7 +200,7 @@ def test_the_papers_graph_of_its_table_2_has_its_impossible_path(asia):
 
     question = RuleProblem(asia, "dysp")
     rules = tuple(Rule(tuple(sorted(map(condition, rule.split()))), 0) for rule in table_2)
-    chains = ChainGraph(question, paper_chains(question, rules), None, {})
+    chains = ChainGraph(question, rules, paper_chains(question, rules))
     assert {("asia", "tub", "no"), ("tub", "either", "yes"), ("either", "dysp", "no")} <= links(chains.edges)
     assert "impossible, such as tub = yes → either = no" in chains.note
     assert "asia=no, tub=yes, either=yes, dysp=yes" in paths(chains)

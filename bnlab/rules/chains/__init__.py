@@ -1,0 +1,1 @@
+"""Chains: directed paths to the target, with a state on each node."""

@@ -1,0 +1,141 @@
+"""The default chains: the paths from each rule's conditions that move the target, traced upstream to their causes."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from bnlab.rules.chains.links import Chain, Chains, Link, routes
+from bnlab.rules.chains.movement import CLEARLY, SOME, carried, j_measure, leads_to, seeing, whole_effect
+from bnlab.rules.rule import Condition, Rule, RuleProblem, Rules
+
+MAX_FROM_CONDITIONS = 8  # chains that start at a condition; a reader takes in no more at one look
+N_STRONGEST = 4  # of those, which go by strength alone. After them, a chain through a mediator comes first.
+MAX_LINKS_UPSTREAM = 6  # so that the picture stays readable
+REAL_PART = 0.1  # of the whole effect of a chain's first state, which the chain's own path must carry
+
+
+class Lead(NamedTuple):
+    """A chain that may be drawn."""
+
+    chain: Chain
+    rule: Rule  # that it comes from
+    kind: str = "rule"  # of its links
+
+
+def traced_chains(question: RuleProblem, rules: Rules, causes: bool) -> Chains:
+    """The strongest chains from the rules' conditions, and with `causes` the strongest steps upstream of them."""
+    is_crowded = causes and len(rules) > 1
+    kept = _strongest(question, list(_from_conditions(question, rules, CLEARLY if is_crowded else SOME)))
+    if not kept:
+        kept = _strongest(question, list(_from_conditions(question, rules, 1)))
+    links = [link for lead in kept for link in _links(lead.chain, lead.kind)]
+    starts = [lead for lead in kept if lead.kind == "rule"]
+    chains = [lead.chain for lead in starts]
+    if causes:
+        if len(rules) > 1 or not starts:  # the target's parents may be in no rule, or only with their harmless state
+            starts += [Lead((question.conclusion(rule.state),), rule) for rule in rules]
+        traced = _trace_upstream(question, starts)
+        drawn = {(link.source, link.next, link.end) for link in links}
+        links += [link for chain in traced for link in _links(chain, "upstream") if link[:3] not in drawn]
+        chains += traced
+    return Chains(chains, list(dict.fromkeys(links)))
+
+
+def _from_conditions(question: RuleProblem, rules: Rules, odds: float) -> Iterator[Lead]:
+    """The chains from each condition that raises the odds of its rule's state; or, if it has none, a dashed link."""
+    onward = routes(question)
+    for rule in rules:
+        end = question.conclusion(rule.state)
+        for condition in rule.conditions:
+            if seeing(question, condition, end).raises(odds):
+                chains = [_follow(question, way, rule) for way in onward.get(condition.variable, [])]
+                leads = [Lead(chain, rule) for chain in chains if chain]
+                yield from leads or [Lead((condition, end), rule, "association")]
+
+
+def _follow(question: RuleProblem, way: list[int], rule: Rule) -> Chain | None:
+    """The chain of this rule along a path, built from its end. None if some state on it does not lead to the next."""
+    chain: Chain = (question.conclusion(rule.state),)
+    for variable in reversed(way[:-1]):
+        longer = _step_back(question, variable, chain, rule, 1)
+        if longer is None:
+            return None
+        chain = longer
+    return chain
+
+
+def _step_back(question: RuleProblem, parent: int, chain: Chain, rule: Rule, odds: float) -> Chain | None:
+    """The chain with a state of this parent in front, if that leads to the next state and to the end, by this path.
+
+    It is the rule's own condition if it has one, so no chain contradicts its rule. Otherwise it is the state or the
+    range that best accounts for the next state: the one that tells most about it.
+    """
+    choices = [one for one in rule.conditions if one.variable == parent] or question.choices(parent, ranges=True)
+    longer = (max(choices, key=lambda choice: j_measure(question, choice, chain[0])), *chain)
+    if not (leads_to(question, longer[:2], odds) and leads_to(question, longer, odds)):
+        return None
+    before, after = whole_effect(question, longer)
+    return longer if carried(question, longer) >= REAL_PART * (after - before) else None
+
+
+def _strongest(question: RuleProblem, leads: list[Lead]) -> list[Lead]:
+    """The strongest chain to each state, and then the best of the rest. Of ranges that overlap, one is kept."""
+    distinct: list[Lead] = []
+    for lead in sorted(leads, key=lambda lead: (-_strength(question, lead.chain), len(lead.chain), lead.chain)):
+        if not any(_overlap(lead.chain, other.chain) for other in distinct) and _fits(question, lead.chain, lead.rule):
+            distinct.append(lead)
+    best: dict[Condition, Lead] = {}
+    for lead in distinct:
+        best.setdefault(lead.chain[-1], lead)
+    mediated = [lead for lead in distinct if len(lead.chain) > 2]
+    by_priority = dict.fromkeys([*best.values(), *distinct[:N_STRONGEST], *mediated, *distinct])
+    return list(by_priority)[:MAX_FROM_CONDITIONS]
+
+
+def _trace_upstream(question: RuleProblem, starts: list[Lead]) -> list[Chain]:
+    """Best-first search backwards from the chains. It returns those that it did not extend further."""
+    known = [lead.chain for lead in starts if len(lead.chain) > 1]
+    drawn = {condition.variable for chain in known for condition in chain}
+    reached = {chain[-1] for chain in known}
+
+    def steps(chain: Chain, rule: Rule) -> Iterator[tuple[float, Chain, Rule]]:
+        for parent in question.parts.parents[chain[0].variable]:
+            if longer := _step_back(question, parent, chain, rule, CLEARLY):
+                yield -_strength(question, longer), longer, rule
+
+    found: list[Chain] = []
+    heap = sorted(step for lead in starts for step in steps(lead.chain, lead.rule))
+    while heap and len(found) < MAX_LINKS_UPSTREAM:
+        _, chain, rule = heapq.heappop(heap)
+        is_mirror = len(chain) == 2 and chain[0].variable in drawn and chain[-1] in reached  # it would say nothing new
+        is_new = not any(_overlap(chain, other) for other in (*known, *found))
+        if is_new and not is_mirror and _fits(question, chain, rule):
+            found.append(chain)
+            drawn.add(chain[0].variable)
+            for step in steps(chain, rule):
+                heapq.heappush(heap, step)
+    return [chain for chain in found if not any(other[1:] == chain for other in found)]
+
+
+def _strength(question: RuleProblem, chain: Chain) -> float:
+    return j_measure(question, chain[0], chain[-1])
+
+
+def _fits(question: RuleProblem, chain: Chain, rule: Rule) -> bool:
+    """Whether the whole chain raises its end, on enough cases, and can be true together with its rule."""
+    state, given = chain[-1].first, question.given(tuple(sorted(chain[:-1])))
+    if given.posterior[state] <= question.baseline[state] or given.support < question.least_support:
+        return False
+    return question.probability(Rule(tuple(sorted({*chain[:-1], *rule.conditions})), state)) > 0
+
+
+def _overlap(a: Chain, b: Chain) -> bool:
+    """Whether two chains take the same path, and one case can be on both."""
+    return len(a) == len(b) and all(
+        x.variable == y.variable and x.first <= y.last and y.first <= x.last for x, y in zip(a, b, strict=True)
+    )
+
+
+def _links(chain: Chain, kind: str) -> list[Link]:
+    return [Link(source, following, chain[-1].first, kind) for source, following in pairwise(chain)]
