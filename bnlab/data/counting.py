@@ -4,11 +4,12 @@ Each state has a bitset of the rows that are in it, so a cell's count is an AND 
 That costs a pass for every cell. A table of many cells is counted in one pass, by each row's mixed-radix index.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
+from numba import config, types
+from numba.extending import intrinsic, register_jitable
 
 from bnlab.compiling import subkernel
 from bnlab.data.cases import Cases
@@ -34,14 +35,12 @@ class Counter(NamedTuple):
 
 def make_counter(cases: Cases) -> Counter:
     """Lay out the cases for counting."""
-    weights = on_grid(cases.weights, cases.weights.sum())
+    weights = on_grid(cases.weights, grid_for(cases.weights.sum()))
     sizes = np.append(cases.sizes, 1)
     levels = weights[:1] if weights.min() == weights.max() else np.unique(weights)
     packed = (sizes <= BITSET_STATES) & (len(levels) <= BITSET_WEIGHTS)
     first = np.where(packed, np.cumsum(sizes * packed) - sizes, -1)
-    rows_a_level = -(-len(weights) // len(levels))
-    words = -(-rows_a_level // (64 * -(-rows_a_level // (64 * BLOCK_WORDS))))
-    words += -words % 8
+    words = _words_a_block(math.ceil(len(weights) / len(levels)))
     blocks, block_weights = [np.zeros((0, sizes[packed].sum(), words), np.uint64)], []
     for level in levels if packed.any() else ():
         codes = cases.codes if len(levels) == 1 else cases.codes[:, weights == level]
@@ -50,9 +49,17 @@ def make_counter(cases: Cases) -> Counter:
     return Counter(cases.codes, weights, sizes, first, np.concatenate(blocks), np.array(block_weights, float))
 
 
+def _words_a_block(n_rows: int) -> int:
+    """The length of blocks that share these rows evenly: a multiple of 8, as a processor takes 8 words at a time."""
+    n_words = math.ceil(n_rows / 64)
+    n_blocks = math.ceil(n_words / BLOCK_WORDS)
+    return 8 * math.ceil(n_words / n_blocks / 8)
+
+
 def _bitsets(codes: np.ndarray, sizes: np.ndarray, first: np.ndarray, words: int) -> np.ndarray:
+    """The bits [block, bitset, word] of these rows."""
     n_rows = codes.shape[1]
-    n_blocks = -(-n_rows // (64 * words))
+    n_blocks = math.ceil(n_rows / (64 * words))
     padded = np.full((len(sizes), n_blocks * words * 64), MISSING, np.int8)
     padded[:-1, :n_rows], padded[-1, :n_rows] = codes, 0
     bits = np.zeros((first[-1] + 1, n_blocks * words), np.uint64)
@@ -62,20 +69,29 @@ def _bitsets(codes: np.ndarray, sizes: np.ndarray, first: np.ndarray, words: int
     return np.ascontiguousarray(bits.reshape(-1, n_blocks, words).swapaxes(0, 1))
 
 
-def on_grid(values: Any, bound: float) -> Any:
-    """The values rounded (by about 1e-16 of the bound) so that their sums below the bound are exact, in any order."""
-    return values + grid_offset(bound) - grid_offset(bound)
-
-
-def grid_offset(bound: float) -> float:
-    """A number that, added to a float and taken off again, rounds away the digits that a sum near the bound lacks."""
+def grid_for(bound: float) -> float:
+    """A grid on which all sums below the bound are exact, in any order. Its steps are about 1e-16 of the bound."""
     return 3.0 * 2.0 ** int(np.frexp(bound)[1])
 
 
+@register_jitable
+def on_grid(values: Any, grid: float) -> Any:
+    """The values, rounded to a grid. Beside a number as large as `grid`, a float has no room for its last digits.
+
+    >>> a, b, c = on_grid(np.array([0.1, 0.2, 0.3]), grid_for(1))
+    >>> bool((a + b) + c == a + (b + c)), (0.1 + 0.2) + 0.3 == 0.1 + (0.2 + 0.3)
+    (True, False)
+    """
+    return (values + grid) - grid
+
+
 @intrinsic
-def popcount(context: Any, word: Any) -> Any:
-    """The number of bits set in a word, as one instruction."""
+def _popcount_instruction(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+# The number of bits that are set in a word. Without the compiler, Python counts them.
+popcount: Any = (lambda word: int(word).bit_count()) if config.DISABLE_JIT else _popcount_instruction
 
 
 @subkernel
@@ -165,7 +181,7 @@ def _count_by_rows(counter: Counter, base: np.ndarray, extras: np.ndarray, count
             stride *= counter.sizes[variable]
         for k in range(len(extras)):
             extra, top = extras[k, 0], extras[k, 1]
-            is_real = extra < len(codes)
+            is_real = extra < len(codes)  # else it is the constant, whose only state is 0
             states = codes[extra * is_real, start:]
             for row in range(len(block_weights)):
                 counts[np.uint64(top + states[row] * is_real), np.uint64(cell_of[row])] += block_weights[row]

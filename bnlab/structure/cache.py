@@ -5,8 +5,6 @@ one slot, and a new value replaces the old, so the cache never grows. A slot hol
 If two threads write to a slot at once, the two halves then match no key, and the value is worked out again.
 """
 
-from functools import cache
-
 import numpy as np
 
 from bnlab.compiling import subkernel
@@ -19,10 +17,9 @@ def make_cache(entries: float) -> np.ndarray:
     return np.zeros((min(2 ** int(entries).bit_length(), MAX_SLOTS), 2), np.int64)
 
 
-@cache
-def random_keys(count: int) -> np.ndarray:
-    """A key for each variable, then 0 for the constant one that stands for no variable."""
-    return np.append(np.random.default_rng(0).integers(-(2**63), 2**63, count), 0)
+def random_keys(count: int, kind: int) -> np.ndarray:
+    """So many keys. Those of one kind are always the same, and have nothing to do with those of another."""
+    return np.random.default_rng(kind).integers(-(2**63), 2**63, count)
 
 
 @subkernel
@@ -35,5 +32,7 @@ def recall(slots: np.ndarray, key: int) -> float:
 
 @subkernel
 def remember(slots: np.ndarray, key: int, number: float) -> None:
-    slot, value = key & (len(slots) - 1), np.float64(number).view(np.int64)
+    """Store a number under a key, in place of whatever its slot held."""
+    slot = key & (len(slots) - 1)
+    value = np.float64(number).view(np.int64)
     slots[slot, 0], slots[slot, 1] = key ^ value, value

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.cases import Bins, Cases, Edge, check_table, read_edges
-from bnlab.data.variable import MISSING, Variable, is_missing
-from bnlab.errors import InputError, check_choice, check_integer
+from bnlab.data.cases import Bins, Cases, Edge, read_edges, with_missing_state
+from bnlab.data.columns import Column
+from bnlab.data.intervals import magnitudes
+from bnlab.data.units import check_table
+from bnlab.data.variable import MISSING, is_missing, with_natural_type
+from bnlab.errors import InputError, check_choice, check_integer, warn
 from bnlab.network.fitting import fit_cases
 from bnlab.network.model import Network, as_network, parts_of
 from bnlab.network.parts import parent_lists
@@ -41,7 +44,7 @@ def fit(
         hidden variable.
     edges : list of (parent, child), DataFrame of two columns, DiGraph, Network or result of `learn`
         The structure. A network or a result also passes on its cut points and its reversible edges, and a result
-        the regression of its outcome.
+        the regression of its outcome. Its probabilities play no part: `Network.update` starts from those.
     prior : "auto" or float, default "auto"
         Under "auto", a row of a CPT that has few cases leans on what the other rows predict for it. A number is so
         many imagined cases, spread evenly over each CPT. 0 gives the relative frequencies.
@@ -64,13 +67,19 @@ def fit(
     yes   0.17  0.83
     """
     cases, parents, network = read_structure(table, edges, bins, missing, interventions)
-    models = {}
+    if network is not None and network.n_cases is None:
+        warn(
+            "fit takes only the structure of this network, and none of its probabilities. To start from those, use "
+            "network.update(table, prior_cases=...). If the structure is all that you want, give network.edges."
+        )
+    regression = None
     if isinstance(edges, StructureResult) and (outcome := problem_of(edges)[0].outcome) is not None:
         outcome = cases.index(edges.variables[outcome])
         if can_regress(cases, outcome):
-            models[outcome] = regress(cases, outcome, parents[outcome]).cpt(parents[outcome])
+            regression = regress(cases, outcome, parents[outcome])
     reversible, labels = (network.reversible, network.labels) if network else ((), None)
-    return fit_cases(cases, parents, prior, reversible, models=models, seed=check_integer("seed", seed), labels=labels)
+    seed = check_integer("seed", seed)
+    return fit_cases(cases, parents, prior, reversible, regression=regression, seed=seed, labels=labels)
 
 
 def score(
@@ -90,9 +99,9 @@ def score(
     table : DataFrame
         A column for each variable.
     edges : list of (parent, child), DataFrame of two columns, DiGraph, Network or result of `learn`
-        The structure. Every variable is charged for a full CPT.
-    score : {"bic", "aic", "k2", "bdeu", "auto"}, default "bic"
-        As in `learn`.
+        The structure. No variable is an outcome here, so each family is scored in the same way.
+    score : {"bic", "aic", "k2", "bdeu", "sparse", "trend", "auto"}, default "bic"
+        As in `learn`. "auto" chooses by the table alone, so structures of one table compare.
     ess : float, default 1
         The equivalent sample size of "bdeu".
     bins, missing, interventions : optional
@@ -107,7 +116,8 @@ def score(
     check_score(score, ess)
     cases, parents, _ = read_structure(table, edges, bins, missing, interventions)
     structure = np.array([(parent, child) for child, own in enumerate(parents) for parent in own])
-    return LearningProblem(cases, Constraints.of(cases), ess=ess).score_of(structure, score)
+    problem = LearningProblem(cases, Constraints.of(cases), score, ess=ess)
+    return problem.score_of(structure, problem.scored_by)
 
 
 def read_structure(
@@ -115,10 +125,10 @@ def read_structure(
 ) -> tuple[Cases, list[list[int]], Network | None]:
     """The table's cases, each variable's parents, and the network that the structure came from, if any."""
     edges, network = _read_edges(structure)
-    table, known = (table, {}) if network is None else _in_states_of(network, table, bins)
-    cases = read_experiment(table, bins, missing, interventions)
-    variables = [replace(known.get(variable.name, variable), states=variable.states) for variable in cases.variables]
-    cases = replace(cases, variables=tuple(variables))
+    if network is None:
+        cases = read_experiment(table, bins, missing, interventions)
+    else:
+        cases = _read_in_states_of(network, table, bins, missing, interventions)
     parents = parent_lists(len(cases.variables), cases.edge_indices(edges))
     check_edges(cases.variables, parents)
     return cases, parents, network
@@ -138,18 +148,40 @@ def _read_edges(structure: Any) -> tuple[list[Edge], Network | None]:
     return read_edges(structure), None
 
 
-def _in_states_of(network: Network, table: pd.DataFrame, bins: Bins) -> tuple[pd.DataFrame, dict[Hashable, Variable]]:
-    """The table with its columns in the network's states and intervals, and the variables of those columns.
+def _read_in_states_of(
+    network: Network, table: pd.DataFrame, bins: Bins, missing: str, interventions: Hashable
+) -> Cases:
+    """The table's cases, in the network's states and intervals.
 
-    A column is left as it is if the user's `bins` cut it, or if it has a state that the network lacks.
+    A column is read afresh if the user's `bins` cut it, or if it has a state that the network lacks.
     """
     check_table(table)
-    table, known = table.copy(deep=False), {}
+    table, known, cut_points = table.copy(deep=False), {}, {}
     for node in parts_of(network).nodes:
         column = table[check_choice("column", node.name, table.columns)]
-        if node.name in bins if isinstance(bins, Mapping) else bins is not None and node.cut_points:
+        is_cut_anew = node.name in bins if isinstance(bins, Mapping) else bins is not None and bool(node.cut_points)
+        if is_cut_anew:
             continue
         codes = node.encode(column, unseen_is_missing=True)
-        if all(map(is_missing, column[codes == MISSING].unique())):
-            table[node.name], known[node.name] = node.decode(codes), node
-    return table, known
+        if not all(map(is_missing, column[codes == MISSING].unique())):
+            continue
+        known[node.name] = Column(node, codes)
+        if node.cut_points and _holds_numbers(column):  # they stay, for means and for the score "trend"
+            cut_points[node.name] = node.cut_points
+        else:
+            table[node.name] = node.decode(codes)
+    if cut_points:  # so `bins` is no number, which would have cut them all anew
+        bins = {**cut_points, **(bins if isinstance(bins, Mapping) else {})}
+
+    cases = read_experiment(table, bins, missing, interventions)
+    variables, all_codes = list(cases.variables), cases.codes.copy()
+    for name, column in known.items():
+        position = cases.index(name)
+        variables[position], all_codes[position] = with_missing_state(column) if missing == "state" else column
+    return replace(cases, variables=tuple(variables), codes=all_codes)
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    """Whether a column has finite numbers or dates, and not the labels of intervals."""
+    column = with_natural_type(column).dropna()
+    return column.dtype.kind in "iufMm" and len(column) > 0 and bool(np.isfinite(magnitudes(column)).all())

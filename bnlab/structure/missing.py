@@ -2,6 +2,9 @@
 
 Each incomplete row is replaced by several completed copies that share its weight. Then, in turns, a network is learned
 from the completed table (M), and the missing values are drawn again from that network, given the rest of their row (E).
+
+The network must be of the kind that the search will look for, or the filled cells would speak for edges that the table
+does not. So the scores that count draw from CPTs, and "trend" draws from regressions.
 """
 
 import math
@@ -13,21 +16,26 @@ from bnlab.data.cases import Cases
 from bnlab.data.variable import MISSING
 from bnlab.evolution.parallel import limits, out_of_time
 from bnlab.evolution.search import Search
-from bnlab.inference.engine import distinct_cases
 from bnlab.progress import Bar
+from bnlab.regression.sampling import distinct_rows
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import parents_in
 from bnlab.structure.learners.learner import Task
 from bnlab.structure.learners.memetic import MemeticGA
-from bnlab.structure.scores import make_scorer
+from bnlab.structure.scores import Scorer, make_scorer
+from bnlab.structure.trend import Moments, TrendColumns, columns_of, moments_of
 
 COPIES = 30_000  # of all the incomplete rows together, unless there are more such rows
 GIBBS_BATCH = 2**18  # missing values × states that are weighed at a time
 ROUNDS = 8  # the network has settled by then
 GIBBS_SWEEPS = 3  # of Gibbs sampling in a round
+MATCHING_SWEEPS = 2  # and of matching, under "trend"
+DONORS = 10  # the nearest cases, of which one lends its value
+
+Unknown = list[np.ndarray]  # for each variable, the rows that lack it
 
 
-def completed(cases: Cases, n_jobs: int = -1, progress: bool = False) -> Cases:
+def completed(cases: Cases, by_trend: bool = False, n_jobs: int = -1, progress: bool = False) -> Cases:
     """The cases with no missing values. They depend on the table alone, so all methods and seeds compare."""
     if not cases.has_missing:
         return cases
@@ -35,44 +43,118 @@ def completed(cases: Cases, n_jobs: int = -1, progress: bool = False) -> Cases:
     table = _with_copies(cases)
     unknown = [np.flatnonzero(codes == MISSING) for codes in table.codes]
     _draw_from_margins(table, unknown, rng)
+    if by_trend:
+        _draw_numbers(table, unknown, rng)
     with limits(larger_job=True), Bar("Filling in missing values, round", ROUNDS, progress) as bar:
         for done in range(ROUNDS):
             if out_of_time():
                 break
-            problem = MemeticGA(Task(make_scorer(table, "auto"), Constraints.of(table)))
-            search = Search(problem, population=2, offspring=2, n_jobs=n_jobs, progress=False)
-            parents = parents_in(len(unknown), search.step().generations[-1].solution)
-            for _ in range(GIBBS_SWEEPS):
-                if not out_of_time():
-                    _draw_from_blankets(table, unknown, parents, rng)
+            take_round = _round_by_trend if by_trend else _round_by_counts
+            take_round(table, unknown, rng, n_jobs)
             bar.show(done + 1)
+    if not by_trend:
+        _draw_numbers(table, unknown, rng)
     return table
+
+
+def quick_parents(scorer: Scorer, constraints: Constraints, n_jobs: int) -> list[list[int]]:
+    """Each variable's parents in a good network, by one generation of the default search with two children."""
+    search = Search(MemeticGA(Task(scorer, constraints)), population=2, offspring=2, n_jobs=n_jobs, progress=False)
+    return parents_in(len(scorer.sizes), search.step().generations[-1].solution)
+
+
+def _round_by_counts(table: Cases, unknown: Unknown, rng: Generator, n_jobs: int) -> None:
+    parents = quick_parents(make_scorer(table, "sparse"), Constraints.of(table), n_jobs)
+    for _ in range(GIBBS_SWEEPS):
+        if not out_of_time():
+            _draw_from_blankets(table, unknown, parents, rng)
+
+
+def _round_by_trend(table: Cases, unknown: Unknown, rng: Generator, n_jobs: int) -> None:
+    columns = columns_of(table)
+    moments = moments_of(table, columns)
+    parents = quick_parents(make_scorer(table, "trend", moments=moments), Constraints.of(table), n_jobs)
+    blankets: list[set[int]] = [set() for _ in parents]
+    for child, own in enumerate(parents):
+        for member in (*own, child):
+            blankets[member] |= {*own, child} - {member}
+    for variable in list(range(len(parents))) * MATCHING_SWEEPS:
+        rows = unknown[variable]
+        if len(rows) and columns[variable].n_straight and not out_of_time():
+            predictions = _predictions(columns, moments, variable, sorted(blankets[variable]))
+            donors = _donors(predictions, table.weights, rows, DONORS, rng)
+            for values in (table.codes[variable], columns[variable].levels, table.numbers.get(variable)):
+                if values is not None:
+                    values[rows] = values[donors]
 
 
 def _with_copies(cases: Cases) -> Cases:
     """The complete rows, then copies of the others. Those are merged and sorted first, so their order is no matter."""
     is_whole = (cases.codes != MISSING).all(axis=0)
-    is_partial = ~is_whole & (cases.weights > 0)
-    marked = cases.codes if cases.interventions is None else np.vstack((cases.codes, cases.interventions))
-    _, positions = distinct_cases(marked[:, is_partial])
-    rows = np.flatnonzero(is_partial)[np.unique(positions, return_index=True)[1]]
-    weights = np.bincount(positions, cases.weights[is_partial])
+    rows = np.flatnonzero(~is_whole & (cases.weights > 0))
+    partial = cases.take(rows)
+    ranks = [np.unique(values, return_inverse=True)[1] for values in partial.numbers.values()]
+    marks = [] if partial.interventions is None else [partial.interventions]
+    distinct, weights = distinct_rows([*partial.codes, *ranks, *marks], partial.weights)
     # As in multiple imputation, about one copy for each per cent that is missing. A power of 2 keeps the weights exact.
     percent = 100 * max(cases.weights[codes == MISSING].sum() for codes in cases.codes) / cases.weights.sum()
     affordable = max(COPIES, len(weights)) / (weights.sum() or 1)
     rate = 2.0 ** math.floor(math.log2(min(max(percent, 1), affordable)))
     copies = np.ceil(weights * rate).astype(int)
     all_weights = np.concatenate((cases.weights[is_whole], np.repeat(weights / copies, copies)))
-    return cases.take(np.concatenate((np.flatnonzero(is_whole), np.repeat(rows, copies))), all_weights)
+    return cases.take(np.concatenate((np.flatnonzero(is_whole), np.repeat(rows[distinct], copies))), all_weights)
 
 
-def _draw_from_margins(table: Cases, unknown: list[np.ndarray], rng: Generator) -> None:
+def _draw_from_margins(table: Cases, unknown: Unknown, rng: Generator) -> None:
     for codes, size, rows in zip(table.codes, table.sizes, unknown, strict=True):
         counts = np.bincount(codes + 1, table.weights, size + 1)[1:] + 1e-9
         codes[rows] = rng.choice(size, len(rows), p=counts / counts.sum())
 
 
-def _draw_from_blankets(table: Cases, unknown: list[np.ndarray], parents: list[list[int]], rng: Generator) -> None:
+def _draw_numbers(table: Cases, unknown: Unknown, rng: Generator) -> None:
+    """Give each filled interval the number of some case that was seen in it."""
+    for variable, numbers in table.numbers.items():
+        rows = unknown[variable]
+        numbers[rows] = numbers[_donors(table.codes[variable], table.weights, rows, 0, rng)]
+
+
+def _predictions(columns: list[TrendColumns], moments: Moments, variable: int, blanket: list[int]) -> np.ndarray:
+    """For each row, what the variable's regression on its blanket predicts.
+
+    A category has several columns. Of their combinations, the one is taken that is predicted best.
+    """
+    covariances, first = moments.covariances[0], moments.first
+    own = first[variable] + np.arange(columns[variable].n_straight)
+    given = [column for other in blanket for column in range(first[other], first[other + 1])]
+    between = covariances[np.ix_(given, own)]
+    coefficients = np.linalg.solve(covariances[np.ix_(given, given)], between)
+    best = coefficients @ np.linalg.eigh(between.T @ coefficients).eigenvectors[:, -1]
+    predictions = np.zeros(len(columns[variable].levels))
+    for other in blanket:
+        count = len(columns[other].values)
+        predictions += (best[:count] @ columns[other].values)[columns[other].levels]
+        best = best[count:]
+    return predictions
+
+
+def _donors(keys: np.ndarray, weights: np.ndarray, rows: np.ndarray, nearest: float, rng: Generator) -> np.ndarray:
+    """For each of these rows, another that is drawn from those with the same key or with the so many nearest keys.
+
+    With predictions as the keys, this is predictive mean matching (Little 1988). It draws only values that occur.
+    """
+    can_lend = weights > 0
+    can_lend[rows] = False
+    lenders = np.flatnonzero(can_lend)
+    if not len(lenders):
+        return rows
+    lenders = lenders[np.argsort(keys[lenders])]
+    ladder, sorted_keys = np.append(0, weights[lenders].cumsum()), keys[lenders]
+    low = (ladder[np.searchsorted(sorted_keys, keys[rows], "left")] - nearest / 2).clip(0)
+    high = (ladder[np.searchsorted(sorted_keys, keys[rows], "right")] + nearest / 2).clip(max=ladder[-1])
+    return lenders[np.searchsorted(ladder[1:-1], rng.uniform(low, high), "right")]
+
+
+def _draw_from_blankets(table: Cases, unknown: Unknown, parents: list[list[int]], rng: Generator) -> None:
     """A sweep of Gibbs sampling: draw each missing value from the product of the CPTs that its variable is in."""
     codes, sizes = table.codes, table.sizes
     factors: list[list[tuple[np.ndarray, np.ndarray, int]]] = [[] for _ in unknown]

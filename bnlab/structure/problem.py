@@ -2,25 +2,30 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from bnlab.data.cases import Bins, Cases, check_table, read_cases
+from bnlab.caching import cached_property
+from bnlab.data.cases import Bins, Cases, read_cases
+from bnlab.data.counting import on_grid
+from bnlab.data.units import check_table
 from bnlab.data.variable import MISSING, Variable, is_missing
 from bnlab.errors import InputError, check_choice, listing
+from bnlab.evolution.parallel import limits
 from bnlab.network.equivalence import reversible_edges
 from bnlab.network.fitting import fit_cases
 from bnlab.network.model import Network
 from bnlab.network.priors import Prior, check_prior
-from bnlab.regression.stepwise import can_regress, regress
+from bnlab.regression.stepwise import Regression, can_regress, regress
 from bnlab.structure.cache import make_cache
+from bnlab.structure.choice import choose_score, trend_may_suit
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import parents_in
 from bnlab.structure.missing import completed
-from bnlab.structure.outcome import choose_family
-from bnlab.structure.scores import Scorer, family_score, make_scorer, on_scorers_grid
+from bnlab.structure.outcome import outcome_family, outcome_parents
+from bnlab.structure.scores import ANALYST_SCORES, Scorer, make_scorer
+from bnlab.structure.trend import Moments, moments_of
 
 
 def read_experiment(table: pd.DataFrame, bins: Bins, missing: str, interventions: Hashable) -> Cases:
@@ -42,7 +47,9 @@ def read_experiment(table: pd.DataFrame, bins: Bins, missing: str, interventions
 
 def prior_under(score: str, prior: Prior | None) -> Prior:
     """The user's prior, or else the one that goes with the score."""
-    return check_prior(("auto" if score == "auto" else 1) if prior is None else prior)
+    if prior is None:
+        return "auto" if score in ANALYST_SCORES else 1.0
+    return check_prior(prior)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,40 +66,57 @@ class LearningProblem:
     progress: bool = False
     outcome: int | None = None  # the variable whose CPT comes from a regression
     outcome_parents: Sequence[int] = ()  # they are chosen first, and the search has no say in them
-    is_replicate: bool = False
-    _regressions: dict[tuple[int, ...], tuple[np.ndarray, int]] = field(default_factory=dict, init=False)
+    whole: "LearningProblem | None" = None  # of a replicate: the problem of the whole table
+    _regressions: dict[tuple[int, ...], Regression] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def scored_by(self) -> str:
+        """The score that a search maximises. "auto" chooses by the table alone, and a replicate keeps that choice."""
+        if self.score != "auto":
+            return self.score
+        if self.whole is not None:
+            return self.whole.scored_by
+        return choose_score(self.complete, self.outcome, self.n_jobs) if trend_may_suit(self.cases) else "sparse"
 
     @cached_property
     def complete(self) -> Cases:
-        """The cases that are scored: those of the table, with any missing values filled in."""
-        return completed(self.cases, self.n_jobs, self.progress)
+        """The cases that are counted: those of the table, with any missing values filled in."""
+        return completed(self.cases, False, self.n_jobs, self.progress)
+
+    @cached_property
+    def moments(self) -> Moments:
+        """What the score "trend" needs of the table, with any missing values filled in."""
+        with limits(n_jobs=self.n_jobs):
+            return moments_of(completed(self.cases, True, self.n_jobs, self.progress))
 
     def settled(self, table: pd.DataFrame, outcome: Hashable, bins: Bins, missing: str) -> "LearningProblem":
-        """The problem with all that is chosen before a search: the outcome's parents, and their cut points."""
-        if self.score != "auto" or outcome is None or not can_regress(self.cases, self.cases.index(outcome)):
+        """The problem with the outcome's parents and their cut points, which are chosen before a search."""
+        if self.score not in ANALYST_SCORES or outcome is None:
             return self
         position = self.cases.index(outcome)
-        cases, parents = choose_family(table, self.cases, position, self.constraints, bins, missing)
+        if not can_regress(self.cases, position):
+            return self
+        cases, parents = outcome_family(self.cases, position, self.constraints, bins)
         return replace(self, cases=cases, outcome=position, outcome_parents=parents)
 
     def of_replicate(self, cases: Cases) -> "LearningProblem":
-        """The same problem on a replicate's cases. It keeps the cut points, and chooses the outcome's parents anew."""
-        problem = replace(self, cases=cases, n_jobs=1, progress=False, is_replicate=True)
-        if self.outcome is None:
-            return problem
-        _, parents = choose_family(None, cases, self.outcome, self.constraints, None, "unknown")
-        return replace(problem, outcome_parents=parents)
+        """The same problem on a replicate's cases. It keeps the cut points and the choice of score.
+
+        The outcome's parents are chosen anew.
+        """
+        parents = () if self.outcome is None else outcome_parents(cases, self.outcome, self.constraints)
+        return replace(self, cases=cases, n_jobs=1, progress=False, outcome_parents=parents, whole=self)
 
     def for_search(self, entries: float | None) -> tuple[Scorer, Constraints]:
         """What a search works with. To it the outcome has no parents, but the score that its chosen parents earn.
 
         Nobody sees a replicate's score, so it is spared the second regression that this takes.
         """
-        scorer = make_scorer(self.complete, self.score, self.ess, entries)
+        scorer = self._scorer(self.scored_by, entries)
         if self.outcome is None:
             return scorer, self.constraints
-        if not self.is_replicate:
-            alone = family_score(scorer._replace(cache=make_cache(1)), self.outcome, np.empty(0, np.int64))
+        if self.whole is None:
+            alone = scorer._replace(cache=make_cache(1)).family(self.outcome, [])
             scorer.bonus[self.outcome] = self._family_score(scorer, self.outcome, self.outcome_parents) - alone
         allowed, required = self.constraints.allowed.copy(), self.constraints.required.copy()
         allowed[self.outcome] = required[self.outcome] = False
@@ -104,33 +128,50 @@ class LearningProblem:
         return np.concatenate((np.asarray(found, np.int32).reshape(-1, 2), edges.reshape(-1, 2)))
 
     def score_of(self, structure: np.ndarray, score: str) -> float:
-        """The structure's score of this name."""
-        scorer = make_scorer(self.complete, score, self.ess, entries=len(self.cases.names))
+        """The structure's score of this name, which is not "auto"."""
+        scorer = self._scorer(score, entries=len(self.cases.names))
         parents = parents_in(len(self.cases.names), structure)
         return float(sum(self._family_score(scorer, child, own) for child, own in enumerate(parents)))
+
+    def has_the_cases_of(self, other: "LearningProblem") -> bool:
+        """Whether the two problems score the same cases, cut at the same points."""
+        ours, theirs = self.cases, other.cases
+        if ours.variables != theirs.variables or ours.numbers.keys() != theirs.numbers.keys():
+            return False
+        arrays = ("codes", "weights", "evidence", "interventions")
+        return all(np.array_equal(getattr(ours, name), getattr(theirs, name)) for name in arrays) and all(
+            np.array_equal(ours.numbers[position], values, equal_nan=True)
+            for position, values in theirs.numbers.items()
+        )
 
     def network(self, structure: np.ndarray) -> Network:
         """The structure with its CPTs, and with its reversible edges marked."""
         parents = parents_in(len(self.cases.names), structure)
-        models = {} if self.outcome is None else {self.outcome: self.regression(parents[self.outcome])[0]}
+        regression = None if self.outcome is None else self.regression(parents[self.outcome])
         reversible = reversible_under(self.constraints, structure, self.cases.interventions)
-        return fit_cases(self.cases, parents, self.prior, self.cases.named(reversible), models=models)
+        return fit_cases(self.cases, parents, self.prior, self.cases.named(reversible), regression=regression)
 
-    def regression(self, parents: Sequence[int]) -> tuple[np.ndarray, int]:
-        """The outcome's regression on these parents as a CPT, and its number of coefficients."""
+    def regression(self, parents: Sequence[int]) -> Regression:
+        """The outcome's regression on these parents."""
         assert self.outcome is not None
         if tuple(parents) not in self._regressions:
-            regression = regress(self.cases, self.outcome, parents)
-            self._regressions[tuple(parents)] = regression.cpt(parents), regression.model.coefficients.size
+            self._regressions[tuple(parents)] = regress(self.cases, self.outcome, parents)
         return self._regressions[tuple(parents)]
 
+    def _scorer(self, score: str, entries: float | None) -> Scorer:
+        if score == "trend":
+            return make_scorer(self.cases, score, entries=entries, moments=self.moments)
+        return make_scorer(self.complete, score, self.ess, entries)
+
     def _family_score(self, scorer: Scorer, child: int, parents: Sequence[int]) -> float:
+        """The outcome's family has the likelihood of its regression, and pays for the coefficients of that."""
         if child != self.outcome:
-            return family_score(scorer, child, np.array(parents, np.int64))
-        cpt, n_coefficients = self.regression(parents)
+            return scorer.family(child, parents)
+        regression = self.regression(parents)
         counts = self.complete.count([*parents, child], self.complete.observed(child))
-        charge = scorer.parameter_price * n_coefficients + scorer.edge_price * len(parents)
-        return on_scorers_grid(scorer, np.vdot(counts, np.log(cpt.clip(1e-300))) - charge)
+        log_likelihood = np.vdot(counts, np.log(regression.cpt(parents).clip(1e-300)))
+        price = scorer.parameter_price * regression.n_coefficients + scorer.edge_price * len(parents)
+        return float(on_grid(scorer.scales[child] * (log_likelihood - price), scorer.grid))
 
 
 def reversible_under(
@@ -140,5 +181,9 @@ def reversible_under(
     were_set = set() if interventions is None else set(np.unique(interventions).tolist()) - {MISSING}
     allowed, required = constraints.allowed, constraints.required
     edges = sorted(map(tuple, structure.tolist()))
-    known = [(a, b) for a, b in edges if required[b, a] or not (allowed[a, b] and allowed[b, a]) or were_set & {a, b}]
-    return reversible_edges(edges, known)
+
+    def is_oriented(parent: int, child: int) -> bool:
+        may_turn = allowed[parent, child] and allowed[child, parent] and not required[child, parent]
+        return not may_turn or parent in were_set or child in were_set
+
+    return reversible_edges(edges, [edge for edge in edges if is_oriented(*edge)])

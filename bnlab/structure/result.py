@@ -2,18 +2,19 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from bnlab import plots
+from bnlab.caching import cached_property
 from bnlab.data.cases import Edge
 from bnlab.errors import InputError, check_integer, counted
 from bnlab.evolution.search import Generation, as_history
 from bnlab.network.model import Network
 from bnlab.network.validation import check_edges
+from bnlab.plots.export import Displayed
 from bnlab.structure.constraints import arrows
 from bnlab.structure.dags import parents_in
 from bnlab.structure.problem import LearningProblem
@@ -21,11 +22,18 @@ from bnlab.structure.problem import LearningProblem
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-SCORE_LABELS = {"auto": "Score with a sparse prior", "bic": "BIC", "aic": "AIC", "k2": "K2 score", "bdeu": "BDeu score"}
+SCORE_LABELS = {
+    "trend": "Trend score",
+    "sparse": "Score with a sparse prior",
+    "bic": "BIC",
+    "aic": "AIC",
+    "k2": "K2 score",
+    "bdeu": "BDeu score",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StructureResult:
+class StructureResult(Displayed):
     """The best network of a search, and how the search got there. It draws itself as that network."""
 
     method: str
@@ -48,11 +56,24 @@ class StructureResult:
         """The names of the variables."""
         return self._problem.cases.names[:]
 
+    @property
+    def scored_by(self) -> str | None:
+        """The name of the score that the search maximised: under "auto", the one that was chosen. None for "pc".
+
+        Examples
+        --------
+        >>> import bnlab
+        >>> bnlab.learn(bnlab.datasets.network("asia").sample(500)).scored_by
+        'sparse'
+        """
+        return None if self.method == "pc" else self._problem.scored_by
+
     @cached_property
     def score(self) -> float:
-        """The score that the search was asked for, or under "auto" the BIC. Higher is better.
+        """The network's score of the name `scored_by`, but under "sparse" its BIC. Higher is better.
 
-        An outcome's regression is charged for its coefficients, and not for the cells of its CPT.
+        An outcome's regression is charged for its coefficients, and not for the cells of its CPT. Where values are
+        missing, this is the score of the completed table.
         """
         return self._problem.score_of(self._structure, self._score_name)
 
@@ -61,7 +82,7 @@ class StructureResult:
         """What the search maximised, as in `history`."""
         if self._edited is None:
             return self._generations[-1].best
-        return self._problem.score_of(self._edited, self._problem.score)
+        return self._problem.score_of(self._edited, self.scored_by or self._score_name)
 
     @property
     def history(self) -> pd.DataFrame:
@@ -118,9 +139,33 @@ class StructureResult:
         check_edges(cases.variables, parents_in(len(cases.names), structure))
         return replace(self, _edited=structure)
 
+    def compares_with(self, other: "StructureResult") -> bool:
+        """Whether the two results' scores and fitnesses can be compared.
+
+        They can if both have the same cases, cut points and score. The method, the seed and the knowledge may differ,
+        but "pc" compares only with "pc", and an outcome's regression only with one of the same outcome.
+
+        Parameters
+        ----------
+        other : result of `learn`
+
+        Examples
+        --------
+        >>> import bnlab
+        >>> table = bnlab.datasets.titanic()
+        >>> result = bnlab.learn(table, score="bic")
+        >>> result.compares_with(bnlab.learn(table, "hill_climb", score="bic"))
+        True
+        >>> result.compares_with(bnlab.learn(table, score="bic", bins=3))
+        False
+        """
+        if not isinstance(other, StructureResult):
+            raise InputError(f"Expected a result of learn, not {type(other).__name__}.")
+        return self._measure == other._measure and self._problem.has_the_cases_of(other._problem)
+
     def plot(self) -> "Figure":
         """The search's convergence: its best and mean fitness in each generation."""
-        measure = "pairs without an edge" if self.method == "pc" else SCORE_LABELS[self._problem.score]
+        measure = SCORE_LABELS[self.scored_by] if self.scored_by else "pairs without an edge"
         return plots.convergence(self.history, measure=measure)
 
     def __repr__(self) -> str:
@@ -139,7 +184,14 @@ class StructureResult:
 
     @property
     def _score_name(self) -> str:
-        return "bic" if self._problem.score == "auto" else self._problem.score
+        name = self.scored_by or self._problem.score
+        return "bic" if name in ("auto", "sparse") else name
+
+    @property
+    def _measure(self) -> tuple[Any, ...]:
+        """All that a score depends on, beside the cases and the structure."""
+        ess = self._problem.ess if self._score_name == "bdeu" else None
+        return self.scored_by, self._score_name, ess, self._problem.outcome
 
 
 def problem_of(result: StructureResult) -> tuple[LearningProblem, np.ndarray]:

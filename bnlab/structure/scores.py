@@ -1,10 +1,14 @@
-"""The scores. Each is a sum over families, and each family's is a difference of two terms, less two prices:
+"""The scores. A network's score is the sum of its families' scores, and a family's is its fit less two prices:
 
-    score(child | parents) = term(parents and child) − term(parents) − price · parameters − price · edges
+    score(child | parents) = fit − price · parameters − price · edges
 
-A set's term sums, over the counts n in its contingency table, n ln n for the log-likelihood of "bic", "aic" and "auto",
-and ln Γ(n + α) − ln Γ(α) for the Dirichlet scores "k2" and "bdeu". So families that are made of the same variables
-share their terms, and the terms are cached.
+The fit is a difference of two terms, each of which belongs to a set of variables:
+
+    fit = term(parents and child) − term(parents)
+
+That is `log_likelihood_term` for "bic", "aic" and "sparse", and `ch_metric_term` for "k2" and "bdeu". Both sum over
+a contingency table. Families that are made of the same variables share these terms, so they are cached. "trend" has
+the `normal_term` of trend.py, which needs no counting.
 
 Every summand is rounded to one grid, on which sums are exact. A term is then the same number whichever thread counted
 it, in whichever order, and equivalent networks tie to the last bit.
@@ -12,37 +16,119 @@ it, in whichever order, and equivalent networks tie to the last bit.
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from bnlab.compiling import kernel, subkernel
-from bnlab.data.cases import WEIGHT, Cases
-from bnlab.data.counting import Counter, count_cells, count_with_each, grid_offset, make_counter, on_grid
-from bnlab.data.variable import MISSING, Variable
-from bnlab.errors import MAX_CELLS, InputError, check_choice, check_number
+from bnlab.data.cases import Cases
+from bnlab.data.counting import Counter, count_cells, count_with_each, grid_for, make_counter, on_grid
+from bnlab.data.units import COUNT, WEIGHT
+from bnlab.data.variable import Variable
+from bnlab.errors import MAX_CELLS, Argument, InputError, check_choice, check_number
+from bnlab.regression.logistic import MAX_COEFFICIENTS
 from bnlab.structure.cache import make_cache, random_keys, recall, remember
 from bnlab.structure.dags import joined
+from bnlab.structure.trend import MOST_INDICATORS, Moments, add_columns, moments_of, normal_term, set_variables
 
-SCORES = ("auto", "bic", "aic", "k2", "bdeu")
+ANALYST_SCORES = ("auto", "trend", "sparse")  # they come with the outcome's regression and with the prior "auto"
+SCORES = (*ANALYST_SCORES, "bic", "aic", "k2", "bdeu")
 FAMILY_CELLS = 10_000  # no search tries a family with more cells than this, or than twice the cases if that is more
-MIXER = 0x2545F4914F6CDD1D  # an odd number whose multiples look like random keys
+TREND_CELLS = 100_000  # the same under "trend", whatever the cases: seven parents of four states
+BEND_PRICE = 2.0  # for the choice between two regressions. Without it, bends are found in noise.
+TREND_COEFFICIENTS = MAX_COEFFICIENTS // 5  # the prior of a CPT has up to five coefficients for each of these
 BATCH_CELLS = 2**15  # tables are counted together until they hold so many cells
 KNOWN_FAMILIES = 100_000  # that a scorer keeps for plain Python: about 40 MB
 
 
-class ScoreArrays(NamedTuple):
-    """All that the kernels need to score a family."""
+@register_jitable
+def log_likelihood_term(counts: np.ndarray, grid: float = 0.0) -> float:
+    """Σ n ln n over a table of counts.
 
-    counter: Counter
-    keys: np.ndarray
+    Let N_jk count the cases with the parents in configuration j and the child in state k, and let N_j = Σ_k N_jk.
+    The log-likelihood Σ_jk N_jk ln(N_jk / N_j) is then the term of the N_jk less the term of the N_j.
+
+    >>> family, parents = np.array([[2, 1], [0, 1]]), np.array([[3], [1]])
+    >>> fit = log_likelihood_term(family) - log_likelihood_term(parents)
+    >>> math.isclose(fit, math.log(2 / 3 * 2 / 3 * 1 / 3 * 1 / 1))
+    True
+    """
+    total = 0.0
+    for row in range(counts.shape[0]):
+        for column in range(counts.shape[1]):
+            n = counts[row, column]
+            if n > 0:
+                total += on_grid(n * math.log(n), grid)
+    return total
+
+
+@register_jitable
+def ch_metric_term(counts: np.ndarray, alpha: float, grid: float = 0.0) -> float:
+    """Σ ln Γ(n + α) − ln Γ(α) over a table of counts.
+
+    The CH metric of Cooper and Herskovits, theorem 1 of Sierra and Larrañaga, gives a child of r states
+
+        Π_j [ (r − 1)! / (N_j + r − 1)! · Π_k N_jk! ]
+
+    Since Γ(n + 1) = n!, its logarithm is the term of the N_jk with α = 1, less the term of the N_j with α = r. That is
+    the score "k2". For "bdeu", α is the equivalent sample size divided by the cells of the table.
+
+    >>> family, parents = np.array([[2, 1], [0, 1]]), np.array([[3], [1]])
+    >>> fit = ch_metric_term(family, 1) - ch_metric_term(parents, 2)
+    >>> f = math.factorial
+    >>> math.isclose(fit, math.log(f(1) / f(4) * f(2) * f(1) * f(1) / f(2) * f(0) * f(1)))
+    True
+    """
+    total, when_empty = 0.0, math.lgamma(alpha)
+    for row in range(counts.shape[0]):
+        for column in range(counts.shape[1]):
+            n = counts[row, column]
+            if n > 0:
+                total += on_grid(math.lgamma(n + alpha) - when_empty, grid)
+    return total
+
+
+def prices(score: str, n_cases: float, n_variables: int) -> tuple[float, float]:
+    """What a score charges for each parameter, and for each edge.
+
+    BIC charges nothing for the choice among many edges, so a strong search finds edges in noise; and it charges so much
+    for a parameter that it misses real edges between variables of many states. "sparse" and "trend" give each of the
+    p² possible edges the prior odds 1 / p², and charge about as AIC does. On large tables that price rises as BIC's.
+
+    >>> [round(price, 1) for price in (*prices("bic", 1000, 20), *prices("sparse", 1000, 20))]
+    [3.5, 0.0, 0.9, 6.0]
+    """
+    bic = math.log(max(n_cases, 1)) / 2
+    if score in ANALYST_SCORES:
+        return max(0.9, bic - 3.5), 2 * math.log(n_variables)
+    return {"bic": bic, "aic": 1.0}.get(score, 0.0), 0.0
+
+
+class ScoreArrays(NamedTuple):
+    """All that the kernels need to score a family.
+
+    Where rows come in groups, a family counts the share `evidence[child]` of the weights. If those scores were simply
+    added, a search would gain by turning edges towards the variables with most evidence, and would add false edges to
+    do so. So each is multiplied by `scales[child]`, which gives every family's likelihood the same weight in the sum,
+    and leaves each variable's best parents as they were.
+    """
+
+    counter: Counter  # under "trend" it knows the variables' sizes, and holds only one case
+    moments: Moments  # empty, except under "trend"
     cache: np.ndarray
+    keys: np.ndarray  # [variable]: its key in a set of variables
+    child_keys: np.ndarray  # [child]: its key as the child of a family
+    term_keys: np.ndarray  # [child, 0 for its family or 1 for its parents]: equal where terms can be shared
+    pseudocounts: np.ndarray  # [child, likewise]: α of "k2"
+    ess: float  # α of "bdeu", summed over a table
     parameter_price: float
     edge_price: float
+    evidence: np.ndarray  # [child]
+    scales: np.ndarray  # [child]
     bonus: np.ndarray  # [child]: a constant in the score of its family
     was_set: np.ndarray  # [child]: the counter's variable that marks the cases in which it was set, or -1
-    pseudocount: int  # α of "k2"
-    ess: float  # α of "bdeu", summed over a table
     max_cells: int
     grid: float
 
@@ -57,8 +143,9 @@ class Scorer(ScoreArrays):
     (-3.466, [-1.386])
     """
 
-    def __init__(self, *arrays: object, **named: object) -> None:
-        self._known: dict[tuple[int, frozenset[int]], float] = {}
+    @cached_property
+    def _known(self) -> dict[tuple[int, frozenset[int]], float]:
+        return {}
 
     @property
     def sizes(self) -> np.ndarray:
@@ -91,67 +178,76 @@ def check_score(score: str, ess: float) -> None:
     check_number("ess", ess, 1e-9, 1e9)
 
 
-def prices(score: str, n_cases: float, n_variables: int) -> tuple[float, float]:
-    """What a score charges for each parameter, and for each edge.
+def make_scorer(
+    cases: Cases, score: str = "bic", ess: float = 1.0, entries: float | None = None, moments: Moments | None = None
+) -> Scorer:
+    """The scorer of complete cases, with an empty cache for so many entries. "trend" may be given its moments.
 
-    BIC charges nothing for the choice among many edges, so a strong search finds edges in noise; and it charges so much
-    for a parameter that it misses real edges between variables of many states. "auto" gives each of the p² possible
-    edges the prior odds 1 / p², and charges about as AIC does. On large tables that price rises as BIC's does.
-
-    >>> [round(price, 1) for price in (*prices("bic", 1000, 20), *prices("auto", 1000, 20))]
-    [3.5, 0.0, 0.9, 6.0]
+    The choice that "auto" stands for is made before this (choice.py). Where none was made, it means "sparse".
     """
-    bic = math.log(max(n_cases, 1)) / 2
-    if score == "auto":
-        return max(0.9, bic - 3.5), 2 * math.log(n_variables)
-    return {"bic": bic, "aic": 1.0}.get(score, 0.0), 0.0
-
-
-def make_scorer(cases: Cases, score: str = "bic", ess: float = 1.0, entries: float | None = None) -> Scorer:
-    """All that the kernels need to score families on complete cases, with an empty cache for so many entries."""
     check_score(score, ess)
     n, total = len(cases.variables), float(cases.weights.sum())
-    if not 1 - 1e-9 <= total <= 1e15:
-        raise InputError(f"Column {WEIGHT!r} sums to {total:.3g}. Weights count cases: scale them to a mean of 1.")
-    bound = 2 * (total + ess) * (math.log(total + ess + 1) + np.log(cases.sizes).sum() + 1)
-    marked, was_set = _with_intervention_marks(cases)
-    parameter_price, edge_price = prices(score, total, n)
+    if total < 1 - 1e-9:
+        raise InputError(
+            f"The table's counts sum to {total:.3g}, which is less than one case. If they are shares, give them as ",
+            Argument(WEIGHT),
+            f" and not as {COUNT!r}.",
+        )
+    if score == "trend":
+        moments = moments_of(cases) if moments is None else moments
+        counted, was_set = cases.take(np.arange(1)), np.full(n, -1)
+        max_cells = TREND_CELLS
+        largest_sum = 10 * total * moments.widths.sum()  # the ridge bounds the likelihood of a column
+    else:
+        moments = Moments.empty()
+        counted, was_set = _with_intervention_marks(cases)
+        max_cells = int(min(max(FAMILY_CELLS, 2 * total), MAX_CELLS))
+        largest_sum = 2 * (total + ess) * (math.log(total + ess + 1) + np.log(cases.sizes).sum() + 1)
+    grid = grid_for(largest_sum)
+    parameter_price, edge_price = prices(score, cases.n_cases, n)
+    pseudocounts = np.column_stack((np.ones(n), cases.sizes)) if score == "k2" else np.zeros((n, 2))
     return Scorer(
-        counter=make_counter(marked),
-        keys=random_keys(len(marked.variables)),
+        counter=make_counter(counted),
+        moments=moments,
         cache=make_cache(64 * n * n if entries is None else entries),
-        parameter_price=on_grid(parameter_price, bound),
-        edge_price=on_grid(edge_price, bound),
+        keys=np.append(random_keys(len(counted.variables), 0), 0),  # the constant variable changes no set
+        child_keys=random_keys(n, 1),
+        term_keys=_term_keys(pseudocounts, cases.evidence),
+        pseudocounts=pseudocounts,
+        ess=float(ess) if score == "bdeu" else 0.0,
+        parameter_price=on_grid(parameter_price, grid),
+        edge_price=on_grid(edge_price, grid),
+        evidence=cases.evidence,
+        scales=cases.evidence.min() / cases.evidence,
         bonus=np.zeros(n),
         was_set=was_set,
-        pseudocount=int(score == "k2"),
-        ess=float(ess) if score == "bdeu" else 0.0,
-        max_cells=int(min(max(FAMILY_CELLS, 2 * total), MAX_CELLS)),
-        grid=grid_offset(bound),
+        max_cells=max_cells,
+        grid=grid,
     )
 
 
-def on_scorers_grid(scorer: Scorer, score: float) -> float:
-    """A score from elsewhere, rounded so that it adds to the scorer's exactly."""
-    return float(score + scorer.grid - scorer.grid)
+def _term_keys(pseudocounts: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """A key for each way to sum a table. Two families share a term only if they have the same α and evidence."""
+    ways = np.column_stack((pseudocounts.ravel(), np.repeat(evidence, 2)))
+    distinct, numbers = np.unique(ways, axis=0, return_inverse=True)
+    return random_keys(len(distinct), 2)[numbers].reshape(pseudocounts.shape)
 
 
 def _with_intervention_marks(cases: Cases) -> tuple[Cases, np.ndarray]:
     """The cases with one more variable for each that is ever set: 1 where it was set. And the positions of those."""
-    was_set = np.full(len(cases.variables), -1)
-    if cases.interventions is None:
+    was_set, targets = np.full(len(cases.variables), -1), set_variables(cases)
+    if not targets:
         return cases, was_set
-    targets = np.unique(cases.interventions[cases.interventions != MISSING])
     was_set[targets] = len(cases.variables) + np.arange(len(targets))
     marks = tuple(Variable(("was set", target), (False, True)) for target in targets)
-    codes = np.vstack((cases.codes, cases.interventions == targets[:, None]), dtype=np.int16)
+    codes = np.vstack([cases.codes, *(cases.interventions == target for target in targets)], dtype=np.int16)
     return Cases(cases.variables + marks, codes, cases.weights), was_set
 
 
 @kernel
 def family_score(scorer: ScoreArrays, child: int, parents: np.ndarray) -> float:
     """The score of one family. A GA asks for the same ones again and again, so they are cached too."""
-    key = scorer.keys[child] * MIXER
+    key = scorer.child_keys[child]
     for parent in parents:
         key ^= scorer.keys[parent]
     score = recall(scorer.cache, key)
@@ -167,42 +263,86 @@ def family_score(scorer: ScoreArrays, child: int, parents: np.ndarray) -> float:
 def scores_with_each(
     scorer: ScoreArrays, child: int, parents: np.ndarray, extras: np.ndarray, floor: float
 ) -> np.ndarray:
-    """The family's score with each extra parent in turn.
+    """The family's score with each extra parent in turn. The counter's last variable stands for no extra parent.
 
     It is −inf, and never counted, where the CPT would be too large or the prices alone sink it below the floor.
     """
-    sizes = scorer.counter.sizes
-    states, configurations = sizes[child], count_cells(sizes, parents)
+    sizes, scale, bonus = scorer.counter.sizes, scorer.scales[child], scorer.bonus[child]
+    cells = count_cells(sizes, parents) * sizes[child]
     scores = np.empty(len(extras), np.float64)
     for k, extra in enumerate(extras):
-        rows = configurations * sizes[extra]
-        n_edges = len(parents) + (extra < len(sizes) - 1)  # the last variable stands for no extra parent
-        scores[k] = scorer.bonus[child] - scorer.parameter_price * rows * (states - 1) - scorer.edge_price * n_edges
-        if scores[k] < floor or (sizes[extra] > 1 and rows * states > scorer.max_cells):
-            scores[k] = -np.inf
-    _add_terms(scorer, joined(parents, child), extras, scorer.was_set[child], scorer.pseudocount, 1.0, scores)
-    _add_terms(scorer, parents, extras, scorer.was_set[child], scorer.pseudocount * states, -1.0, scores)
+        n_edges = len(parents) + (extra < len(sizes) - 1)
+        is_too_large = sizes[extra] > 1 and cells * sizes[extra] > scorer.max_cells
+        scores[k] = -np.inf if is_too_large else -scorer.edge_price * n_edges
+    if len(scorer.moments.totals):
+        _add_regressions(scorer, child, parents, extras, scores)
+    else:
+        for k, extra in enumerate(extras):
+            scores[k] -= scorer.parameter_price * _n_parameters(cells * sizes[extra], sizes[child])
+            if scale * scores[k] + bonus < floor:  # a fit is the logarithm of a probability, and can only sink it more
+                scores[k] = -np.inf
+        _add_terms(scorer, child, joined(parents, child), extras, scores, np.int64(0))
+        _add_terms(scorer, child, parents, extras, scores, np.int64(1))
+    for k in range(len(scores)):
+        scores[k] = on_grid(scale * scores[k], scorer.grid) + bonus
     return scores
+
+
+@register_jitable
+def _n_parameters(cells: int, states: int) -> int:
+    """The free parameters of a CPT: q(r − 1), for q configurations of the parents and r states of the child."""
+    return cells // states * (states - 1)
+
+
+@subkernel
+def _add_regressions(
+    scorer: ScoreArrays, child: int, parents: np.ndarray, extras: np.ndarray, scores: np.ndarray
+) -> None:
+    """Add to each score that of the better regression: on the parents' straight columns, or on their bends too.
+
+    The network stays discrete, and the prior "auto" fills a large CPT by a regression of its own. A family that is too
+    large for that will have to be counted, so it pays for all the parameters of its CPT.
+    """
+    moments, sizes, grid = scorer.moments, scorer.counter.sizes, scorer.grid
+    first, widths, subset = moments.first, moments.widths, moments.subset[child]
+    covariances, n_cases = moments.covariances[subset], moments.totals[subset] * scorer.evidence[child]
+    states, cells = sizes[child], count_cells(sizes, parents) * sizes[child]
+    room = widths[child, 0] + MOST_INDICATORS  # for the columns of the child, the extra parent and the others
+    for parent in parents:
+        room += widths[parent, 1]
+    columns, factor = np.empty(room, np.int64), np.empty((room, room), np.float64)
+    for k, extra in enumerate(extras):
+        if scores[k] == -np.inf:
+            continue
+        best = -np.inf
+        for bent in range(2):
+            n_given = add_columns(columns, np.int64(0), first[extra], widths[extra, bent])
+            for parent in parents:
+                n_given = add_columns(columns, n_given, first[parent], widths[parent, bent])
+            given = on_grid(normal_term(covariances, n_cases, columns[:n_given], factor), grid)
+            n_joint = add_columns(columns, n_given, first[child], widths[child, 0])
+            joint = on_grid(normal_term(covariances, n_cases, columns[:n_joint], factor), grid)
+            n_parameters = n_given * widths[child, 0]
+            if n_parameters > TREND_COEFFICIENTS:
+                n_parameters = _n_parameters(cells * sizes[extra], states)
+            best = max(best, joint - given - scorer.parameter_price * n_parameters - BEND_PRICE * bent)
+        scores[k] += best
 
 
 @subkernel
 def _add_terms(
-    scorer: ScoreArrays,
-    base: np.ndarray,
-    extras: np.ndarray,
-    mark: int,
-    pseudocount: int,
-    sign: float,
-    scores: np.ndarray,
+    scorer: ScoreArrays, child: int, base: np.ndarray, extras: np.ndarray, scores: np.ndarray, side: int
 ) -> None:
     """Add to each finite score the term of the base with that extra variable: from the cache, else by counting.
 
-    With a mark of interventions as the base's last variable, the first half of the cells holds the cases that count.
+    Side 0 is the family's term. Side 1 is the parents', which is subtracted. With a mark of interventions as the
+    base's last variable, the first half of the cells holds the cases that count.
     """
     sizes, keys, cache = scorer.counter.sizes, scorer.keys, scorer.cache
-    cells, key = count_cells(sizes, base), (pseudocount + 1) * MIXER
-    if mark >= 0:
-        base = joined(base, mark)
+    cells, sign = count_cells(sizes, base), 1 - 2 * side
+    if scorer.was_set[child] >= 0:
+        base = joined(base, scorer.was_set[child])
+    key = scorer.term_keys[child, side]
     for variable in base:
         key ^= keys[variable]
     batch, places = np.empty(len(extras), np.int64), np.empty(len(extras), np.int64)
@@ -218,23 +358,20 @@ def _add_terms(
                 scores[k] += sign * term
         if n_batch and (batch_cells > BATCH_CELLS or k == len(extras) - 1):
             counts, top = count_with_each(scorer.counter, base, batch[:n_batch]), 0
+            if scorer.evidence[child] != 1:
+                _multiply(counts, scorer.evidence[child])
             for b in range(n_batch):
-                states = sizes[batch[b]]
-                term = _term(
-                    counts[top : top + states], cells, pseudocount + scorer.ess / (cells * states), scorer.grid
-                )
+                table = counts[top : top + sizes[batch[b]], :cells]
+                alpha = scorer.pseudocounts[child, side] + scorer.ess / table.size
+                term = ch_metric_term(table, alpha, scorer.grid) if alpha else log_likelihood_term(table, scorer.grid)
                 remember(cache, key ^ keys[batch[b]], term)
                 scores[places[b]] += sign * term
-                top += states
+                top += len(table)
             n_batch = batch_cells = 0
 
 
 @subkernel
-def _term(counts: np.ndarray, cells: int, alpha: float, grid: float) -> float:
-    total, empty = 0.0, math.lgamma(alpha) if alpha else 0.0
-    for state in range(counts.shape[0]):
-        for cell in range(cells):
-            n = counts[state, cell]
-            if n:
-                total += (math.lgamma(n + alpha) - empty if alpha else n * math.log(n)) + grid - grid
-    return total
+def _multiply(counts: np.ndarray, factor: float) -> None:
+    for row in range(counts.shape[0]):
+        for column in range(counts.shape[1]):
+            counts[row, column] *= factor

@@ -1,7 +1,32 @@
-"""Numbers and scales as normal scores."""
+"""The likelihood of the score "trend", which uses the order of scales and the uncut numbers.
+
+Cut at its quartiles, a number no longer separates its neighbours, and a CPT over k five-point scales has 5ᵏ rows. So
+this score treats a family as a linear regression. An ordered variable becomes its normal scores, and a category its
+indicators. The covariances of these columns then hold all that a search needs, and nothing is counted:
+
+    log-likelihood(child | parents) = normal_term(parents and child) − normal_term(parents)
+
+An ordered parent has a second column, its *bend*: the distance from its middle. That finds U shapes.
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
+
+from bnlab.compiling import inner_step
+from bnlab.data.cases import Cases
+from bnlab.data.variable import MISSING, Variable
+from bnlab.errors import InputError
+from bnlab.evolution.parallel import parallel_map
+from bnlab.regression.coding import n_ordered
+
+MOST_INDICATORS = 30  # of one category. Its rarer states are not told apart.
+MAX_COVARIANCES = 50_000_000  # 400 MB, which is about 3,500 numbers or scales
+BLOCK_VALUES = 2**20  # rows × columns that are summed at a time
+LEAST_RIDGE = 1e-7  # which is far above the rounding of a covariance
+HEAVY_TAILS = 0.5  # the ridge for a unit of excess kurtosis, times √N
 
 
 def normal_scores(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -12,8 +37,175 @@ def normal_scores(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """
     is_known = ~np.isnan(values)
     _, levels = np.unique(values[is_known], return_inverse=True)
-    masses = np.bincount(levels, weights[is_known])
-    ranks = (masses.cumsum() - masses / 2) / (masses.sum() or 1)
     scores = np.full(len(values), np.nan)
-    scores[is_known] = ndtri(ranks.clip(1e-9, 1 - 1e-9))[levels]  # a value without weight may lie beyond all others
+    scores[is_known] = _scores_of_levels(np.bincount(levels, weights[is_known]))[levels]
     return scores
+
+
+def _scores_of_levels(masses: np.ndarray) -> np.ndarray:
+    ranks = (masses.cumsum() - masses / 2) / (masses.sum() or 1)
+    return ndtri(ranks.clip(1e-9, 1 - 1e-9))  # a level without weight may lie beyond all others
+
+
+class TrendColumns(NamedTuple):
+    """A variable as columns of mean 0 and variance 1. A level is a state, or one value of an uncut number."""
+
+    levels: np.ndarray  # [row]
+    values: np.ndarray  # [column, level]
+    n_straight: int  # its columns, not counting the bend, which is the last if it has one
+    kurtosis: np.ndarray  # [column]: 3 for a normal column, and far more for the indicator of a rare state
+
+    def at(self, rows: slice | np.ndarray) -> np.ndarray:
+        """The values [column, row] in these rows."""
+        return self.values.take(self.levels[rows], axis=1)
+
+
+def columns_of(cases: Cases) -> list[TrendColumns]:
+    """Each variable of complete cases as columns."""
+    return parallel_map(lambda position: _columns(cases, position), range(len(cases.variables)))
+
+
+def _columns(cases: Cases, position: int) -> TrendColumns:
+    variable, levels = cases.variables[position], cases.codes[position]
+    if position in cases.numbers:
+        distinct, levels = np.unique(cases.numbers[position], return_inverse=True)  # "(missing)" is NaN, and the last
+        n_levels, n_ranked = len(distinct), len(distinct) - np.isnan(distinct[-1])
+    else:
+        n_levels, n_ranked = len(variable.states), n_ordered(variable)
+    shares = np.bincount(levels, cases.weights, n_levels) / cases.weights.sum()
+    if np.count_nonzero(shares[:n_ranked]) > 2:
+        straight, bends = _by_rank(shares, n_ranked)
+    else:
+        commonest = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), MOST_INDICATORS + 1)]
+        straight, bends = [np.arange(n_levels) == level for level in commonest[1:]], []
+    values = np.array([_standardised(column, shares) for column in straight + bends]).reshape(-1, n_levels)
+    return TrendColumns(levels, values, len(straight), np.square(np.square(values)) @ shares)
+
+
+def _by_rank(shares: np.ndarray, n_ranked: int) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """An ordered variable's straight columns and its bend. The state "(missing)" has no rank, but an indicator."""
+    among = shares[:n_ranked] / shares[:n_ranked].sum()
+    scores = _standardised(_scores_of_levels(among), among)
+    bend = np.abs(scores)
+    bend -= among @ bend + among @ (bend * scores) * scores  # what a straight line does not explain
+    unranked = [np.arange(len(shares)) == n_ranked] if shares[n_ranked:].any() else []
+    padding = (0, len(shares) - n_ranked)
+    return [np.pad(scores, padding), *unranked], [np.pad(bend, padding)]
+
+
+def _standardised(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    centred = values - shares @ values
+    return centred / math.sqrt(shares @ centred**2 or 1)
+
+
+def has_order(cases: Cases) -> bool:
+    """Whether any variable is a number, or a scale of three or more states."""
+    return any(variable.cut_points or n_ordered(variable) for variable in cases.variables)
+
+
+def n_covariances(cases: Cases) -> int:
+    """How many covariances `moments_of` keeps, at most."""
+    return (1 + len(set_variables(cases))) * sum(map(_most_columns, cases.variables)) ** 2
+
+
+def _most_columns(variable: Variable) -> int:
+    if variable.cut_points or n_ordered(variable):
+        return 2 + (variable.missing_code != MISSING)
+    return min(len(variable.states) - 1, MOST_INDICATORS)
+
+
+def set_variables(cases: Cases) -> list[int]:
+    """The variables that were set in some rows."""
+    return [] if cases.interventions is None else sorted(set(np.unique(cases.interventions).tolist()) - {MISSING})
+
+
+class Moments(NamedTuple):
+    """The covariances of the columns. As in a `Counter`, one more variable, with no columns, stands for none."""
+
+    covariances: np.ndarray  # [subset, column, column]
+    totals: np.ndarray  # [subset]: the weight of its rows
+    subset: np.ndarray  # [child]: the rows in which it was not set. Subset 0 is all rows.
+    first: np.ndarray  # [variable]: where its columns start
+    widths: np.ndarray  # [variable, whether its bend counts]: how many columns it has
+
+    @classmethod
+    def empty(cls) -> "Moments":
+        """What the scores that count have in their place."""
+        return cls(np.empty((0, 0, 0)), np.empty(0), *(np.empty(shape, np.int64) for shape in (0, 0, (0, 2))))
+
+
+def moments_of(cases: Cases, columns: list[TrendColumns] | None = None) -> Moments:
+    """The covariances of complete cases, with a ridge on their diagonal.
+
+    The ridge is one imagined case, which bounds the gain of a variable that is a copy of another. A column with heavy
+    tails, as the indicator of a rare state is, gets more: two such columns agree by chance far more often than normal
+    ones do. By the Cornish-Fisher expansion, half of the excess kurtosis over √N makes up for that.
+    """
+    if n_covariances(cases) > MAX_COVARIANCES:
+        raise InputError(
+            f"The {len(cases.variables):,} variables need {n_covariances(cases):,} covariances under the score 'trend',"
+            f" which keeps at most {MAX_COVARIANCES:,}. Use fewer columns, or the score 'sparse'."
+        )
+    columns = columns_of(cases) if columns is None else columns
+    targets = set_variables(cases)
+    everywhere = _products(columns, cases.weights, np.arange(len(cases.weights)))
+    where_set = (_products(columns, cases.weights, np.flatnonzero(cases.interventions == one)) for one in targets)
+    sums = np.array([everywhere, *(everywhere - products for products in where_set)])
+    totals = sums[:, 0, 0].clip(0)
+    sums /= totals[:, None, None].clip(1e-6 * totals[0])
+    means = sums[:, 0, 1:]
+    covariances = sums[:, 1:, 1:] - means[:, :, None] * means[:, None, :]
+
+    excess = (np.concatenate([own.kurtosis for own in columns]) - 3).clip(0)
+    ridge = max(1 / cases.n_cases, LEAST_RIDGE) + HEAVY_TAILS * excess / math.sqrt(cases.n_cases)
+    diagonal = np.arange(len(ridge))
+    covariances[:, diagonal, diagonal] += ridge
+
+    subset = np.zeros(len(columns), np.int64)
+    subset[targets] = 1 + np.arange(len(targets))
+    widths = np.array([*((own.n_straight, len(own.values)) for own in columns), (0, 0)], np.int64)
+    return Moments(covariances, totals, subset, widths[:, 1].cumsum() - widths[:, 1], widths)
+
+
+def _products(columns: list[TrendColumns], weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The weighted sums of the products of any two columns over these rows. A column of ones comes first."""
+    width = 1 + sum(len(own.values) for own in columns)
+    sums, step = np.zeros((width, width)), max(BLOCK_VALUES // width, width)
+    for start in range(0, len(rows), step):
+        block = rows[start : start + step]
+        values = np.vstack([np.ones(len(block)), *(own.at(block) for own in columns)])
+        values *= np.sqrt(weights[block])
+        sums += values @ values.T
+    return sums
+
+
+@inner_step
+def normal_term(covariances: np.ndarray, n_cases: float, columns: np.ndarray, factor: np.ndarray) -> float:
+    """−N/2 · ln det(2πe · covariance) of some columns, which is their log-likelihood as a normal distribution.
+
+    The determinant is the product of the squares on the diagonal of the Cholesky factor. `factor` is room for that.
+    """
+    log_determinant = 0.0
+    for row in range(len(columns)):
+        for earlier in range(row + 1):
+            rest = covariances[columns[row], columns[earlier]]
+            for k in range(earlier):
+                rest -= factor[row, k] * factor[earlier, k]
+            factor[row, earlier] = rest / factor[earlier, earlier] if earlier < row else math.sqrt(rest)
+        log_determinant += math.log(2 * math.pi * math.e * factor[row, row] ** 2)
+    return -n_cases / 2 * log_determinant
+
+
+@inner_step
+def add_columns(columns: np.ndarray, n_columns: int, first: int, count: int) -> int:
+    """Put `count` more columns among the first `n_columns`, and return their new number.
+
+    They are kept in rising order, so that the same set of columns always has the same rounding errors.
+    """
+    place = n_columns
+    while place and columns[place - 1] > first:
+        place -= 1
+        columns[place + count] = columns[place]
+    for k in range(count):
+        columns[place + k] = first + k
+    return n_columns + count

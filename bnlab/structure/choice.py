@@ -1,0 +1,83 @@
+"""Which of "trend" and "sparse" suits a table: the choice that the score "auto" stands for.
+
+Measurements and rating scales follow trends. But the numbers 1, 2, 3 may as well be codes of states, whose effects
+follow none, and then only counting finds the network. The two scores do not compare, not even family by family, since
+the likelihood of a regression has no bound. So one network is learned quickly with each, and both are judged alike:
+by how well they predict the states of their variables.
+"""
+
+import numpy as np
+
+from bnlab.blas import one_blas_thread
+from bnlab.data.cases import Cases
+from bnlab.evolution.parallel import limits, out_of_time
+from bnlab.regression.coding import code_classes
+from bnlab.regression.logistic import MAX_CLASSES, MAX_COEFFICIENTS, fit_logistic
+from bnlab.regression.sampling import sample_rows
+from bnlab.structure.constraints import Constraints
+from bnlab.structure.missing import quick_parents
+from bnlab.structure.scores import Scorer, make_scorer
+from bnlab.structure.trend import MAX_COVARIANCES, TrendColumns, columns_of, has_order, moments_of, n_covariances
+
+CHOICE_ROWS = 2_000  # a sample of so many rows shows what kind of table it is
+LEAN = 0.05  # the share of its gain that "sparse" must have to spare, if every variable is a number that was cut
+STRAIGHT_PRECISION = 0.5  # of the prior on a coefficient, for a column with a variance of 1
+BEND_PRECISION = 4.0
+CHOICE_TOLERANCE = 0.3  # nats, to which a logistic model is fitted
+
+
+def trend_may_suit(cases: Cases) -> bool:
+    """Whether there is a choice to make: the table has an order to use, and is not too wide."""
+    return has_order(cases) and n_covariances(cases) <= MAX_COVARIANCES
+
+
+def choose_score(cases: Cases, outcome: int | None = None, n_jobs: int = -1) -> str:
+    """The score that suits complete cases. An outcome has no say, since its family is not the search's to choose."""
+    sample = sample_rows(np.zeros(len(cases.weights)), cases.weights, 1, CHOICE_ROWS)
+    cases = cases.take(sample.rows, sample.weights)
+    constraints = Constraints.of(cases)
+    if outcome is not None:
+        constraints.allowed[outcome] = constraints.allowed[:, outcome] = False
+    columns, counts = columns_of(cases), make_scorer(cases, "sparse")
+    trends = make_scorer(cases, "trend", moments=moments_of(cases, columns))
+
+    with limits(larger_job=True), one_blas_thread():
+        by_counts, by_trends = quick_parents(counts, constraints, n_jobs), quick_parents(trends, constraints, n_jobs)
+        advantage = 0.0  # of the network of "trend"
+        for child, (one, other) in enumerate(zip(by_trends, by_counts, strict=True)):
+            if out_of_time():
+                return "trend" if cases.numbers else "sparse"
+            if one != other:
+                advantage += _merit(cases, columns, counts, child, one) - _merit(cases, columns, counts, child, other)
+
+    # Counting is judged by the very measure that it maximised, and it sees only the intervals of a number.
+    gain = sum(counts.family(child, own) - counts.family(child, []) for child, own in enumerate(by_counts))
+    lean = len(cases.numbers) / len(cases.variables) * (1 + LEAN * gain)
+    return "trend" if advantage + lean > 0 else "sparse"
+
+
+def _merit(cases: Cases, columns: list[TrendColumns], counts: Scorer, child: int, parents: list[int]) -> float:
+    """A family's score "sparse", or the same score of a logistic model on its parents' columns if that is higher."""
+    as_cpt = counts.family(child, parents)
+    weights, n_states = cases.observed(child), cases.sizes[child]
+    if not parents or n_states > MAX_CLASSES:
+        return as_cpt
+    classes = code_classes(cases.variables[child], cases.count([child], weights))
+    is_bend = np.concatenate([np.arange(len(columns[one].values)) >= columns[one].n_straight for one in parents])
+    precisions = classes.precisions(np.where(is_bend, BEND_PRECISION, STRAIGHT_PRECISION))
+    prior = precisions[np.isfinite(precisions)]
+    if len(prior) > MAX_COEFFICIENTS:
+        return as_cpt
+
+    has_number = any(parent in cases.numbers for parent in parents)
+    configurations = np.arange(len(weights)) if has_number else cases.cells(parents)
+    _, rows, numbers = np.unique(configurations, return_index=True, return_inverse=True)
+    seen = np.bincount(numbers * n_states + cases.codes[child], weights, len(rows) * n_states).reshape(-1, n_states)
+    design = np.vstack([np.ones(len(rows)), *(columns[parent].at(rows) for parent in parents)]).T
+    model = fit_logistic(design, seen, precisions, contrasts=classes.contrasts, tolerance=CHOICE_TOLERANCE)
+
+    log_likelihood = np.vdot(seen, np.log(model.predict(design).clip(1e-300)))
+    variances = np.diag(model.covariance)[np.isfinite(precisions).ravel()]
+    n_parameters = len(prior) - prior @ variances  # those that the data decide, and not the prior
+    as_model = log_likelihood - counts.parameter_price * n_parameters - counts.edge_price * len(parents)
+    return max(as_cpt, counts.scales[child] * as_model)
