@@ -4,20 +4,21 @@ import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from bnlab.data.censoring import FOLLOW_UP as FOLLOW_UP
-from bnlab.data.columns import Column, LeftOut, read_column
+from bnlab.data.columns import FEW_NUMBERS, Column, LeftOut, read_column
 from bnlab.data.intervals import interval_means, magnitudes
 from bnlab.data.units import RESERVED as RESERVED
 from bnlab.data.units import WEIGHT as WEIGHT
 from bnlab.data.units import Units, read_units
 from bnlab.data.units import check_table as check_table
 from bnlab.data.variable import MISSING, MISSING_STATE, Variable, from_magnitude, plain, with_natural_type
-from bnlab.errors import MAX_STATES, InputError, check_choice, check_integer, give_warning, warn
+from bnlab.errors import MAX_STATES, Argument, InputError, check_choice, check_integer, give_warning, listing, warn
 
 Bins: TypeAlias = int | Mapping[Any, int | Sequence[Any]] | None
 Edge: TypeAlias = tuple[Hashable, Hashable]  # a parent and a child, by name
@@ -47,6 +48,11 @@ class Cases:
             object.__setattr__(self, "units", replace(self.units, weights=self.weights))
         if self.evidence is None:
             object.__setattr__(self, "evidence", np.ones(len(self.variables)))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle may hold only the first four fields."""
+        self.__dict__.update({"numbers": {}, **state})
+        self.__post_init__()
 
     @property
     def n_cases(self) -> float:
@@ -165,7 +171,7 @@ def cases_of(table: pd.DataFrame, columns: Sequence[Column], units: Units) -> Ca
     """The cases that these columns of the table make."""
     variables = tuple(column.variable for column in columns)
     codes = np.array([column.codes for column in columns], np.int16)
-    evidence = np.array([units.evidence(column) for column in columns])
+    evidence = units.evidence(columns)
     numbers = {
         position: magnitudes(with_natural_type(table[variable.name]))
         for position, variable in enumerate(variables)
@@ -187,7 +193,32 @@ def variable_columns(table: pd.DataFrame, units: Units, bins: Bins, missing: str
         raise InputError("The table has no column that can be a variable. See describe(table) for the reasons.")
     for note in units.notes:
         give_warning(note)
+    _explain_bins(table, [column.variable for column in columns], bins)
     return columns
+
+
+def _explain_bins(table: pd.DataFrame, variables: list[Variable], bins: Bins) -> None:
+    """Say why, where a number of intervals was asked for and a column of numbers did not get it."""
+    if isinstance(bins, Mapping):
+        for variable in variables:
+            asked, made = bins.get(variable.name), len(variable.cut_points) + 1
+            if isinstance(asked, Integral) and made < int(asked):
+                fact = f"Column {variable.name!r} has too few distinct values, or too many ties, for {asked} intervals."
+                warn(fact, f" It gets {made}. To choose others, give cut points in ", Argument("bins"), ".", fact=fact)
+    elif bins is not None:
+        uncut = [
+            variable.name
+            for variable in variables
+            if variable.ordered and not variable.cut_points
+            if len(set(variable.states) - {MISSING_STATE}) > bins
+            if not isinstance(table[variable.name].dtype, pd.CategoricalDtype)
+        ]
+        if uncut:
+            fact = (
+                f"A column of at most {FEW_NUMBERS} distinct numbers may hold codes, so it keeps them as its states, "
+                f"and is not cut into {bins} intervals: {listing(map(repr, uncut))}."
+            )
+            warn(fact, " To cut one, name it, as in ", Argument("bins", {uncut[0]: bins}), ".", fact=fact)
 
 
 def usable_columns(table: pd.DataFrame, weights: np.ndarray, bins: Bins, missing: str) -> list[Column]:
@@ -200,7 +231,7 @@ def read_columns(
     table: pd.DataFrame, weights: np.ndarray, bins: Bins, missing: str, left_out: Mapping[Hashable, str] | None = None
 ) -> Iterator[tuple[Hashable, Column | LeftOut]]:
     """Each column but the reserved ones, with its name. `left_out` has the reason for each that is not to be read."""
-    check_choice("way to read missing values", missing, ("unknown", "state"))
+    check_choice("way to read missing values (missing=)", missing, ("unknown", "state"))
     asked = bins if isinstance(bins, Mapping) else {}
     for name in asked:
         check_choice("column", name, table.columns)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnlab.data.intervals import magnitudes, quantile_cut_points
+from bnlab.data.intervals import magnitudes, quantile_cut_points, scale_cut_points
 from bnlab.data.variable import MISSING, Variable, factorize, from_magnitude, is_missing, plain, with_natural_type
 from bnlab.errors import MAX_STATES, Argument, InputError, check_integer, check_states
 
@@ -107,8 +107,9 @@ def _are_few(values: np.ndarray) -> bool:
 def _cut_points(name: Hashable, column: pd.Series, values: np.ndarray, weights: np.ndarray, asked: Any) -> list[Any]:
     is_date = column.dtype.kind == "M"
     if not isinstance(asked, Iterable):
-        points = quantile_cut_points(values, weights, check_integer(f"bins for {name!r}", asked, 2, MAX_STATES))
-        return as_cells(points, column)
+        bins = check_integer(f"bins for {name!r}", asked, 2, MAX_STATES)
+        cut = scale_cut_points if not is_date and _are_few(values) else quantile_cut_points
+        return as_cells(cut(values, weights, bins), column)
     try:
         given = pd.to_datetime(pd.Series(asked), format="ISO8601") if is_date else pd.Series(asked, dtype=float)
     except (TypeError, ValueError):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import ROUND_CEILING, Context, Decimal
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,22 @@ def cut_points_at(values: np.ndarray, weights: np.ndarray, shares: np.ndarray) -
     below = np.unique(values[np.minimum(at, np.searchsorted(values, values[-1]) - 1)])
     above = values[np.searchsorted(values, below, side="right")]
     return [short_cut(low, high) for low, high in zip(below.tolist(), above.tolist(), strict=True)]
+
+
+def scale_cut_points(values: np.ndarray, weights: np.ndarray, bins: int) -> list[float]:
+    """The `bins - 1` cut points that share the cases most evenly, on a scale of few values, where quantiles would tie.
+
+    >>> scale_cut_points(np.array([1.0, 2, 3, 4, 5]), np.array([1.0, 1, 2, 4, 90]), 3)
+    [3.0, 4.0]
+    """
+    known = ~np.isnan(values) & (weights > 0)
+    steps, positions = np.unique(values[known], return_inverse=True)
+    if len(steps) < 2:
+        return []
+    masses = np.bincount(positions, weights[known])
+    ways = combinations(range(1, len(steps)), min(bins, len(steps)) - 1)
+    starts = min(ways, key=lambda way: round((np.add.reduceat(masses / masses.sum(), [0, *way]) ** 2).sum(), 12))
+    return [short_cut(float(steps[start - 1]), float(steps[start])) for start in starts]
 
 
 def short_cut(below: float, above: float) -> float:

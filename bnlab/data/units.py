@@ -6,7 +6,7 @@ folds, replicates and leave-one-out take whole units.
 """
 
 import math
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -16,15 +16,15 @@ import pandas as pd
 
 from bnlab.data.censoring import FOLLOW_UP, STATUS, TIME, Censoring, patient_numbers
 from bnlab.data.columns import Column, read_column, state_numbers
-from bnlab.data.copies import copied_rows
 from bnlab.data.identifiers import FEW_GROUPS, find_identifiers
+from bnlab.data.likeness import GroupedRows, copied_rows, intraclass_correlations
 from bnlab.data.variable import MISSING, plain
-from bnlab.errors import Argument, InputError, InputWarning, check_choice, counted
+from bnlab.errors import Argument, InputError, InputWarning, Message, check_choice, counted
 
 WEIGHT, COUNT, GROUP = "sample_weight", "sample_count", "sample_group"
 RESERVED = (WEIGHT, COUNT, GROUP, *FOLLOW_UP)  # columns that are never variables
 MAX_CASES = 1e15  # a float counts exactly up to about here
-CONTRASTS = 8  # states whose indicators tell how alike the cases of a group are
+SAMPLED_ROWS, SAMPLED_GROUPS = 50_000, 4_000  # enough to tell how alike the cases of a group are
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Units:
     groups: np.ndarray | None = None  # [row]: its group, or MISSING if each of its cases is a unit
     censoring: Censoring | None = None  # of a survival table, in which two rows can share one case
     independence: float = 1.0  # the effective number of units for each effective case
-    why: str = ""  # sentences that say how `n_cases` came about
+    why: str = ""  # a Message, of sentences that say how `n_cases` came about
     group_column: Hashable = None
     identifiers: Mapping[Hashable, str] = field(default_factory=dict)  # columns that are no variables, and why
     notes: tuple[InputWarning, ...] = ()  # for the caller to give, once
@@ -49,7 +49,7 @@ class Units:
     @property
     def n_cases(self) -> float:
         """The effective number of independent cases."""
-        return round(float(self.weights.sum()) * self.independence, 6)
+        return round(float(self.weights.sum() * self.independence), 6)
 
     @cached_property
     def ids(self) -> np.ndarray:
@@ -95,25 +95,23 @@ class Units:
         """Each row's weight in a test of predictions, which may use only outcomes that are known."""
         return self.weights if self.censoring is None else self.censoring.scoring_weights(self.weights)
 
-    def evidence(self, column: Column) -> float:
-        """The share of the weights that counts as evidence about a variable: 1 over Kish's design effect.
+    def evidence(self, columns: Sequence[Column]) -> np.ndarray:
+        """For each variable, the share of the weights that counts as evidence: 1 over Kish's design effect.
 
         That is 1 + (m - 1)·rho for groups of m cases, where rho is the correlation of two cases in a group. So a
         variable that is constant within groups has one case a group, and one that ignores the groups keeps them all.
         """
-        if self.groups is None:
-            return 1.0
-        variable, codes = column
-        rows = np.flatnonzero((codes != MISSING) & (self.weights > 0))
-        codes, weights = codes[rows], self.weights[rows]
-        shares = np.bincount(codes, weights) / weights.sum()
-        if np.count_nonzero(shares) < 2:
-            return self.independence
-        # The commonest states stand for all. A rare one would only add noise.
-        contrasts = [codes == state for state in np.argsort(-shares, kind="stable")[:CONTRASTS]]
-        rho = self._correlation(rows, contrasts)
-        if variable.ordered:
-            rho = max(rho, self._correlation(rows, [codes]))
+        if self.groups is None or self.independence == 1:
+            return np.ones(len(columns))
+        rows = np.flatnonzero((self.groups != MISSING) & (self.weights > 0))
+        if not len(rows):
+            return np.ones(len(columns))
+        if len(rows) > SAMPLED_ROWS:  # some of the groups, and if those are large, some of their rows
+            groups = pd.factorize(self.groups[rows])[0]
+            rows = rows[groups % max(groups.max() // SAMPLED_GROUPS, 1) == 0]
+            rows = np.random.default_rng(0).permutation(rows)[:SAMPLED_ROWS]
+        grouped = GroupedRows(pd.factorize(self.groups[rows])[0], self.weights[rows], self._case_weights[rows])
+        rho = intraclass_correlations(grouped, [Column(variable, codes[rows]) for variable, codes in columns])
         return 1 / (1 + (1 / self.independence - 1) * rho)
 
     def written_into(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -125,20 +123,6 @@ class Units:
         groups = np.nan if self.groups is None else np.where(self.groups == MISSING, np.nan, self.groups)
         kept = table.loc[:, [name not in self.identifiers for name in table.columns]]
         return kept.assign(**{WEIGHT: weights, COUNT: self.counts, GROUP: groups})
-
-    def _correlation(self, rows: np.ndarray, contrasts: list[np.ndarray]) -> float:
-        """The intraclass correlation, from 0 to 1, over all pairs of two cases in one group."""
-        assert self.groups is not None
-        ids, weights, own = self.ids[rows], self.weights[rows], self._case_weights[rows]
-        grouped = weights * (self.groups[rows] != MISSING)
-        others = np.bincount(ids, grouped)[ids] - own  # the weight of the other cases in a case's group
-        products = squares = 0.0
-        for values in contrasts:
-            deviations = values - np.average(values, weights=weights)
-            products += (np.bincount(ids, grouped * deviations) ** 2).sum() - (grouped * own) @ deviations**2
-            squares += (grouped * others) @ deviations**2
-        # What was measured once in each group, such as a baseline value, has no pairs, and needs no scaling.
-        return float(np.clip(products / squares, 0, 1)) if squares > 1e-9 else 0.0
 
     @cached_property
     def _case_ids(self) -> np.ndarray:
@@ -185,22 +169,29 @@ def _units_of_rows(table: pd.DataFrame, weights: np.ndarray, kept: Collection[Ha
     elif groups is not None:
         groups, group_column = (groups, GROUP) if groups.max() > MISSING else (None, None)
 
-    told = _Account([f"The table has {counted(len(table), 'patient' if STATUS in table.columns else 'row')}."])
+    told = _Account()
+    if STATUS in table.columns:
+        told.say(f"The table holds the follow-up of {counted(len(table), 'row')}.")
+    else:
+        told.say(f"The table has {counted(len(table), 'row')}.")
     compared = [cells for name, cells in columns.items() if name not in identifiers]
     compared += [table[name] for name in (TIME, STATUS) if name in table.columns]
     counts, weights = _counts_and_weights(table, weights, compared, groups is not None, told)
     units = Units(_scaled(counts, weights, told), counts, groups, group_column=group_column, identifiers=identifiers)
     if groups is not None:
         units = _with_independence(units, told)
-    return replace(units, why=" ".join(told.why), notes=tuple(told.notes))
+    return replace(units, why=told.why, notes=tuple(told.notes))
 
 
 @dataclass
 class _Account:
     """What the user is told of how the cases came about."""
 
-    why: list[str]
+    why: Message = field(default_factory=Message)
     notes: list[InputWarning] = field(default_factory=list)
+
+    def say(self, *sentence: str | Argument) -> None:
+        self.why = Message(self.why, " ", *sentence) if self.why else Message(*sentence)
 
     def note(self, fact: str, *advice: str | Argument) -> None:
         self.notes.append(InputWarning(fact, " ", *advice, fact=fact))
@@ -213,11 +204,11 @@ def _counts_and_weights(
     counts = _read_amounts(table, COUNT)
     if COUNT in table.columns:
         if (counts != 1).any():
-            told.why.append(f"Column {COUNT!r} says that they stand for {_cases(counts.sum())}.")
+            told.say("Column ", Argument(COUNT), f" says that they stand for {_cases(counts.sum())}.")
         return counts, weights
     if weights.max() > 1 and (weights == weights.round()).all():
         if _are_counts(weights, [*compared, table[GROUP]] if GROUP in table.columns else compared):
-            told.why.append(f"Column {WEIGHT!r} is read as counts, so they stand for {_cases(weights.sum())}.")
+            told.say("Column ", Argument(WEIGHT), f" is read as counts, so they stand for {_cases(weights.sum())}.")
             return weights, counts
         fact = f"Column {WEIGHT!r} is read as weights, which add no cases."
         told.note(fact, "If each row stands for so many separate cases, give the column as ", Argument(COUNT), ".")
@@ -225,7 +216,7 @@ def _counts_and_weights(
         counts[is_copy] = 0
         fact = f"{is_copy.sum():,} of the {len(table):,} rows are copies of other rows, and are not counted."
         told.note(fact, "If they are separate cases, give a column of ones as ", Argument(COUNT), ".")
-        told.why.append(f"{is_copy.sum():,} of them are copies, and are not counted.")
+        told.say(f"{is_copy.sum():,} of them are copies, and are not counted.")
     return counts, weights
 
 
@@ -236,11 +227,11 @@ def _scaled(counts: np.ndarray, weights: np.ndarray, told: _Account) -> np.ndarr
     weights /= weights.max()
     weights[weights < 1 / MAX_CASES**2] = 0  # they would vanish in any sum, and overflow in a ratio
     if n_weightless := np.count_nonzero(counts[weights == 0]):
-        told.why.append(f"A weight of 0 takes out {n_weightless:,} of them.")
+        told.say(f"A weight of 0 takes out {n_weightless:,} of them.")
     if weights[weights > 0].min() < 1:
         n_cases = kish(weights, counts)
         if round(n_cases) < round(counts[weights > 0].sum()):
-            told.why.append(f"Their weights are uneven, which leaves the evidence of {_cases(n_cases)}.")
+            told.say(f"Their weights are uneven, which leaves the evidence of {_cases(n_cases)}.")
         weights *= n_cases / (counts @ weights)
     return counts * weights
 
@@ -250,9 +241,10 @@ def _with_independence(units: Units, told: _Account) -> Units:
     name, sizes = units.group_column, units.sizes
     n_groups = round(sizes.sum())
     n_cases = kish(np.bincount(units.ids, units.weights) / np.where(sizes > 0, sizes, 1), sizes)
-    told.why.append(f"Column {name!r} puts them into {counted(n_groups, 'group')}, and only groups are independent.")
+    column = Argument(GROUP) if name == GROUP else repr(name)
+    told.say("Column ", column, f" puts them into {counted(n_groups, 'group')}, and only groups are independent.")
     if round(n_cases) != n_groups:
-        told.why.append(f"Some groups weigh more than others, so they count as {_cases(n_cases)}.")
+        told.say(f"Some groups weigh more than others, so they count as {_cases(n_cases)}.")
     if name != GROUP:
         fact = f"Column {name!r} is read as the group: rows with one value are not independent, and it is no variable."
         advice = "To keep it as a variable, make it a Categorical. To group by another column, give that as "
@@ -260,7 +252,7 @@ def _with_independence(units: Units, told: _Account) -> Units:
     if n_groups < FEW_GROUPS:
         fact = f"The rows come from only {counted(n_groups, 'group')}, so tests and intervals are rough."
         told.note(fact, "To compare these very groups, make their column a variable, and not ", Argument(GROUP), ".")
-    return replace(units, independence=min(n_cases / units.weights.sum(), 1))
+    return replace(units, independence=min(round(n_cases / float(units.weights.sum()), 15), 1))
 
 
 def _cases(number: float) -> str:

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ from bnlab.errors import InputError, listing, suggestion
 MISSING = -1  # the code of a missing value
 MISSING_STATE = "(missing)"  # the state of an empty cell, where the user asks for one
 FLOAT32_DIGITS = 7  # that single precision holds
+BOUND = re.compile(r"(?P<sign>[<>]=?|[≤≥]) *(?P<limit>[-+$€£]?\.?\d[^<>]*)$")  # a state such as <=20 or > 50K
+INTERVAL = re.compile(r"[(\[][-+]?(\.?\d|inf)[^,]*,[^,]+[)\]]$", re.IGNORECASE)  # such as (14, 60]
 
 
 @dataclass(frozen=True)
@@ -132,22 +135,34 @@ class Variable:
             return filled
 
     def condition(self, codes: int | Iterable[int]) -> str:
-        """The statement that the variable is in this state, or in one of these, as a rule would put it."""
+        """The statement that the variable is in this state, or in one of these, as a rule would put it.
+
+        >>> size = Variable("size", ("<=20", "20-50", ">50"), ordered=True)
+        >>> size.condition(0), size.condition(1), size.condition([0, 1])
+        ('size <= 20', 'size = 20-50', 'size in (<=20, 20-50)')
+        """
         codes = sorted(codes) if isinstance(codes, Iterable) else [codes]
-        first, last, top = codes[0], codes[-1], len(self.states) - 1 - (self.states[-1] == MISSING_STATE)
+        first, last = codes[0], codes[-1]
+        top = len(self.states) - (2 if self.states[-1] == MISSING_STATE else 1)
         is_range = self.ordered and last <= top and len(codes) == last - first + 1 <= top
         if is_range and self.cut_points:
             points = [None, *map(cut_point_text, self.cut_points), None]
             low, high, below, above = points[first], points[last + 1], "<", ">"
-        elif is_range and len(codes) > 1:
+        elif len(codes) == 1:
+            return self._statement(str(self.states[first]))
+        elif is_range and not any(BOUND.match(str(state)) or INTERVAL.match(str(state)) for state in self.states):
             low, high, below, above = self.states[first], self.states[last], "<=", ">="
-        elif len(codes) > 1:
-            return f"{self.name} in ({', '.join(str(self.states[code]) for code in codes)})"
         else:
-            return f"{self.name} = {self.states[first]}"
+            return f"{self.name} in ({', '.join(str(self.states[code]) for code in codes)})"
         if last == top:
             return f"{self.name} {above} {low}"
         return f"{self.name} <= {high}" if first == 0 else f"{low} {below} {self.name} <= {high}"
+
+    def _statement(self, state: str) -> str:
+        """That the variable has this state. One that is itself a comparison or an interval needs no "="."""
+        if bound := BOUND.match(state):
+            return f"{self.name} {bound['sign']} {bound['limit']}"
+        return f"{self.name} in {state}" if INTERVAL.match(state) else f"{self.name} = {state}"
 
     @cached_property
     def index(self) -> pd.Index:

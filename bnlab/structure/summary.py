@@ -5,15 +5,15 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import pandas as pd
 
-from bnlab.data.cases import Bins, read_cases, read_columns
+from bnlab.data.cases import Bins, cases_of, read_columns
 from bnlab.data.censoring import FOLLOW_UP
-from bnlab.data.columns import LeftOut
-from bnlab.data.units import COUNT, GROUP, WEIGHT, read_units
+from bnlab.data.columns import Column, LeftOut
+from bnlab.data.units import COUNT, GROUP, WEIGHT, Units, read_units
 from bnlab.data.variable import plain
-from bnlab.errors import recording
+from bnlab.errors import check_choice, recording
 from bnlab.regression.stepwise import can_regress
 from bnlab.structure.constraints import Constraints
-from bnlab.structure.outcome import choose_family
+from bnlab.structure.outcome import outcome_family
 
 
 def describe(
@@ -34,6 +34,8 @@ def describe(
     -------
     DataFrame
         A row for each column: `read_as`, its `states` with their counts of cases, and its missing values as `gaps`.
+        Its `attrs` hold ``n_cases``, the number of independent cases that the table is taken for; ``why``, in words;
+        ``group``, the column that groups the rows, or None; and ``left_out``, the reason for each column that is.
 
     Examples
     --------
@@ -42,34 +44,30 @@ def describe(
     column
     age     intervals  {'<= 14': 1, '> 14': 2}     1
     sex        states         {'f': 3, 'm': 1}     0
+    >>> describe(pd.DataFrame({"pain": [1, 2, 2, 3], "sample_weight": [0.5, 0.5, 1.5, 1.5]})).attrs["why"]
+    'The table has 4 rows. Their weights are uneven, which leaves the evidence of 3 cases.'
     """
-    if outcome is not None:
-        with recording():  # a column that is left out is shown below, and needs no warning
-            cases = read_cases(table, bins, missing)
-        if can_regress(cases, position := cases.index(outcome)):
-            cases, _ = choose_family(table, cases, position, Constraints.of(cases, outcome=outcome), bins, missing)
-            bins = {variable.name: variable.cut_points for variable in cases.variables if variable.cut_points}
     units = read_units(table, kept=bins if isinstance(bins, Mapping) else ())
-    weights, left_out = units.weights, {}
-    are_counts = COUNT not in table.columns and units.counts.max() > 1
-    roles = {WEIGHT: "counts" if are_counts else "weights", COUNT: "counts", GROUP: "groups"}
-    roles |= dict.fromkeys(FOLLOW_UP, "follow-up")
-    rows: dict[object, tuple[str, dict[object, float], float]] = {name: (role, {}, 0) for name, role in roles.items()}
-    for name, column in read_columns(table, weights, bins, missing, units.identifiers):
-        if isinstance(column, LeftOut):
-            gaps = plain(weights[table[name].isna()].sum().round(6))
-            if name == units.group_column:
-                rows[name] = ("groups", {}, gaps)
-            else:
-                rows[name] = (f"left out: {column.reason}", {}, gaps)
-                left_out[name] = column.reason
-        else:
-            variable, codes = column
-            gaps, *counts = map(plain, np.bincount(codes + 1, weights, len(variable.states) + 1).round(6))
-            states = dict(zip(variable.states, counts, strict=True))
-            rows[name] = ("intervals" if variable.cut_points else "states", states, gaps)
+    read = dict(read_columns(table, units.weights, bins, missing, units.identifiers))
+    columns = {name: column for name, column in read.items() if isinstance(column, Column)}
+    if outcome is not None:
+        columns = _for_outcome(table, columns, units, outcome, bins)
+    left_out = {name: column.reason for name, column in read.items() if isinstance(column, LeftOut)}
+    roles = _roles(table, units)
+    left_out = {name: reason for name, reason in left_out.items() if name not in roles}
+
+    rows = []
     index = table.columns.to_flat_index().rename("column")
-    summary = pd.DataFrame([rows[name] for name in index], index, ["read_as", "states", "gaps"])
+    for name in index:
+        if name in columns:
+            variable, codes = columns[name]
+            gaps, *counts = map(plain, np.bincount(codes + 1, units.weights, len(variable.states) + 1).round(6))
+            states = dict(zip(variable.states, counts, strict=True))
+            rows.append(("intervals" if variable.cut_points else "states", states, gaps))
+        else:
+            gaps = plain(units.weights[table[name].isna()].sum().round(6))
+            rows.append((roles.get(name) or f"left out: {left_out[name]}", {}, gaps))
+    summary = pd.DataFrame(rows, index, ["read_as", "states", "gaps"])
     summary.attrs = {
         "n_cases": plain(units.n_cases),
         "why": units.why,
@@ -77,3 +75,26 @@ def describe(
         "left_out": left_out,
     }
     return summary
+
+
+def _for_outcome(
+    table: pd.DataFrame, columns: dict[Hashable, Column], units: Units, outcome: Hashable, bins: Bins
+) -> dict[Hashable, Column]:
+    """The columns with the states that `learn` gives them for this outcome."""
+    check_choice("variable", outcome, columns)
+    cases = cases_of(table, list(columns.values()), units)
+    if can_regress(cases, cases.index(outcome)):
+        with recording():  # a summary gives no warnings: `learn` will
+            cases, _ = outcome_family(cases, cases.index(outcome), Constraints.of(cases, outcome=outcome), bins)
+    return {
+        variable.name: Column(variable, codes) for variable, codes in zip(cases.variables, cases.codes, strict=True)
+    }
+
+
+def _roles(table: pd.DataFrame, units: Units) -> dict[Hashable, str]:
+    """What each column is read as that says what a row stands for."""
+    are_counts = COUNT not in table.columns and units.counts.max() > 1
+    roles: dict[Hashable, str] = {WEIGHT: "counts" if are_counts else "weights", COUNT: "counts", GROUP: "groups"}
+    if units.group_column is not None:
+        roles[units.group_column] = "groups"
+    return roles | dict.fromkeys(FOLLOW_UP, "follow-up")
