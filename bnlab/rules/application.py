@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from bnlab.data.cases import encode_table, read_weights
-from bnlab.data.shares import wilson_interval
-from bnlab.data.survival import scoring_weights
+from bnlab.data.cases import encode_table
+from bnlab.data.units import check_table, read_units
 from bnlab.data.variable import MISSING
 from bnlab.errors import Argument, InputError, listing, suggestion
 from bnlab.plots.wording import percent
 from bnlab.rules.rule import RuleProblem, Rules, variables_of
 from bnlab.rules.table import OTHERWISE, NamedRules, RuleTable
+from bnlab.uncertainty.observed import Observations
 
 NO_RULE = -1
 
@@ -29,8 +29,9 @@ class Application(RuleTable):
 
     def __init__(self, question: RuleProblem, rules: Rules, named: NamedRules, table: pd.DataFrame) -> None:
         self._question = question
-        weights = read_weights(table)
+        check_table(table)
         codes = _read_codes(question, variables_of(rules), table)
+        seen = Observations(read_units(table, kept=question.network.variables))
         outcomes = codes.pop(question.target)
         self.incomplete = question.parts.names(v for v, column in codes.items() if (column == MISSING).any())
 
@@ -42,24 +43,22 @@ class Application(RuleTable):
         for number in reversed(range(len(rules))):
             firsts[met[number]] = number
         self.rows = _row_by_row(question, rules, named, firsts).set_axis(table.index)
-        self._n_fitted, self._n_cases = weights @ (firsts != NO_RULE), weights.sum()
+        self._n_fitted, self._n_cases = seen.count(firsts != NO_RULE), seen.cases.sum()
 
         members: dict[int | str, np.ndarray] = dict(enumerate(met))
         if OTHERWISE in named:
             members = {number: firsts == number for number in range(len(rules))}
-            if named[OTHERWISE].support or weights @ (firsts == NO_RULE):
+            if named[OTHERWISE].support or seen.count(firsts == NO_RULE):
                 members[OTHERWISE] = firsts == NO_RULE
         self._named = {label: named[label] for label in members}
 
-        is_known = outcomes != MISSING
-        # The share of a censored patient who survives is a model's guess, so it does not narrow an interval.
-        is_certain = is_known & (scoring_weights(table) > 0)
-        counts = []
+        is_known, counts = outcomes != MISSING, []
         for label, is_member in members.items():
-            known = weights @ (is_member & is_known)
-            hits = weights @ (is_member & (outcomes == question.node.code(named[label].state)))
-            share = hits / known if known else np.nan
-            counts.append((weights @ is_member, share, *wilson_interval(share, weights @ (is_member & is_certain))))
+            state = named[label].state
+            hits = outcomes == question.node.code(state)
+            observed = seen.of_state(question.node.name, state, hits, is_member & is_known)
+            counts.append((seen.count(is_member), observed.value, observed.low, observed.high))
+        self._n_known = [seen.count(is_member & is_known) for is_member in members.values()]
         types = {"rows": float, "observed": "Float64", "low": "Float64", "high": "Float64"}
         self._observed = pd.DataFrame(counts, list(members), list(types)).astype(types)
         self._observed["fired"] = self._observed["rows"]
@@ -86,18 +85,19 @@ class Application(RuleTable):
         """The table of the rules, with four more columns.
 
         `rows` counts the real cases that reach the row. `observed` is the share of them that are in its state, with a
-        95% interval from `low` to `high`.
+        95% interval from `low` to `high`, which allows for weights and groups. For a survival table it is the estimate
+        of Kaplan and Meier.
         """
         return super().table.join(self._observed)
 
     def describe(self) -> pd.DataFrame:
         """The table as it displays, with text in each cell."""
         cells = []
-        for rows, observed, low, high, *_ in self._observed.itertuples(index=False):
+        for (rows, observed, low, high, *_), n_known in zip(self._observed.to_numpy(), self._n_known, strict=True):
             if pd.isna(observed):
                 cells.append(f"unknown in {rows:,.0f}" if rows else "no cases")
             else:
-                cells.append(f"{percent(observed)} of {rows:,.0f} ({percent(low)} to {percent(high)})")
+                cells.append(f"{percent(observed)} of {n_known:,.0f} ({percent(low)} to {percent(high)})")
         return super().describe().assign(**{"observed (95% interval)": cells})
 
 

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache, partial
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +22,11 @@ from bnlab.network.separation import with_ancestors
 from bnlab.rules.counting import RuleCounter, first_met_mass
 from bnlab.rules.fitness import N_CASES, Fitness, Gains
 from bnlab.rules.rule import CACHE_SIZE, DIGITS, ROUNDING, Conditions, Rule, RuleProblem, Rules, variables_of, without
-from bnlab.rules.sample import N_FRESH_CASES, draw_sample, sample_with_posteriors
+from bnlab.rules.sample import N_FRESH_CASES, Sample, draw_sample, sample_with_posteriors
 
 N_INSIDE = 24  # variables of the blanket that rules may name: two for each of 12 rules. More rules get more.
 N_OUTSIDE = 8  # other variables that they may name. One of those can only stand in for several in the blanket.
+MAX_PAIRS = 200  # of variables, whose information together is measured
 LEAST_OUTSIDE = 0.02  # what such a variable must tell, as a share of what the most informative variable tells
 # What a condition costs, as a share of the fitness. The least keeps the search from fitting its own sample. On a fitted
 # network a condition must also add one nat to the log-likelihood of the cases, as under AIC: less is detail that they
@@ -65,10 +67,10 @@ class Information(Fitness):
         self._ancestors = cache(lambda variable: with_ancestors(question.parts.graph, [variable]))
 
     def draw_cases(self, rng: Generator) -> RuleCounter:
-        """The variables are those that tell most on their own. Those of the blanket come first."""
+        """The variables are those that tell most. Those of the blanket come first."""
         question = self.question
         sample = draw_sample(question, self.nearby(), N_CASES, rng)
-        told = {variable: information(sample.mass_by(variable), question.baseline) for variable in sample.variables}
+        told = _information_by_variable(question, sample)
         ranked = sorted(sample.variables, key=lambda variable: -told[variable])
         # The blanket needs no least figure, since a child's other parent tells nothing on its own.
         blanket, least = set(question.blanket), LEAST_OUTSIDE * max(told.values())
@@ -113,10 +115,7 @@ class Information(Fitness):
         question, exact = self.question, cache(partial(predict_exactly, self.question))
         repaired = filter(None, (self._shortest_rule(rule.conditions, exact) for rule in rules))
         rules = _strongest_first(filter(question.admits, repaired), exact)
-        if question.least_support:
-            reached = first_met_mass(question, rules)[0].sum(axis=1)
-            rules = tuple(rule for number, rule in enumerate(rules) if reached[number] >= question.least_support)
-        while rules:
+        while rules := self._within_limits(rules):
             rests = {rest: self._information(rest, exact) for rest in (without(rules, rule) for rule in rules)}
             best, whole = max(rests, key=rests.__getitem__), self._information(rules, exact)
             if whole - rests[best] > LEAST_GAIN * abs(whole):
@@ -124,17 +123,32 @@ class Information(Fitness):
             rules = best
         return rules
 
+    def _within_limits(self, rules: Rules) -> Rules:
+        """The rules without those whose row of the table would break a limit. Each that goes changes the later rows."""
+        while rules:
+            masses = first_met_mass(self.question, rules)[0][:-1]
+            is_kept = self._keep_limits(rules, masses) & (masses.sum(axis=1) > 0)
+            if is_kept.all():
+                break
+            rules = without(rules, rules[is_kept.argmin()])
+        return rules
+
+    def _keep_limits(self, rules: Rules, masses: np.ndarray) -> np.ndarray:
+        """For each rule, whether the cases that reach it are enough, and have its state often enough."""
+        reached, hits = masses.sum(axis=1), masses[range(len(rules)), [rule.state for rule in rules]]
+        return (reached >= self.question.least_support) & (hits >= self.question.least_probability * reached)
+
     @cached_property
     def _condition_cost(self) -> float:
         nats = information(self.counter.sample.mass) * (self.question.network.n_cases or math.inf)
         return float(np.clip(CONDITION_NATS / nats, LEAST_COST, MOST_COST)) if nats > 0 else LEAST_COST
 
     def _information(self, rules: Rules, prediction: Callable[[Conditions], Prediction]) -> float:
-        """On the search's own sample. A rule that too few cases reach adds nothing."""
+        """On the search's own sample. A rule whose row of the table would break a limit adds nothing."""
         if not rules:
             return 0.0
         masses = self.counter.mass(self.counter.first_met(rules)[:-1])
-        masses[masses.sum(axis=1) < self.question.least_support] = 0
+        masses[~self._keep_limits(rules, masses)] = 0
         return float(np.vdot(masses, [prediction(rule.conditions).log_lifts for rule in rules]))
 
     def _estimate(self, conditions: Conditions) -> Prediction:
@@ -169,6 +183,23 @@ class Information(Fitness):
         """
         others = [self.question.target, *(condition.variable for condition in given)]
         return all(self._ancestors(variable).isdisjoint(self._ancestors(other)) for other in others)
+
+
+def _information_by_variable(question: RuleProblem, sample: Sample) -> dict[int, float]:
+    """What each variable tells about the target: alone, or as half of a pair, if that is more.
+
+    Two variables can tell more together than apart where they share a CPT with the target, as its two parents do.
+    """
+    parts, target = question.parts, question.target
+    told = {variable: information(sample.mass_by(variable), question.baseline) for variable in sample.variables}
+    pairs = set()
+    for child in (target, *parts.children(target)):
+        family = [member for member in (child, *parts.parents[child]) if member in told]
+        pairs.update(combinations(sorted(family), 2))
+    for pair in sorted(pairs, key=lambda pair: (-max(told[pair[0]], told[pair[1]]), pair))[:MAX_PAIRS]:
+        half = information(sample.mass_by(*pair), question.baseline) / 2
+        told.update({variable: max(told[variable], half) for variable in pair})
+    return told
 
 
 def predict_exactly(question: RuleProblem, conditions: Conditions) -> Prediction:

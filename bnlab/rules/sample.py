@@ -38,9 +38,10 @@ class Sample(NamedTuple):
         codes, groups = distinct_cases(self.codes[[self.variables.index(variable) for variable in variables]])
         return Sample(variables, codes, self._add_up(groups))
 
-    def mass_by(self, variable: int) -> np.ndarray:
-        """The mass by the state of one variable: [its state, state of the target]."""
-        return self._add_up(self.codes[self.variables.index(variable)])
+    def mass_by(self, *variables: int) -> np.ndarray:
+        """The mass by the states of a few variables: [their combination of states, state of the target]."""
+        codes = self.codes[[self.variables.index(variable) for variable in variables]]
+        return self._add_up(np.ravel_multi_index(tuple(codes), codes.max(axis=1) + 1))
 
     def _add_up(self, groups: np.ndarray) -> np.ndarray:
         return np.stack([np.bincount(groups, column) for column in self.mass.T], axis=1)

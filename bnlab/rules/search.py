@@ -44,7 +44,7 @@ class RuleSearch(Search):
     max_conditions : int, optional
         The most conditions in one rule.
     min_probability : float, default 0
-        The least probability of a rule's state, given its conditions.
+        The least probability of a rule's state: given its conditions, and also in the cases that reach it.
     min_cases : float, optional
         The fewest cases that a rule may rest on, if the network knows its `n_cases`. By default 5, or 0 for "paper".
     among : list of variables, optional
