@@ -14,7 +14,7 @@ import bnlab
 
 PACKAGE = Path(bnlab.__file__).parent
 ROOT = Path(__file__).parents[1]
-PLAIN = {"blas", "errors", "files", "keywords", "progress"}
+PLAIN = {"blas", "caching", "errors", "files", "keywords", "progress"}
 DATA = PLAIN | {"compiling", "data"}
 NETWORK = DATA | {"formats", "plots", "regression", "inference", "network"}
 SEARCH = NETWORK | {"evolution"}

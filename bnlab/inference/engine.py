@@ -37,11 +37,13 @@ class TooLargeError(InputError):
 # One case
 
 
-def exact_joint(evidence: Evidence, query: Sequence[int], scored: np.ndarray) -> tuple[np.ndarray, float]:
+def exact_joint(
+    evidence: Evidence, query: Sequence[int], scored: np.ndarray, limit: int | None = None
+) -> tuple[np.ndarray, float]:
     """P(query | evidence) with an axis for each query variable, and log P(evidence) as in `find_posteriors`."""
     net, codes, _ = evidence
     hidden = [node for node in query if codes.item(node) < 0]
-    posteriors, log_evidence = find_posteriors(net, codes, hidden, scored)
+    posteriors, log_evidence = find_posteriors(net, codes, hidden, scored, limit=limit)
     if len(hidden) == len(query):
         return posteriors[0], log_evidence.item()
     posterior = np.zeros([net.sizes[node] for node in query])
@@ -49,9 +51,11 @@ def exact_joint(evidence: Evidence, query: Sequence[int], scored: np.ndarray) ->
     return posterior, log_evidence.item()
 
 
-def joint(net: Arrays, query: Sequence[int], masks: Mapping[int, np.ndarray]) -> tuple[np.ndarray, float]:
+def joint(
+    net: Arrays, query: Sequence[int], masks: Mapping[int, np.ndarray], limit: int | None = None
+) -> tuple[np.ndarray, float]:
     """P(query | evidence) and log P(evidence), where each mask marks the states that its variable may be in."""
-    return exact_joint(with_findings(net, masks), query, np.ones(len(net.sizes), bool))
+    return exact_joint(with_findings(net, masks), query, np.ones(len(net.sizes), bool), limit)
 
 
 def posterior_factors(evidence: Evidence) -> list[Factor] | None:
@@ -69,20 +73,27 @@ def posterior_factors(evidence: Evidence) -> list[Factor] | None:
 
 
 def find_posteriors(
-    net: Arrays, codes: np.ndarray, query: Sequence[int], scored: np.ndarray, may_skip: bool = False
+    net: Arrays,
+    codes: np.ndarray,
+    query: Sequence[int],
+    scored: np.ndarray,
+    may_skip: bool = False,
+    limit: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each case the posterior of the query variables, whose own codes are ignored, and log P(evidence).
 
     Evidence that is d-separated from the query counts in P(evidence) only at the `scored` variables. An impossible
     case gets zeros and -inf. With `may_skip`, a case that is too large is not refused, and gets NaN for its logarithm.
+    A caller with many questions sets a lower `limit` on the cells of a tree, beyond which an estimate is quicker.
     """
+    limit = limit or MAX_TREE_CELLS
     nodes, shape, n_cases = np.array(query, np.int64), [net.sizes.item(node) for node in query], codes.shape[1]
-    if math.prod(shape) > MAX_TREE_CELLS:
+    if math.prod(shape) > limit:
         raise TooLargeError
     posteriors = np.zeros((n_cases, *shape))
-    job = Batch(codes, nodes, scored, MAX_TREE_CELLS, posteriors.ravel(), np.empty(n_cases), NOTHING, NOTHING)
-    _run(net, job, may_skip)
-    return posteriors, job.log_evidence
+    batch = Batch(codes, nodes, scored, limit, posteriors.ravel(), np.empty(n_cases), NOTHING, NOTHING)
+    _run(net, batch, may_skip)
+    return posteriors, batch.log_evidence
 
 
 def expected_counts(
@@ -93,7 +104,7 @@ def expected_counts(
     A case whose junction tree has more cells than `skip_above` counts for nothing, and gets NaN for its logarithm.
     """
     n_nodes, n_cases = codes.shape
-    job = Batch(
+    batch = Batch(
         codes,
         query=np.empty(0, np.int64),
         scored=np.ones(n_nodes, bool),
@@ -103,8 +114,8 @@ def expected_counts(
         weights=weights,
         counts=np.zeros(len(net.values)),
     )
-    _run(net, job, may_skip=skip_above is not None)
-    return job.counts, job.log_evidence
+    _run(net, batch, may_skip=skip_above is not None)
+    return batch.counts, batch.log_evidence
 
 
 def distinct_cases(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -137,35 +148,35 @@ class Batch(NamedTuple):
     counts: np.ndarray  # laid out like the CPTs
 
 
-def _run(net: Arrays, job: Batch, may_skip: bool) -> None:
+def _run(net: Arrays, batch: Batch, may_skip: bool) -> None:
     done = 0
-    while done < len(job.log_evidence):
-        done = _answer_cases(net, job, done)
-        if not may_skip and math.isnan(job.log_evidence.item(done - 1)):
+    while done < len(batch.log_evidence):
+        done = _answer_cases(net, batch, done)
+        if not may_skip and math.isnan(batch.log_evidence.item(done - 1)):
             raise TooLargeError
 
 
 @kernel
-def _answer_cases(net: Arrays, job: Batch, done: int) -> int:
+def _answer_cases(net: Arrays, batch: Batch, done: int) -> int:
     """Answer the next cases, up to CELLS_PER_CALL or to one that is too large. Returns how many are now done."""
-    case, cells, n_cases = np.zeros(len(net.sizes), np.int64), 0, len(job.log_evidence)
-    _read_case(net, job.codes, done, job.query, case)
+    case, cells, n_cases = np.zeros(len(net.sizes), np.int64), 0, len(batch.log_evidence)
+    _read_case(net, batch.codes, done, batch.query, case)
     while done < n_cases and cells < CELLS_PER_CALL:
-        tree = junction_tree(net, case, job.query, job.scored, job.limit)
+        tree = junction_tree(net, case, batch.query, batch.scored, batch.limit)
         if not len(tree.potentials):
-            job.log_evidence[done] = math.nan
+            batch.log_evidence[done] = math.nan
             return done + 1
         work, same_tree = elimination.make_workspace(net, tree, case), True
         root = tree.potentials[tree.offsets[-2] :]
         while same_tree and cells < CELLS_PER_CALL:
-            job.log_evidence[done] = _eliminate(net, tree, work, len(job.weights) > 0)
+            batch.log_evidence[done] = _eliminate(net, tree, work, len(batch.weights) > 0)
             for cell in range(len(root)):
-                job.posteriors[done * len(root) + cell] = root[cell]
-            if len(job.weights):
-                elimination.distribute(net, tree, work, job.weights[done], job.counts)
+                batch.posteriors[done * len(root) + cell] = root[cell]
+            if len(batch.weights):
+                elimination.distribute(net, tree, work, batch.weights[done], batch.counts)
             cells += len(tree.potentials) + len(case)
             done += 1
-            same_tree = done < n_cases and _read_case(net, job.codes, done, job.query, case)
+            same_tree = done < n_cases and _read_case(net, batch.codes, done, batch.query, case)
     return done
 
 

@@ -1,5 +1,4 @@
-"""The network, its fitting and sampling, and the one engine that answers its questions.
+"""The network: its parts, its graph, its questions and its fitting.
 
-Start with `elimination.py`, which is variable elimination. `junction_tree.py` prepares its order and its factors,
-`inference.py` runs it on each case, and `questions.py` turns its results into the answers that `model.py` offers.
+`model.py` has the class that users hold. It turns names into positions, and `questions.py` asks the engine.
 """

@@ -11,7 +11,7 @@ from bnlab.data.cases import Edge, cells
 from bnlab.data.intervals import cut_points_of
 from bnlab.data.variable import MISSING, MISSING_STATE, Variable, as_text
 from bnlab.errors import InputError, check_cells, check_choice, check_distinct, check_number, listing
-from bnlab.network.findings import Findings, known, read_finding, state_code
+from bnlab.network.findings import Findings, agreeing_states, known, state_code
 from bnlab.network.validation import given
 
 FORMS = (
@@ -51,9 +51,7 @@ def agreeing_rows(name: Hashable, parents: Sequence[Variable], findings: Finding
     agrees = np.ones([len(parent.states) for parent in parents], bool)
     for parent, value in known(findings).items():
         axis = axes[check_choice(f"parent of {name!r} named", parent, axes)]
-        finding = read_finding(parents[axis], value)
-        allowed = np.arange(agrees.shape[axis]) == finding if isinstance(finding, int) else finding > 0
-        np.moveaxis(agrees, axis, 0)[~allowed] = False
+        np.moveaxis(agrees, axis, 0)[~agreeing_states(parents[axis], value)] = False
     return agrees.ravel()
 
 

@@ -15,6 +15,10 @@ Findings: TypeAlias = Mapping[Any, Any] | pd.Series | None  # evidence or interv
 COLLECTIONS = (list, set, frozenset, range, np.ndarray, pd.Index)
 
 
+class ImpossibleEvidenceError(InputError):
+    """The network gives the evidence probability 0."""
+
+
 def read_evidence(parts: Parts, evidence: Findings, do: Findings = None) -> Evidence:
     """The evidence and the interventions that a user describes."""
     findings = {}
@@ -31,15 +35,29 @@ def read_evidence(parts: Parts, evidence: Findings, do: Findings = None) -> Evid
     return with_findings(parts.arrays, findings, settings)
 
 
+def possible_states(variable: Variable, evidence: Findings, do: Findings) -> np.ndarray:
+    """For each state, whether the findings on this very variable leave it open."""
+    value = (known(evidence) | known(do)).get(variable.name)
+    return np.ones(len(variable.states), bool) if value is None else agreeing_states(variable, value)
+
+
+def agreeing_states(variable: Variable, value: Any) -> np.ndarray:
+    """For each state, whether a finding allows it."""
+    finding = read_finding(variable, value)
+    return np.arange(len(variable.states)) == finding if isinstance(finding, int) else finding > 0
+
+
 def known(evidence: Findings) -> dict[Any, Any]:
     """The findings, without those that are empty."""
     return {name: value for name, value in _items("evidence", evidence) if not is_missing(value)}
 
 
-def impossible(evidence: Findings) -> InputError:
+def impossible(evidence: Findings) -> ImpossibleEvidenceError:
     """The error for evidence of probability 0."""
     findings = listing(f"{name} = {value}" for name, value in known(evidence).items())
-    return InputError(f"The evidence is impossible: {findings} has probability 0. Drop or change part of it.")
+    return ImpossibleEvidenceError(
+        f"The evidence is impossible: {findings} has probability 0. Drop or change part of it."
+    )
 
 
 def state_code(variable: Variable, state: Any) -> int:

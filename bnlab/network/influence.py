@@ -10,6 +10,7 @@ from bnlab.data.information import information
 from bnlab.data.variable import MISSING, MISSING_STATE, Variable
 from bnlab.inference.evidence import Evidence, intervene
 from bnlab.network import questions
+from bnlab.network.means import checked_values, holds_dates, state_values
 from bnlab.network.parts import Parts
 from bnlab.network.separation import with_ancestors
 
@@ -79,6 +80,26 @@ def influence_table(
     table = pd.DataFrame(rows, index, columns, dtype=object).astype(INFLUENCE_COLUMNS)
     strength = table[["seeing", "setting"]].abs().max(axis=1).round(12)
     return table.iloc[np.argsort(-strength.to_numpy(), kind="stable")]
+
+
+def state_to_plot(target: Variable, prior: np.ndarray) -> Any:
+    """The state of the target that a plot of influence follows by default, or None for its mean.
+
+    A middle state of a scale would mislead, since a move to either end makes it less likely.
+    """
+    scale = [state for state in target.states if state != MISSING_STATE]
+    if not target.ordered or len(scale) <= 2:
+        return target.states[np.where(prior > 0, prior, np.inf).argmin()]
+    has_mean = state_values(target) is not None and len(scale) == len(target.states) and not holds_dates(target)
+    return None if has_mean else scale[-1]
+
+
+def influence_on_mean(table: pd.DataFrame, target: Variable) -> pd.DataFrame:
+    """The table of influence with one row for each state that is seen or set: the change in the target's mean."""
+    values = table["target_state"].map(dict(zip(target.states, checked_values(target), strict=True))).astype(float)
+    changes = table[["seeing", "setting"]].mul(values, axis=0)
+    sums = changes.groupby([table["variable"], table["state"]], sort=False).transform("sum")
+    return table.assign(**sums).drop(columns="target_state").drop_duplicates(["variable", "state"])
 
 
 def edge_effects(parts: Parts) -> pd.DataFrame:

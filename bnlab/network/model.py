@@ -8,20 +8,39 @@ import numpy as np
 import pandas as pd
 
 from bnlab import formats, plots
-from bnlab.data.cases import Edge, check_table, encode_table, read_weights
+from bnlab.data.cases import Edge, encode_table
+from bnlab.data.units import MAX_CASES, check_table, read_units
 from bnlab.data.variable import MISSING, Variable, plain
-from bnlab.errors import InputError, check_choice, check_distinct, check_integer, check_number, counted, listing, warn
+from bnlab.errors import (
+    Argument,
+    InputError,
+    check_choice,
+    check_distinct,
+    check_integer,
+    check_number,
+    counted,
+    listing,
+    warn,
+)
 from bnlab.formats.record import Node, Record
 from bnlab.inference.engine import distinct_cases
 from bnlab.inference.sampling import MAX_SAMPLE_CELLS, MAX_SAMPLE_ROWS, SAMPLES
-from bnlab.network import questions, separation, validation
+from bnlab.network import questions, separation, updating, validation
 from bnlab.network.cpts import FORMS, agreeing_rows, as_frame, configurations, read_cpt
 from bnlab.network.findings import Findings, impossible, known, read_evidence, state_code
-from bnlab.network.influence import edge_effects, influence_table, information_values
+from bnlab.network.influence import (
+    FEW_CASES,
+    edge_effects,
+    influence_on_mean,
+    influence_table,
+    information_values,
+    state_to_plot,
+)
 from bnlab.network.means import expected_value, in_own_unit, nearest_seen, state_values
 from bnlab.network.parts import Parts
 from bnlab.network.questions import Method
 from bnlab.network.results import CPDAG, OpenPath
+from bnlab.plots.export import Displayed
 from bnlab.plots.wording import Labels, check_labels
 
 if TYPE_CHECKING:
@@ -31,7 +50,7 @@ if TYPE_CHECKING:
 SAMPLES_EACH = 10_000  # for a call that makes many estimates: each is within 0.01 in 19 of 20 runs
 
 
-class Network:
+class Network(Displayed):
     """A discrete Bayesian network. It never changes once it is made.
 
     Get one from `learn`, `fit`, `read_network` or `Network.from_cpts`. The constructor is for the package itself: it
@@ -134,6 +153,40 @@ class Network:
         reversible = [(a, b) for a, b in self._reversible if b != variable or a in typed.parents]
         return Network(parts.nodes, parents, cpts, reversible, n_cases=self._n_cases, labels=self._labels)
 
+    def update(self, table: pd.DataFrame, prior_cases: float | None = None) -> "Network":
+        """Learn from more cases by Bayes' rule, with this network as the prior.
+
+        The edges and the states stay. Each row of a CPT becomes the mean of its Dirichlet posterior.
+
+        Parameters
+        ----------
+        table : DataFrame
+            The new cases. Missing values and absent columns are summed out by EM.
+        prior_cases : float, optional
+            How many cases this network is worth. Each row of a CPT gets its share of them, P(parents). By default it
+            is `n_cases`, which a network that was typed by hand does not have.
+
+        Returns
+        -------
+        Network
+            Its `n_cases` is `prior_cases` plus the table's, so it can be updated again.
+
+        Examples
+        --------
+        >>> coin = Network.from_cpts({"side": {"heads": 0.5, "tails": 0.5}})
+        >>> updated = coin.update(pd.DataFrame({"side": ["heads"] * 6}), prior_cases=4)
+        >>> updated.query("side").to_dict(), updated.n_cases
+        ({'heads': 0.8, 'tails': 0.2}, 10)
+        """
+        prior_cases = self._n_cases if prior_cases is None else check_number("prior_cases", prior_cases, 0, MAX_CASES)
+        if prior_cases is None:
+            example = Argument("prior_cases", 20)
+            raise InputError("Say how many cases this network is worth beside the table's, as in ", example, ".")
+        cases = updating.cases_in_states_of(self._parts, table, self._encode(table))
+        nodes, cpts = updating.posterior(self._parts, cases, prior_cases)
+        n_cases = prior_cases + cases.n_cases
+        return Network(nodes, self._parts.parents, cpts, self._reversible, n_cases=n_cases, labels=self._labels)
+
     def save(self, path: Any) -> None:
         """Write the network to a file, which `read_network` reads.
 
@@ -218,7 +271,7 @@ class Network:
 
     @property
     def n_cases(self) -> float | None:
-        """The number of cases that the network was fitted to, or None if that is not known."""
+        """The effective number of independent cases that the network was fitted to, or None if that is not known."""
         return self._n_cases
 
     @property
@@ -464,7 +517,7 @@ class Network:
         >>> from bnlab import datasets, fit
         >>> network = fit(datasets.titanic().dropna(), [("class", "age")])
         >>> round(network.mean("age", {"class": "1st"})), round(network.mean("age", {"class": "3rd"}))
-        (39, 25)
+        (38, 25)
         """
         node = self._parts.nodes[self._parts.index(variable)]
         return in_own_unit(node, float(expected_value(node, self.query(variable, evidence, do=do).to_numpy())))
@@ -822,7 +875,7 @@ class Network:
         Parameters
         ----------
         table : DataFrame
-            Each row counts with its weight. Missing values and absent columns are summed out.
+            Each row counts for the cases that it stands for. Missing values and absent columns are summed out.
 
         Returns
         -------
@@ -834,7 +887,7 @@ class Network:
         >>> round(datasets.network("asia").log_likelihood(pd.DataFrame({"smoke": ["yes", "no"]})), 3)
         -1.386
         """
-        weights, codes = read_weights(table), self._encode(table)
+        weights, codes = read_units(table, kept=self.variables).weights, self._encode(table)
         scored, method = np.ones(len(codes), bool), Method(samples=SAMPLES_EACH)
         logs = np.where(weights > 0, questions.row_posteriors(self._parts.arrays, codes, [], scored, method)[1], 0)
         if logs.min() == -math.inf:
@@ -895,6 +948,7 @@ class Network:
         focus: Any = None,
         target: Hashable | None = None,
         labels: Labels = None,
+        effects: bool = False,
     ) -> "plots.Graph":
         """Draw the graph.
 
@@ -908,6 +962,8 @@ class Network:
             A variable to mark.
         labels : dict, optional
             The text to show for a variable, in place of its name.
+        effects : bool, default False
+            Draw each edge as wide as its size in `edge_effects`, with a colour and a dash for its sign.
 
         Returns
         -------
@@ -933,19 +989,21 @@ class Network:
             do=known(do),
             focus=focus,
             target=target,
+            effects=self.edge_effects() if effects else None,
             labels=check_labels(labels, self._labels),
         )
 
     def plot_influence(
         self, target: Hashable, state: Any = None, *, evidence: Findings = None, labels: Labels = None
     ) -> "Figure":
-        """Draw the strongest rows of `influence` as bars.
+        """Draw the strongest rows of `influence` as bars. A state that fewer than ten cases hold gets none.
 
         Parameters
         ----------
         target : name
         state : optional
-            The state of the target whose probability is moved. By default it is the rarest.
+            The state of the target whose probability is moved. By default the bars show the mean of a number of
+            more than two states, the top of any other scale, and else the rarest state.
         evidence : dict, optional
             What is known of the case already.
         labels : dict, optional
@@ -961,10 +1019,19 @@ class Network:
         >>> figure = datasets.network("asia").plot_influence("lung")
         """
         variable = self._parts.nodes[self._parts.index(target)]
+        marginals = self.marginals(evidence, samples=SAMPLES_EACH)
         if state is None:
-            prior = self.query(target).to_numpy()
-            state = variable.states[np.where(prior > 0, prior, math.inf).argmin()]
-        table, state = self.influence(target, state, evidence=evidence), variable.states[state_code(variable, state)]
+            state = state_to_plot(variable, self.query(target).to_numpy())
+        else:
+            state = variable.states[state_code(variable, state)]
+        table = self.influence(target, state, evidence=evidence)
+        if state is None:
+            table = influence_on_mean(table, variable)
+        if self._n_cases is not None:
+            shares = [
+                marginals[name].to_dict()[seen] for name, seen in zip(table["variable"], table["state"], strict=True)
+            ]
+            table = table[np.multiply(shares, self._n_cases) >= FEW_CASES]
         return plots.influence(table, target, state, labels=check_labels(labels, self._labels))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:

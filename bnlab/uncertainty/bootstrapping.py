@@ -1,35 +1,36 @@
 """The bootstrap: learn again on resampled tables, to see which edges come back and how far the answers move."""
 
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
-from graphlib import TopologicalSorter
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnlab import plots
-from bnlab.data.cases import FOLLOW_UP
-from bnlab.errors import MAX_CELLS, InputError, check_choice, check_integer, check_number, counted, listing, recording
+from bnlab.caching import cached_property
+from bnlab.errors import Argument, InputError, check_choice, check_integer, check_number, counted, listing, recording
 from bnlab.evolution.parallel import OnDone, limits, run_all
 from bnlab.evolution.settings import Settings
+from bnlab.inference.sampling import SAMPLES
 from bnlab.keywords import passes_keywords_to
-from bnlab.network.findings import Findings
-from bnlab.network.model import Network
+from bnlab.network.findings import Findings, possible_states
+from bnlab.network.means import expected_value, in_own_unit
+from bnlab.network.model import Network, parts_of
 from bnlab.plots.export import Drawn
-from bnlab.plots.wording import percent
 from bnlab.regression.stepwise import can_regress
 from bnlab.structure.constraints import Constraints
-from bnlab.structure.dags import as_matrix, edges_of, parents_in
+from bnlab.structure.dags import as_matrix, edges_of
 from bnlab.structure.given import read_structure
-from bnlab.structure.problem import LearningProblem, prior_under, reversible_under
+from bnlab.structure.problem import LearningProblem, prior_under
 from bnlab.structure.result import StructureResult, problem_of
-from bnlab.structure.scores import SCORES
+from bnlab.structure.scores import ANALYST_SCORES, SCORES
 from bnlab.structure.search import StructureSearch, learn, search_structure
-from bnlab.uncertainty.intervals import Intervals, percentile_interval, probability_interval
-from bnlab.uncertainty.replicates import Replicates
+from bnlab.uncertainty.effects import EffectQuestion, estimate_effect
+from bnlab.uncertainty.intervals import Intervals, percentile_interval, probability_interval, with_level
+from bnlab.uncertainty.replicates import REPLICATE_SAMPLES, Replicates
+from bnlab.uncertainty.strengths import Strength, consensus_structure, edge_strengths
 
 MAX_REPLICATES = 100_000
 MAX_LEVEL = 0.9999  # an interval that is certain would have to hold everything
@@ -54,9 +55,9 @@ def bootstrap(
     Parameters
     ----------
     table : DataFrame
-        As in `learn`. Its cut points hold for all replicates. A survival table is resampled by patient.
+        As in `learn`. Its cut points, and the choice of its score, hold for all replicates.
     replicates : int, default 100
-        How many tables are drawn from it, with replacement.
+        How many tables are drawn from it. A draw takes a whole unit: a row, one case of a count, or a group.
     method : str, default "memetic"
         The search, as in `learn`. The settings of a search, `time_limit` too, hold for each replicate.
     edges : list of (parent, child), or any structure that `fit` takes, optional
@@ -68,7 +69,7 @@ def bootstrap(
     Returns
     -------
     BootstrapResult
-        With `.table` and `.consensus()` for the edges, and `.query()` and `.effect()` for intervals.
+        With `.table` and `.consensus()` for the edges, and `.query()`, `.mean()` and `.effect()` for intervals.
 
     Examples
     --------
@@ -89,28 +90,33 @@ def bootstrap(
     settings = Settings.of({}, {name: options.get(name) for name in ("seed", "n_jobs", "progress")})
     with limits(larger_job=True):
         problem, whole = problem_of(learn(table, method, **options)) if edges is None else _given(table, edges, options)
-    samples = Replicates(problem, settings.seed, table.copy() if FOLLOW_UP[0] in table.columns else None)
+    samples = Replicates(problem, settings)
     if method == "memetic" and options.get("patience") is None and options.get("generations") is None:
         options["generations"] = GENERATIONS
     runs = [partial(_learn, samples, k, method, options) if edges is None else whole.view for k in range(count)]
     structures = run_all(runs, "Replicate", settings.n_jobs, settings.progress, on_replicate)
-    return BootstrapResult(samples, whole, structures, settings, _is_learned=edges is None)
+    bins = options.get("bins")
+    fixed_cuts = [k for k, name in enumerate(problem.cases.names) if bins is not None and _is_named_in(bins, name)]
+    return BootstrapResult(samples, whole, structures, fixed_cuts, _is_learned=edges is None)
+
+
+def _is_named_in(bins: Any, name: Hashable) -> bool:
+    return not isinstance(bins, Mapping) or name in bins
 
 
 def _learn(samples: Replicates, number: int, method: str, options: dict[str, Any]) -> np.ndarray:
     """The structure of one replicate."""
-    own: dict[str, Any] = {"seed": samples.seed * MAX_REPLICATES + number, "n_jobs": 1, "progress": False}
+    own: dict[str, Any] = {"seed": samples.settings.seed * MAX_REPLICATES + number, "n_jobs": 1, "progress": False}
     with recording():  # the whole table has given the warnings already
         searching = {name: value for name, value in options.items() if name not in POSING}
-        return search_structure(samples.problem.of_replicate(samples.cases(number)), method, **searching | own)
+        return search_structure(samples.problem.of_replicate(samples.distinct_cases(number)), method, **searching | own)
 
 
 def _given(table: pd.DataFrame, edges: Any, options: dict[str, Any]) -> tuple[LearningProblem, np.ndarray]:
     """A problem that allows only these edges, and their structure."""
     if unused := sorted(name for name in options.keys() - WITH_EDGES if options[name] is not None):
-        raise InputError(
-            f"With edges= there is no search, so {listing(unused)} would do nothing. Leave out one or the other."
-        )
+        idle = f" there is no search, so {listing(unused)} would do nothing. Leave out one or the other."
+        raise InputError("With ", Argument("edges", ...), idle)
     reading = options.get("bins"), options.get("missing", "unknown"), options.get("interventions")
     cases, parents, network = read_structure(table, edges, *reading)
     structure = [(parent, child) for child, own in enumerate(parents) for parent in own]
@@ -121,7 +127,7 @@ def _given(table: pd.DataFrame, edges: Any, options: dict[str, Any]) -> tuple[Le
     reversible = as_matrix(len(fixed), cases.edge_indices(network.reversible if network else ()))
     constraints = Constraints(fixed | reversible.T, fixed & ~reversible, max(map(len, parents)))
     prior = prior_under(check_choice("score", score, SCORES), prior)
-    is_regressed = score == "auto" and outcome is not None and can_regress(cases, cases.index(outcome))
+    is_regressed = score in ANALYST_SCORES and outcome is not None and can_regress(cases, cases.index(outcome))
     problem = LearningProblem(cases, constraints, score, prior, outcome=cases.index(outcome) if is_regressed else None)
     return problem, edges_of(fixed)
 
@@ -133,7 +139,7 @@ class BootstrapResult(Drawn):
     _replicates: Replicates
     _whole: np.ndarray  # the structure of the whole table
     _structures: list[np.ndarray]  # of each replicate
-    _settings: Settings
+    _fixed_cuts: list[int]  # the variables whose intervals the user chose
     _is_learned: bool
 
     @property
@@ -151,7 +157,7 @@ class BootstrapResult(Drawn):
         edge goes from `source` to `target`. A reversible edge counts half for each direction.
         """
         names = self._problem.cases.names
-        rows = [(names[source], names[target], *figures) for source, target, *figures in self._pairs]
+        rows = [(names[source], names[target], *figures) for source, target, *figures in self._strengths]
         table = pd.DataFrame(rows, columns=["source", "target", "strength", "direction"])
         return table.astype({"strength": float, "direction": float})
 
@@ -161,7 +167,8 @@ class BootstrapResult(Drawn):
         Parameters
         ----------
         threshold : float, default 0.5
-            The least strength. An edge that would close a cycle is turned round, or else left out.
+            The least strength. The weakest edge of a cycle is turned round if some replicate had it so, and else
+            left out.
 
         Examples
         --------
@@ -170,22 +177,8 @@ class BootstrapResult(Drawn):
         >>> result.consensus(0.9).parents("survived")
         ['sex', 'class']
         """
-        import networkx as nx
-
         check_number("threshold", threshold, 0, 1)
-        problem, (allowed, required, max_parents) = self._problem, self._problem.constraints
-        graph = nx.from_numpy_array(required.T, create_using=nx.DiGraph)
-
-        def fits(parent: int, child: int) -> bool:
-            family = [parent, child, *graph.predecessors(child)]
-            is_small = len(family) <= max_parents + 1 and problem.cases.sizes[family].prod(dtype=float) <= MAX_CELLS
-            return allowed[child, parent] and is_small and not nx.has_path(graph, child, parent)
-
-        for source, target, strength, direction in self._pairs:
-            if strength >= threshold and not graph.has_edge(source, target):
-                ways = [(source, target), (target, source)][: 1 if direction == 1 else 2]
-                graph.add_edges_from([edge for edge in ways if fits(*edge)][:1])
-        return problem.network(np.array(graph.edges))
+        return self._problem.network(consensus_structure(self._problem, self._strengths, threshold))
 
     def plot(self, threshold: float = 0.2, *, labels: Mapping[Any, str] | None = None) -> "plots.Graph":
         """The edges, drawn as wide as they are strong.
@@ -213,7 +206,8 @@ class BootstrapResult(Drawn):
         variable, evidence, do
             As in `Network.query`.
         level : float, default 0.95
-            The share of the replicates' answers that the interval holds.
+            The share of the replicates' answers that the interval holds. 0.95 needs 39 replicates. With too few,
+            `.attrs["level"]` has the level that was reached.
 
         Returns
         -------
@@ -228,31 +222,81 @@ class BootstrapResult(Drawn):
         >>> bool(answer.loc["yes", "low"] < 0.81 < answer.loc["yes", "high"])
         True
         """
-        level, posterior = check_number("level", level, 0, MAX_LEVEL), self.network.query(variable, evidence, do=do)
-        answers = self._ask(lambda network: network.query(variable, evidence, do=do).to_numpy())
-        low, high = probability_interval(posterior.to_numpy(), answers, level, self._problem.cases.weights.sum())
-        table = Intervals({"probability": posterior, "low": low, "high": high})
-        table.attrs = {"level": level}
-        return table
+        check_number("level", level, 0, MAX_LEVEL)
+        posterior = self.network.query(variable, evidence, do=do)
+        answers = self._ask(lambda network: network.query(variable, evidence, do=do, samples=REPLICATE_SAMPLES))
+        cases, parts = self._problem.cases, parts_of(self.network)
+        nodes = parts.indices(variable) if isinstance(variable, list) else [parts.index(variable)]
+        n_cases = min(cases.observed(node).sum() for node in nodes)
+        low, high = probability_interval(posterior.to_numpy(), answers, level, n_cases)
+        is_open = reduce(np.logical_and.outer, [possible_states(parts.nodes[node], evidence, do) for node in nodes])
+        is_given = ~is_open.ravel() | (is_open.sum() == 1)  # what the user said is no estimate
+        low[is_given] = high[is_given] = posterior[is_given]
+        return with_level(Intervals({"probability": posterior, "low": low, "high": high}), level, len(answers))
 
-    def effect(self, cause: Hashable, target: Hashable, level: float = 0.95) -> pd.DataFrame:
+    def mean(
+        self, variable: Hashable, evidence: Findings = None, *, do: Findings = None, level: float = 0.95
+    ) -> pd.Series:
+        """The expected value of a number, in its own unit, with its interval.
+
+        Parameters
+        ----------
+        variable, evidence, do
+            As in `Network.mean`.
+        level : float, default 0.95
+            As in `query`.
+
+        Returns
+        -------
+        Series
+            `mean`, from the whole table, `low` and `high`.
+
+        Examples
+        --------
+        >>> import bnlab
+        >>> result = bnlab.bootstrap(bnlab.datasets.titanic().dropna(), 40, edges=[("class", "age")])
+        >>> age = result.mean("age", {"class": "3rd"})
+        >>> bool(23 < age["low"] < age["mean"] < age["high"] < 27)
+        True
+        """
+        check_number("level", level, 0, MAX_LEVEL)
+        position = parts_of(self.network).index(variable)
+
+        def mean(network: Network, samples: int = REPLICATE_SAMPLES) -> np.ndarray:
+            posterior = network.query(variable, evidence, do=do, samples=samples)
+            return expected_value(parts_of(network).nodes[position], posterior.to_numpy())
+
+        estimate, answers = mean(self.network, SAMPLES), self._ask(mean)
+        figures = np.array([estimate, *percentile_interval(estimate, answers, level)])
+        figures = in_own_unit(parts_of(self.network).nodes[position], figures)
+        return with_level(pd.Series(figures, ["mean", "low", "high"], name=variable), level, len(answers))
+
+    def effect(self, cause: Hashable, target: Hashable, level: float = 0.95, *, mean: bool = False) -> pd.DataFrame:
         """How far setting each state of a cause moves a target, against setting its first state.
 
         This is an effect in the world only if the arrows are causes, and no common cause is left out of the table.
+
+        It may differ from two queries with `do=`. Where an edge at the cause could point either way, the neighbour is
+        adjusted for, and the interval spans both directions. A confounder that is a number is cut finely, unless
+        `bins` or a number as the `prior` says otherwise. An outcome's regression keeps the cause and its parents.
 
         Parameters
         ----------
         cause, target : variable names
             The variable that is set, and the one that moves.
         level : float, default 0.95
-            The share of the replicates' answers that the interval holds.
+            As in `query`.
+        mean : bool, default False
+            Give differences of the target's mean, in its own unit, and for dates in days. There is then no
+            `target_state`.
 
         Returns
         -------
         DataFrame
             `state`, `target_state`, `difference` (in probability, from the whole table), `low` and `high`. The interval
             is NaN if too few replicates have a path from the cause to the target. `.attrs["path"]` is their share, and
-            `.attrs["note"]` says what is assumed. Its `.plot()` draws the differences.
+            `.attrs["note"]` says what is assumed. `.attrs["adjusted_for"]` lists the confounders, and
+            `.attrs["unsure"]` the neighbours whose edge could point either way. Its `.plot()` draws the differences.
 
         Examples
         --------
@@ -264,38 +308,16 @@ class BootstrapResult(Drawn):
         0    no          yes        -0.3
         1    no           no         0.3
         """
-        cases, level = self._problem.cases, check_number("level", level, 0, MAX_LEVEL)
-        source, sink = cases.index(cause), cases.index(target)
-        (baseline, *states), outcomes = cases.variables[source].states, cases.variables[sink].states
-        if source == sink or not states:
+        check_number("level", level, 0, MAX_LEVEL)
+        cases = self._problem.cases
+        question = EffectQuestion(cases.index(cause), cases.index(target), bool(mean))
+        if question.cause == question.target or cases.sizes[question.cause] < 2:
             raise InputError(f"The cause must differ from the target and have two or more states, unlike {cause!r}.")
-
-        def differences(network: Network) -> np.ndarray:
-            first, *others = (network.query(target, do={cause: state}).to_numpy() for state in (baseline, *states))
-            return (others - first).ravel().round(15) + 0.0  # so that no effect reads 0, and not 1e-17 or -0
-
-        kept = source if sink == self._problem.outcome else None
-        whole, answers = differences(self._replicates.network(None, self._whole, kept)), self._ask(differences, kept)
-        pairs = pd.MultiIndex.from_product([states, outcomes], names=["state", "target_state"])
-        low, high = percentile_interval(whole, answers, level)
-        table = Intervals(pairs.to_frame(index=False).assign(difference=whole, low=low, high=high))
-        path, note = self._explain_effect(source, sink)
-        if not table[["low", "high"]].any(axis=None) and path < 1:
-            table[["low", "high"]] = np.nan
-            note += " That is too few for an interval. A missing path does not show that there is no effect."
-        note = f"Setting {cause} to each state, against setting it to {baseline}. {note}"
-        table.attrs = {
-            "level": level,
-            "cause": cause,
-            "baseline": baseline,
-            "target": target,
-            "path": path,
-            "note": note,
-        }
-        return table
+        structures = [self._whole, *self._structures]
+        return estimate_effect(self._replicates, structures, question, level, self._fixed_cuts, self._is_learned)
 
     def __repr__(self) -> str:
-        strong = sum(strength >= 0.5 for _, _, strength, _ in self._pairs)
+        strong = sum(edge.strength >= 0.5 for edge in self._strengths)
         return (
             f"<Bootstrap of {counted(len(self._structures), 'replicate')}: {counted(strong, 'edge')} in at least half>"
         )
@@ -304,72 +326,14 @@ class BootstrapResult(Drawn):
     def _problem(self) -> LearningProblem:
         return self._replicates.problem
 
-    def _ask(self, question: Callable[[Network], np.ndarray], cause: int | None = None) -> np.ndarray:
-        """Each replicate's answer, as a row."""
-
-        def answer(number: int) -> np.ndarray | None:
-            with recording():
-                network = self._replicates.network(number, self._structures[number], cause)
-                try:
-                    return question(network)
-                except InputError:  # with prior=0, a replicate that lacks some cases may rule out the evidence
-                    return None
-
-        runs = [partial(answer, number) for number in range(len(self._structures))]
-        answers = run_all(runs, "Replicate", self._settings.n_jobs, self._settings.progress)
-        if all(row is None for row in answers):
-            raise InputError("The evidence is impossible in every replicate. Use more replicates, or a prior above 0.")
-        return np.array([row for row in answers if row is not None])
-
-    def _explain_effect(self, cause: int, target: int) -> tuple[float, str]:
-        """The share of the replicates with a directed path from the cause to the target, and what is assumed."""
-        import networkx as nx
-
-        def has_path(edges: Any) -> bool:
-            graph = nx.DiGraph(edges)
-            return cause in graph and target in nx.descendants(graph, cause)
-
-        edges = [set(map(tuple, structure.tolist())) for structure in self._structures]
-        path = float(np.mean([has_path(own) for own in edges]))
-        compelled = np.mean(
-            [has_path(own - reversible) for own, reversible in zip(edges, self._reversible, strict=True)]
-        )
-        problem, names = self._problem, self._problem.cases.names
-        note = f"This assumes that the {'learned' if self._is_learned else 'given'} arrows are causes, and that no "
-        note += f"common cause of {names[cause]} and {names[target]} is left out. "
-        if self._is_learned and target == problem.outcome and problem.constraints.allowed[target, cause]:
-            note += f"The model of {names[target]} keeps {names[cause]} and its parents here. As first learned, there "
-        else:
-            note += "There "
-        note += f"is a directed path in {percent(path)} of {counted(len(edges), 'replicate')}"
-        unsure = f", and in {percent(path - compelled)} it needs an edge that could point either way"
-        return path, note + unsure * bool(path > compelled) + "."
-
     @cached_property
-    def _reversible(self) -> list[set[tuple[int, int]]]:
-        """Each replicate's reversible edges."""
-        constraints, interventions = self._problem.constraints, self._problem.cases.interventions
-        return [set(reversible_under(constraints, structure, interventions)) for structure in self._structures]
+    def _strengths(self) -> list[Strength]:
+        return edge_strengths(self._problem, self._structures)
 
-    @cached_property
-    def _pairs(self) -> list[tuple[int, int, float, float]]:
-        """The rows of `table`, by position."""
-        n_replicates = len(self._structures)
-        halves: Counter[tuple[int, int]] = Counter()  # a reversible edge gives one half to each direction
-        for structure, reversible in zip(self._structures, self._reversible, strict=True):
-            for parent, child in structure.tolist():
-                halves.update([(parent, child), (child, parent) if (parent, child) in reversible else (parent, child)])
-        # Where both directions are equally common, the most typical replicate decides. If each such pair were decided
-        # on its own, they would make false v-structures.
-        typical = max(
-            self._structures,
-            key=lambda edges: sum(halves[a, b] + halves[b, a] - n_replicates for a, b in edges.tolist()),
-        )
-        parents = parents_in(len(self._problem.cases.names), typical)
-        place = np.argsort(list(TopologicalSorter(dict(enumerate(parents))).static_order()))
-        pairs = [
-            (a, b, (count + halves[b, a]) / 2 / n_replicates, count / (count + halves[b, a]))
-            for (a, b), count in halves.items()
-            if (count, place[b]) > (halves[b, a], place[a])
-        ]
-        return sorted(pairs, key=lambda pair: (-pair[2], -pair[3], pair[1], pair[0]))
+    def _ask(self, question: Callable[[Network], Any]) -> np.ndarray:
+        """The answer of each replicate's network, as a row."""
+
+        def answer(number: int) -> Any:
+            return question(self._replicates.network(number, self._structures[number]))
+
+        return np.array(self._replicates.ask(answer, len(self._structures)))

@@ -1,15 +1,19 @@
 """Estimates with their bootstrap intervals, as a table that says what it assumes and can draw itself."""
 
-import html
+import math
 import textwrap
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from statistics import NormalDist
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
 from bnlab import plots
+from bnlab.errors import counted
+
+Estimates = TypeVar("Estimates", bound=pd.DataFrame | pd.Series)
 
 
 def percentile_interval(estimate: np.ndarray, replicates: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
@@ -41,6 +45,21 @@ def probability_interval(
     return np.minimum(low, centre - reach).clip(0), np.maximum(high, centre + reach).clip(max=1)
 
 
+def with_level(estimates: Estimates, level: float, n_replicates: int, sentences: Sequence[str] = ()) -> Estimates:
+    """The estimates with a note, and with the level that their intervals really have.
+
+    The smallest and the largest of n replicates hold (n − 1) / (n + 1) between them, and no interval holds more.
+    """
+    reached = min(level, (n_replicates - 1) / (n_replicates + 1))
+    if reached < level:
+        needed = math.ceil(round((1 + level) / (1 - level), 9))
+        reached = math.floor(round(100 * reached, 9)) / 100
+        few = f"From {counted(n_replicates, 'replicate')}, an interval has a level of only {reached:.0%}."
+        sentences = [*sentences, few, f"A level of {100 * level:g}% needs {needed:,} replicates."]
+    estimates.attrs |= {"level": reached, "note": " ".join(sentences)}
+    return estimates
+
+
 class Intervals(pd.DataFrame):
     """A DataFrame that shows `.attrs["note"]` below itself. What is computed from it is a plain DataFrame."""
 
@@ -66,5 +85,6 @@ class Intervals(pd.DataFrame):
         return f"{super().__repr__()}\n{textwrap.fill(self.attrs.get('note', ''), 100)}".rstrip()
 
     def _repr_html_(self) -> str | None:
-        table, note = super()._repr_html_(), html.escape(self.attrs.get("note", ""))
-        return table and f'{table}<p class="tex2jax_ignore mathjax_ignore" style="max-width: 50em">{note}</p>'
+        table = super()._repr_html_()
+        note = Markup('<p class="tex2jax_ignore mathjax_ignore" style="max-width: 50em">{}</p>')
+        return table and f"{table}{note.format(self.attrs.get('note', ''))}"

@@ -1,19 +1,30 @@
-"""The replicates of a bootstrap: tables drawn with replacement from the user's, and the networks fitted to them."""
+"""The replicates of a bootstrap: samples of the units behind a table, and the networks that are fitted to them.
 
+A unit that is drawn twice looks like a dependence between all its columns, and a search would find edges in noise.
+So a replicate's structure is learned from each drawn unit once. Its CPTs count every draw, since the units alone
+would vary too little and make the intervals too short.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
-import pandas as pd
+from scipy.special import gammainc
 
 from bnlab.data.cases import Cases
-from bnlab.data.survival import patient_numbers, resampled_weights
+from bnlab.errors import InputError, recording
+from bnlab.evolution.parallel import run_all
+from bnlab.evolution.settings import Settings
+from bnlab.network.findings import ImpossibleEvidenceError
 from bnlab.network.model import Network, parts_of
-from bnlab.regression.selection import MAX_OUTCOME_CELLS
-from bnlab.structure.dags import as_matrix, edges_of
-from bnlab.structure.outcome import choose_family
 from bnlab.structure.problem import LearningProblem
 
 KEPT_CELLS = 25_000_000  # of the CPTs of all kept networks, about 400 MB. Others are fitted again for each question.
+REPLICATE_SAMPLES = 10_000  # for a replicate's answer where it cannot be exact: its error is small beside the spread
+
+Reply = TypeVar("Reply")
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,61 +32,68 @@ class Replicates:
     """A replicate's cases follow from the seed and its number, so they are drawn again when needed, and not stored."""
 
     problem: LearningProblem  # of the whole table, whose cut points all replicates share
-    seed: int
-    survival_table: pd.DataFrame | None
-    _kept: dict[tuple[int | None, int | None], tuple[Network, int]] = field(default_factory=dict, init=False)
+    settings: Settings
+    _kept: dict[tuple[int | None, bytes], tuple[Network, int]] = field(default_factory=dict, init=False)
 
-    def cases(self, number: int) -> Cases:
-        """As many cases as the table stands for, drawn with replacement."""
-        cases, rng = self.problem.cases, np.random.default_rng((self.seed, number))
-        if self.survival_table is not None:  # a patient's rows go together, and their shares are made again
-            sizes = np.bincount(patient_numbers(self.survival_table), cases.weights)
-            weights = resampled_weights(self.survival_table, _draw(sizes, rng) / np.where(sizes > 0, sizes, 1))
-            return cases.take(np.flatnonzero(weights), weights[weights > 0])
-        counts = _draw(cases.weights, rng)
-        # Equal weights are the quickest to count. But a regression, or a table of counts, is quicker on fewer rows.
-        if self.problem.outcome is not None or counts.sum() > 4 * len(counts):
-            return cases.take(np.flatnonzero(counts), counts[counts > 0].astype(float))
-        return cases.take(np.repeat(np.arange(len(counts)), counts), np.ones(counts.sum()))
+    def distinct_cases(self, number: int) -> Cases:
+        """The cases of the units that this replicate drew, each once."""
+        return self.problem.cases.resampled(self._draw(number)[0])
 
-    def network(self, number: int | None, structure: np.ndarray, cause: int | None = None) -> Network:
-        """A replicate's structure fitted to its cases; with the number None, the whole table's.
+    def drawn_cases(self, number: int) -> Cases:
+        """The same cases, each as often as it was drawn."""
+        return self.problem.cases.resampled(self._draw(number)[1])
 
-        With a cause, the outcome's regression keeps that cause and its parents, as far as the knowledge allows. Else
-        selection would turn a weak effect into exactly 0, or leave out a confounder.
-        """
-        problem, matrix = self.problem, as_matrix(len(self.problem.cases.names), structure)
-        kept = np.zeros_like(matrix)
-        if cause is not None and problem.outcome is not None:
-            kept[problem.outcome] = matrix[cause]
-            kept[problem.outcome, cause] = True
-            kept &= problem.constraints.allowed
-        key = number, cause if (kept & ~matrix).any() else None
+    def network(self, number: int | None, structure: np.ndarray) -> Network:
+        """A structure fitted to a replicate's cases; with the number None, to the whole table."""
+        key = number, structure.tobytes()
         if key in self._kept:
             return self._kept[key][0]
-        if number is not None:
-            problem = replace(problem, cases=self.cases(number))
-        network = problem.network(edges_of(_with_edges(problem, matrix, kept)))
+        problem = self.problem if number is None else replace(self.problem, cases=self.drawn_cases(number))
+        network = problem.network(structure)
         cells = sum(cpt.size for cpt in parts_of(network).cpts)
         if cells + sum(size for _, size in list(self._kept.values())) <= KEPT_CELLS:
             self._kept[key] = network, cells
         return network
 
+    def ask(self, question: Callable[[int], Reply], count: int) -> Sequence[Reply]:
+        """The answer of each replicate that has one. The question gets the replicate's number."""
+        runs = [partial(_quietly, question, number) for number in range(count)]
+        answers = run_all(runs, "Replicate", self.settings.n_jobs, self.settings.progress)
+        if all(answer is None for answer in answers):
+            raise InputError("The evidence is impossible in every replicate. Use more replicates, or a prior above 0.")
+        return [answer for answer in answers if answer is not None]
 
-def _draw(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """How often each row is drawn."""
-    return rng.multinomial(round(weights.sum()), weights / weights.sum())
+    def _draw(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        return draw(self.problem.cases.units.sizes, np.random.default_rng((self.settings.seed, number)))
 
 
-def _with_edges(problem: LearningProblem, matrix: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """The matrix with these edges into the outcome. If its CPT is then too large, its other parents compete again."""
-    outcome, sizes, both = problem.outcome, problem.cases.sizes, matrix | kept
-    if (
-        outcome is not None
-        and kept.any()
-        and sizes[outcome] * sizes[both[outcome]].prod(dtype=float) > MAX_OUTCOME_CELLS
-    ):
-        constraints = problem.constraints._replace(allowed=both, required=problem.constraints.required | kept)
-        _, parents = choose_family(None, problem.cases, outcome, constraints, None, "unknown")
-        both[outcome] = np.isin(np.arange(len(sizes)), parents)
-    return both
+def draw(sizes: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Of each of these numbers of units: how many are drawn at all, and how many draws they get together.
+
+    This is the Poisson bootstrap, in which each unit is drawn a Poisson(1) number of times. A row that counts a
+    million cases then needs no million draws, but only the number of those that come once, twice, and so on.
+
+    >>> distinct, draws = draw(np.array([1e9]), np.random.default_rng(0))
+    >>> (distinct / 1e9).round(3), (draws / 1e9).round(3)
+    (array([0.632]), array([1.]))
+    """
+    units = np.ceil(sizes).astype(np.int64)
+    at_least = [units]  # how many units come at least 0, 1, 2... times
+    while at_least[-1].any():
+        k = len(at_least)
+        once_more = gammainc(k, 1) / (
+            gammainc(k - 1, 1) if k > 1 else 1
+        )  # P(Poisson(1) >= k), given that it is >= k - 1
+        at_least.append(rng.binomial(at_least[-1], once_more))
+    if not at_least[1].any():  # which can happen to a tiny table
+        return draw(sizes, rng)
+    fractions = sizes / np.maximum(units, 1)  # a count need not be whole
+    return fractions * at_least[1], fractions * sum(at_least[1:])
+
+
+def _quietly(question: Callable[[int], Reply], number: int) -> Reply | None:
+    with recording():  # the whole table has given the warnings already
+        try:
+            return question(number)
+        except ImpossibleEvidenceError:  # with prior=0, a replicate that lacks some cases may rule it out
+            return None

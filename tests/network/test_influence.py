@@ -2,6 +2,7 @@
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 from bnlab import Network, datasets, fit
@@ -82,3 +83,19 @@ def test_the_plot_says_where_there_is_no_path(lawn):
 
 def test_a_lone_variable_has_no_influences():
     assert Network.from_cpts({"a": {0: 0.5, 1: 0.5}}).influence("a").empty
+
+
+def test_the_plot_of_a_number_follows_its_mean_and_has_no_bar_on_a_handful_of_cases():
+    rng = np.random.default_rng(0)
+    rooms = np.append(rng.integers(1, 4, 600), 9)
+    houses = pd.DataFrame({"rooms": rooms, "price": rng.normal(100 * rooms, 40)})
+    network = fit(houses, [("rooms", "price")], bins={"price": 12})
+    seeing = network.plot_influence("price").data[0].x
+    changes = [network.mean("price", {"rooms": count}) - network.mean("price") for count in (1, 2, 3)]
+    assert sorted(seeing) == pytest.approx(changes, abs=0.05)
+
+
+def test_the_plot_of_a_scale_follows_its_top():
+    grades = pd.Categorical(["low"] * 40 + ["mid"] * 20 + ["high"] * 40, ["low", "mid", "high"], ordered=True)
+    network = fit(pd.DataFrame({"grade": grades, "read": grades == "high"}), [("read", "grade")])
+    assert "P(grade = high)" in network.plot_influence("grade").layout.xaxis.title.text

@@ -1,8 +1,6 @@
 """Typing a network in, keeping it, and looking at it."""
 
 import pickle
-import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -159,10 +157,11 @@ def test_a_notebook_shows_the_graph(lawn):
     assert ">sprinkler<" in shown["image/svg+xml"]
 
 
-def test_tab_offers_only_documented_names():
-    manual = (Path(__file__).parents[2] / "docs" / "networks.md").read_text(encoding="utf-8")
-    network = Network.from_cpts({"a": {0: 1}})
-    assert [name for name in dir(network) if not name.startswith("_") and not re.search(rf"[`.]{name}\b", manual)] == []
+def test_tab_offers_only_names_that_have_a_docstring_for_the_reference():
+    names = [name for name in dir(Network.from_cpts({"a": {0: 1}})) if not name.startswith("_")]
+    assert {"query", "update"} <= set(names)
+    assert "from_record" not in names
+    assert [name for name in names if not getattr(Network, name).__doc__] == []
 
 
 @pytest.fixture(scope="module")

@@ -9,19 +9,10 @@ import bnlab
 from bnlab.uncertainty import replicates
 
 
-@pytest.fixture(scope="module")
-def confounded():
-    """Age makes both the treatment and death likelier. The treatment itself does nothing, and neither does the coin."""
-    rng = np.random.default_rng(0)
-    old = rng.random(1500) < 0.5
-    treated, died = rng.random((2, 1500)) < np.where(old, 0.7, 0.2)
-    return pd.DataFrame({"old": old, "treated": treated, "died": died, "coin": rng.random(1500) < 0.5})
-
-
 @pytest.mark.parametrize("level", [0.5, 0.95])
 def test_the_interval_of_a_share_is_the_binomials_also_in_a_table_of_counts(level):
-    counted = pd.DataFrame({"coin": ["heads", "tails"], "sample_weight": [120, 280]})
-    for table in (counted, pd.DataFrame({"coin": np.repeat(counted["coin"], counted["sample_weight"])})):
+    counted = pd.DataFrame({"coin": ["heads", "tails"], "sample_count": [120, 280]})
+    for table in (counted, pd.DataFrame({"coin": np.repeat(counted["coin"], counted["sample_count"])})):
         answer = bnlab.bootstrap(table, 400, edges=[], prior=0).query("coin", level=level)
         expected = np.array(stats.binom.interval(level, 400, 0.3)) / 400
         assert answer.loc["heads"].tolist() == pytest.approx([0.3, *expected], abs=0.008)
@@ -36,45 +27,6 @@ def test_the_probability_is_that_of_the_whole_tables_network():
     assert (answer["high"] - answer["low"] > 0.01).all()
 
 
-def test_an_effect_on_a_given_structure_is_the_adjusted_difference(confounded):
-    edges = [("old", "treated"), ("old", "died"), ("treated", "died")]
-    effect = bnlab.bootstrap(confounded, 60, edges=edges, prior=0).effect("treated", "died")
-    risks = confounded.groupby(["treated", "old"])["died"].mean()
-    adjusted = (risks[True] - risks[False]) @ confounded["old"].value_counts(normalize=True)
-    assert list(effect) == ["state", "target_state", "difference", "low", "high"]
-    assert effect[["state", "target_state"]].to_numpy().tolist() == [[True, False], [True, True]]
-    assert effect["difference"].tolist() == pytest.approx([-adjusted, adjusted])
-    assert -0.1 < effect["low"][1] < 0 < effect["high"][1] < 0.1
-    assert "given arrows are causes" in " ".join(repr(effect).split())
-
-
-@pytest.mark.parametrize("cells", [200_000, 8])
-def test_the_outcomes_model_keeps_a_cause_that_selection_dropped(monkeypatch, confounded, cells):
-    monkeypatch.setattr(replicates, "MAX_OUTCOME_CELLS", cells)
-    result = bnlab.bootstrap(confounded, 40, outcome="died", tiers=[["old"], ["treated"]])
-    effect = result.effect("treated", "died")
-    assert "treated" not in result.network.parents("died")
-    assert effect.attrs["path"] < 0.9
-    assert effect["difference"][1] != 0
-    assert -0.1 < effect["low"][1] < -0.01 < 0.01 < effect["high"][1] < 0.1
-
-
-def test_no_path_is_not_shown_as_a_certain_zero(confounded):
-    effect = bnlab.bootstrap(confounded, 5, outcome="died", forbidden=[("coin", "died")], max_parents=0).effect(
-        "coin", "died"
-    )
-    assert effect[["low", "high"]].isna().all(axis=None)
-    assert "path in 0% of 5 replicates" in effect._repr_html_()
-    assert "no path was found" in effect.plot()._repr_mimebundle_()["image/svg+xml"]
-
-
-def test_an_effect_says_when_it_rests_on_a_reversible_edge(confounded):
-    result = bnlab.bootstrap(confounded[["old", "died"]], 5, "hill_climb")
-    assert (
-        "in 100% it needs an edge that could point either way" in result.effect(*result.network.edges[0]).attrs["note"]
-    )
-
-
 def test_a_given_result_keeps_its_cut_points_reversible_edges_and_regression():
     table = bnlab.datasets.titanic().drop(columns="sex").dropna()
     learned = bnlab.learn(table, outcome="survived")
@@ -84,13 +36,51 @@ def test_a_given_result_keeps_its_cut_points_reversible_edges_and_regression():
     assert set(result.table["strength"]) == {1}
 
 
-def test_a_survival_table_is_drawn_by_patient_and_shared_out_again():
-    patients = pd.DataFrame({"years": [1, 2, 4, 6] * 10, "died": [1, 0, 1, 0] * 10})
+def test_the_interval_of_a_survival_is_greenwoods():
+    """A replicate must make the shares of its censored patients again. With fixed shares the interval is too short."""
+    rng = np.random.default_rng(0)
+    death, end = rng.exponential(6, 300), rng.exponential(4, 300)
+    patients = pd.DataFrame({"years": np.minimum(death, end), "died": death < end}).sort_values("years")
+    at_risk, died = np.arange(300, 0, -1), (patients["died"] & (patients["years"] <= 5)).to_numpy()
+    at_risk = at_risk[died]
+    error = np.prod(1 - 1 / at_risk) * np.sqrt((1 / at_risk / (at_risk - 1)).sum())
     table = bnlab.survival_table(patients, "years", "died", horizon=5)
-    draws = bnlab.bootstrap(table, 1, edges=[])._replicates
-    assert [draws.cases(k).weights.sum() for k in range(5)] == pytest.approx([40] * 5)
-    shares = {round(weight % 1, 6) for k in range(5) for weight in draws.cases(k).weights}
-    assert shares - {0, 0.5, 1}  # the whole table shares each censored patient half and half
+    _, low, high = bnlab.bootstrap(table, 150, edges=[]).query("survived").loc["yes"]
+    assert high - low == pytest.approx(2 * 1.96 * error, rel=0.2)
+
+
+def test_the_interval_of_a_weighted_share_is_the_sandwich_estimators():
+    rng = np.random.default_rng(0)
+    ill, weights = rng.random(1000) < 0.4, rng.lognormal(0, 1, 1000)
+    share = np.average(ill, weights=weights)
+    error = np.sqrt((weights**2 * (ill - share) ** 2).sum()) / weights.sum()
+    table = pd.DataFrame({"ill": ill, "sample_weight": weights})
+    answer = bnlab.bootstrap(table, 300, edges=[]).query("ill").loc[True]
+    assert answer.tolist() == pytest.approx([share, share - 1.96 * error, share + 1.96 * error], abs=0.012)
+
+
+def test_the_interval_of_a_mean_is_that_of_the_independent_people():
+    rng = np.random.default_rng(0)
+    people = np.repeat(range(100), 6)
+    table = pd.DataFrame({"pulse": rng.normal(70, 10, 100)[people] + rng.normal(0, 5, 600), "sample_group": people})
+    means = table.groupby("sample_group")["pulse"].mean()
+    answer = bnlab.bootstrap(table, 300, edges=[]).mean("pulse")
+    expected = means.mean() + 1.96 * means.sem() * np.array([0, -1, 1])
+    assert answer.to_dict() == pytest.approx(dict(zip(["mean", "low", "high"], expected, strict=True)), abs=0.4)
+
+
+def test_few_replicates_give_their_intervals_a_true_label(confounded):
+    answer = bnlab.bootstrap(confounded, 9, edges=[]).query("old")
+    assert "with 80% intervals" in answer.plot().layout.xaxis.title.text
+    assert "95% needs 39 replicates" in answer.attrs["note"]
+    assert not bnlab.bootstrap(confounded, 39, edges=[]).query("old").attrs["note"]
+
+
+def test_what_the_user_gave_has_no_interval():
+    result = bnlab.bootstrap(pd.DataFrame({"stage": [1, 2, 3] * 30}), 5, edges=[])
+    assert result.query("stage", {"stage": 2}).to_numpy().tolist() == [[0, 0, 0], [1, 1, 1], [0, 0, 0]]
+    answer = result.query("stage", {"stage": [2, 3]})
+    assert (answer["high"] > answer["low"]).tolist() == [False, True, True]
 
 
 def test_a_replicate_that_rules_out_the_evidence_is_left_out():
@@ -114,7 +104,7 @@ def test_networks_that_are_not_kept_give_the_same_answers_as_does_a_pickled_resu
 
 
 def test_the_bars_have_the_intervals_as_whiskers_and_names_stay_text(confounded):
-    answer = bnlab.bootstrap(confounded.rename(columns={"old": "<b>"}), 20, edges=[]).query("<b>")
+    answer = bnlab.bootstrap(confounded.rename(columns={"old": "<b>"}), 39, edges=[]).query("<b>")
     figure = answer.plot()
     bars = figure.data[0]
     assert np.add(bars.x, bars.error_x.array) == pytest.approx(answer["high"].to_numpy(), abs=2e-4)

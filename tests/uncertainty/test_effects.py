@@ -1,0 +1,141 @@
+"""Effects, against the adjustment formula on plain counts and against simulated truths."""
+
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import bnlab
+from bnlab.uncertainty import effects
+
+
+def test_an_effect_on_a_given_structure_is_the_adjusted_difference(confounded):
+    edges = [("old", "treated"), ("old", "died"), ("treated", "died")]
+    effect = bnlab.bootstrap(confounded, 60, edges=edges, prior=0).effect("treated", "died")
+    risks = confounded.groupby(["treated", "old"])["died"].mean()
+    adjusted = (risks[True] - risks[False]) @ confounded["old"].value_counts(normalize=True)
+    assert list(effect) == ["state", "target_state", "difference", "low", "high"]
+    assert effect[["state", "target_state"]].to_numpy().tolist() == [[True, False], [True, True]]
+    assert effect["difference"].tolist() == pytest.approx([-adjusted, adjusted])
+    assert -0.1 < effect["low"][1] < 0 < effect["high"][1] < 0.1
+    assert "given arrows are causes" in " ".join(repr(effect).split())
+
+
+@pytest.mark.parametrize("cells", [200_000, 8])
+def test_the_outcomes_model_keeps_a_cause_that_selection_dropped(monkeypatch, confounded, cells):
+    monkeypatch.setattr(effects, "MAX_OUTCOME_CELLS", cells)
+    result = bnlab.bootstrap(confounded, 40, outcome="died", tiers=[["old"], ["treated"]])
+    effect = result.effect("treated", "died")
+    assert "treated" not in result.network.parents("died")
+    assert effect.attrs["path"] < 0.9
+    assert effect["difference"][1] != 0
+    assert -0.1 < effect["low"][1] < -0.01 < 0.01 < effect["high"][1] < 0.1
+
+
+def test_no_path_is_not_shown_as_a_certain_zero(confounded):
+    effect = bnlab.bootstrap(confounded, 5, outcome="died", forbidden=[("coin", "died")], max_parents=0).effect(
+        "coin", "died"
+    )
+    assert effect[["low", "high"]].isna().all(axis=None)
+    assert "path in 0% of 5 replicates" in effect._repr_html_()
+    assert "no path was found" in effect.plot()._repr_mimebundle_()["image/svg+xml"]
+
+
+def test_an_effect_says_when_it_rests_on_a_reversible_edge(confounded):
+    result = bnlab.bootstrap(confounded[["old", "died"]], 5, "hill_climb")
+    assert (
+        "in 100% it needs an edge that could point either way" in result.effect(*result.network.edges[0]).attrs["note"]
+    )
+
+
+def last_row(effect):
+    return effect[["difference", "low", "high"]].iloc[-1]
+
+
+@pytest.mark.parametrize("outcome", [None, "y"])
+def test_a_reversible_confounder_is_adjusted_for_in_any_order_of_the_columns(outcome):
+    rng = np.random.default_rng(0)
+    z = rng.random(3000) < 0.5
+    x = rng.random(3000) < np.where(z, 0.8, 0.2)
+    table = pd.DataFrame({"z": z, "x": x, "y": rng.random(3000) < 0.1 + 0.2 * x + 0.5 * z})
+    risks = table.groupby(["x", "z"])["y"].mean()
+    adjusted = (risks[True] - risks[False]) @ table["z"].value_counts(normalize=True)
+    crude = table["y"][x].mean() - table["y"][~x].mean()
+    found = [bnlab.bootstrap(table[list(names)], 6, outcome=outcome).effect("x", "y") for names in permutations("xyz")]
+    for effect in found:
+        difference, low, high = last_row(effect)
+        assert [difference, low, high] == pytest.approx(last_row(found[0]).tolist(), abs=0.004)
+        assert difference == pytest.approx(adjusted, abs=0.01)
+        assert low < adjusted < crude < high
+        assert effect.attrs["adjusted_for"] == ["z"]
+        assert f"{difference:.2f} if z causes x" in effect.attrs["note"]
+        assert f"{crude:.2f} if x causes" in effect.attrs["note"]
+        assert (low == 0) == (outcome is None)  # without an outcome, y may cause x
+
+
+def useless_drug(seed, n_rows=5000):
+    rng = np.random.default_rng(seed)
+    severity = rng.normal(size=n_rows)
+    drug, died = rng.random((2, n_rows)) < expit(1.5 * severity)
+    return pd.DataFrame({"severity": severity, "drug": drug, "died": died})
+
+
+@pytest.mark.parametrize("outcome", [None, "died"])
+def test_a_number_that_confounds_is_cut_finely_enough_to_leave_no_bias(outcome):
+    edges = [("severity", "drug"), ("severity", "died"), ("drug", "died")]
+    table = useless_drug(0, 60_000)
+    at_quartiles = bnlab.bootstrap(table, 1, edges=edges, outcome=outcome, bins=4).effect("drug", "died")
+    assert last_row(at_quartiles)["difference"] > 0.025
+    by_default = bnlab.bootstrap(table, 1, edges=edges, outcome=outcome).effect("drug", "died")
+    assert abs(last_row(by_default)["difference"]) < 0.012
+
+
+def test_an_effect_never_adjusts_for_a_cell_that_is_empty_because_of_the_outcome():
+    rng = np.random.default_rng(0)
+    z = rng.random(6000) < 0.5
+    x = rng.random(6000) < np.where(z, 0.7, 0.3)
+    y = rng.random(6000) < 0.1 + 0.3 * x + 0.3 * z
+    table = pd.DataFrame({"z": np.where(~y & (rng.random(6000) < 0.8), np.nan, z), "x": x, "y": y})
+    with pytest.warns(bnlab.InputWarning):
+        result = bnlab.bootstrap(table, 2, outcome="y", tiers=[["z"], ["x"]])
+    assert "(missing)" in result.network.states["z"]
+    assert last_row(result.effect("x", "y"))["difference"] == pytest.approx(0.3, abs=0.04)
+
+
+def test_an_effect_on_a_mean_is_in_the_targets_unit():
+    rng = np.random.default_rng(0)
+    old = rng.random(2000) < 0.5
+    dose = rng.random(2000) < np.where(old, 0.8, 0.2)
+    table = pd.DataFrame({"old": old, "dose": dose, "pressure": rng.normal(120 + 20 * old - 8 * dose, 10)})
+    result = bnlab.bootstrap(table, 20, outcome="pressure", tiers=[["old"], ["dose"]])
+    effect = result.effect("dose", "pressure", mean=True)
+    assert list(effect) == ["state", "difference", "low", "high"]
+    assert -10.5 < effect["low"][0] < -8 < effect["high"][0] < -5.5
+    assert "mean of pressure" in effect.plot().layout.yaxis.ticktext[0]
+    with pytest.raises(bnlab.InputError, match="'dose' is no number"):
+        result.effect("old", "dose", mean=True)
+
+
+def test_an_effect_on_a_mean_is_not_blunted_by_the_targets_quartiles():
+    rng = np.random.default_rng(0)
+    insured = rng.random(20_000) < 0.5
+    table = pd.DataFrame({"insured": insured, "cost": rng.normal(10 * insured, 5)})
+    effect = bnlab.bootstrap(table, 1, edges=[("insured", "cost")]).effect("insured", "cost", mean=True)
+    assert effect["difference"][0] == pytest.approx(
+        table["cost"][insured].mean() - table["cost"][~insured].mean(), 0.02
+    )
+
+
+def test_an_effect_within_people_is_found_and_one_between_them_has_the_wider_interval():
+    rng = np.random.default_rng(0)
+    people = np.repeat(range(100), 6)
+    within, between = rng.random(600) < 0.5, (rng.random(100) < 0.5)[people]
+    relief = rng.random(600) < expit(rng.normal(0, 2, 100)[people] + 1.5 * within)
+    table = pd.DataFrame({"within": within, "between": between, "relief": relief, "sample_group": people})
+    result = bnlab.bootstrap(table, 60, outcome="relief")
+    real, idle = (last_row(result.effect(cause, "relief")) for cause in ("within", "between"))
+    assert real["low"] > 0.05
+    assert idle["low"] < 0 < idle["high"]
+    assert idle["high"] - idle["low"] > 1.3 * (real["high"] - real["low"])
