@@ -18,12 +18,12 @@ from numpy.random import Generator
 
 from bnlab.classify.estimates import ESTIMATE_CACHE_BYTES, Estimates
 from bnlab.classify.factors import exchange
-from bnlab.classify.repair import NONE, Rules, count_parameters, parents_of, repaired
+from bnlab.classify.repair import NONE, ROLES, BlanketLimits, count_parameters, parents_of, repaired
 from bnlab.errors import InputError
 from bnlab.evolution.algorithm import Genome, Individual
 from bnlab.evolution.genetic import GeneticAlgorithm
 from bnlab.evolution.operators import random_index, uniform_crossover
-from bnlab.evolution.parallel import limits, map_in_time
+from bnlab.evolution.parallel import in_time
 from bnlab.structure.constraints import Constraints
 
 TIE = 1e-5  # log-odds this near to 0 are a tie, which counts as wrong
@@ -37,12 +37,13 @@ class BlanketGA(GeneticAlgorithm):
 
     def __init__(self, estimates: Estimates, constraints: Constraints) -> None:
         self.estimates, self.target = estimates, estimates.target
-        self.rules = Rules.of(estimates.cases, constraints, self.all_in_blanket, self.parent_once)
+        self.rules = BlanketLimits.of(estimates.cases, constraints, self.all_in_blanket, self.parent_once)
         self.shape = self.rules.required.shape
 
     def mutate(self, genome: Genome, rng: Generator) -> Genome:
         """The genome with one parent of one variable dropped, replaced or added."""
-        child, node = genome.copy(), random_index(rng, len(genome))
+        child = genome.copy()
+        node = random_index(rng, len(genome))
         slot = random_index(rng, min(len(parents_of(child, node)) + 1, self.shape[1]))
         feature = random_index(rng, self.target)
         child[node, slot] = (NONE, self.target, feature, feature)[random_index(rng, 4)]
@@ -51,12 +52,11 @@ class BlanketGA(GeneticAlgorithm):
     def repair(self, genomes: list[Genome], rng: Generator) -> list[Genome]:
         """The paper's operator "that guarantees that the obtained children comply with a MB" (section 5.2)."""
         orders = rng.random((len(genomes), self.shape[0])).argsort(axis=1)
-        roles = rng.integers(3, size=orders.shape)
-        return [repaired(self.rules, *arguments) for arguments in zip(genomes, orders, roles, strict=True)]
+        roles = rng.integers(len(ROLES), size=orders.shape)
+        return [repaired(self.rules, genome, orders[k].tolist(), roles[k].tolist()) for k, genome in enumerate(genomes)]
 
     def evaluate(self, genomes: list[Genome], rng: Generator) -> list[Individual]:
-        with limits(n_jobs=1):  # the individuals share a cache of factors
-            return map_in_time(self.individual, self.repair(genomes, rng))
+        return [self.individual(genome) for genome in in_time(self.repair(genomes, rng))]
 
     def individual(self, genome: Genome) -> Individual:
         return Individual(genome, self.fitness(genome))
@@ -79,9 +79,8 @@ class AccuracyGA(BlanketGA):
     def __init__(self, estimates: Estimates, constraints: Constraints) -> None:
         super().__init__(estimates, constraints)
         is_own_class = np.arange(estimates.n_classes)[:, None] == estimates.labels
-        self.log_ratios = lru_cache(ESTIMATE_CACHE_BYTES // max(2 * is_own_class.size, 1_000))(
-            partial(log_ratios, estimates)
-        )
+        n_cached = ESTIMATE_CACHE_BYTES // max(2 * is_own_class.size, 1_000)
+        self.log_ratios = lru_cache(n_cached)(partial(log_ratios, estimates))
         self.shares = estimates.cases.weights / estimates.cases.weights.sum()
         self.latest = np.full(self.shape, NONE).tolist()  # the genome that `log_odds` belongs to
         self.log_odds = np.where(is_own_class, -np.inf, self.log_ratios(self.target).astype(float))
@@ -102,12 +101,13 @@ class AccuracyGA(BlanketGA):
         By Pearl's theorem, the log-odds of a class are a sum with one term for each family. Individuals share most of
         their families, so only the terms that differ from the latest individual's are exchanged.
         """
-        for node, parents in enumerate(genome.tolist()):
+        rows = genome.tolist()
+        for node, parents in enumerate(rows):
             if parents != self.latest[node]:
                 exchange(self.log_odds, self.log_ratios(node, *self.latest[node]), self.log_ratios(node, *parents))
                 self.latest[node] = parents
         share_right = self.shares @ (self.log_odds.max(axis=0) < -TIE)
-        return float(share_right) - 1e-9 * math.log1p(count_parameters(genome, self.rules.sizes))
+        return float(share_right) - 1e-9 * math.log1p(count_parameters(rows, self.rules.sizes))
 
 
 class MarkovBlanketGA(AccuracyGA):

@@ -1,7 +1,7 @@
-"""What a search steps: an algorithm that makes one generation of individuals from the last."""
+"""What a search runs: an algorithm that takes one step after another. The steps of a GA are its generations."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,27 +17,27 @@ class Individual(NamedTuple):
     solution: Any = None  # what the genome decodes to, where decoding it again would cost something
 
 
+class Step(NamedTuple):
+    """Where an algorithm stands after a step."""
+
+    solution: Any  # the best so far
+    fitness: float  # of that solution
+    evaluations: int = 1  # in this step
+    is_last: bool = False
+    population: Sequence[Individual] = ()  # of a GA, fittest first
+    diversity: float = 0.0  # of that population
+
+
 class Algorithm(ABC):
-    """A GA, or a greedy search, whose generations are its steps and hold one individual each."""
+    """A GA, or the steps of an algorithm that is none."""
 
     defaults: Mapping[str, Any] = {}  # the settings that suit this algorithm
-    evaluations = 0  # how many individuals it has evaluated
+    step_name: str  # on the progress bar
+    unfinished = ""  # the warning if time runs out before its last step. A GA has no last step.
 
     @abstractmethod
-    def first_generation(self, settings: Settings) -> list[Individual]:
-        """Generation 0, fittest first."""
-
-    @abstractmethod
-    def next_generation(self, population: list[Individual], number: int, settings: Settings) -> list[Individual] | None:
-        """The generation of this number, fittest first; None if there is nothing left to try."""
-
-    def decode(self, individual: Individual) -> Any:
-        """What the individual stands for. The history keeps this for the best of each generation."""
-        return individual.solution
-
-    def diversity(self, population: list[Individual]) -> float:
-        """How much the individuals differ, from 0 to 1."""
-        return 0.0
+    def take_step(self, number: int, previous: Step | None, settings: Settings) -> Step | None:
+        """The step of this number, from 0. None if there is nothing left to try."""
 
     def budget_used(self) -> float:
         """The share of the work budget that has been used. A run that the user has not bounded may use one budget.
@@ -47,5 +47,5 @@ class Algorithm(ABC):
         return 0.0
 
     def checkpoint(self) -> Callable[[], None]:
-        """A function that takes the algorithm back to its present state, to undo a generation that is stopped."""
+        """A function that takes the algorithm back to its present state, to undo a step that is stopped."""
         return lambda: None

@@ -2,11 +2,12 @@
 
 from abc import abstractmethod
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bnlab.evolution.algorithm import Algorithm, Genome, Individual
+from bnlab.evolution.algorithm import Algorithm, Genome, Individual, Step
 from bnlab.evolution.guards import checked_cross, checked_mutate, checked_select
 from bnlab.evolution.operators import tournament_selection
 from bnlab.evolution.settings import Cross, Mutate, Select, Settings
@@ -17,6 +18,8 @@ class GeneticAlgorithm(Algorithm):
 
     cross: Cross
     mutate: Mutate
+    step_name = "Generation"
+    evaluations = 0  # how many individuals it has evaluated
 
     def first_generation(self, settings: Settings) -> list[Individual]:
         """Make the initial population at random."""
@@ -55,10 +58,30 @@ class GeneticAlgorithm(Algorithm):
         """The population with the children added. A GA that has a local search applies it here."""
         return population + self.evaluate(children, rng)
 
+    def decode(self, individual: Individual) -> Any:
+        """What the individual stands for. The history keeps this for the best of each generation."""
+        return individual.solution
+
     def diversity(self, population: list[Individual]) -> float:
         """The share of the genes in which individuals differ from the best, on average."""
         genomes = np.array([individual.genome for individual in population])
         return np.count_nonzero(genomes != genomes[0]) / max(genomes[1:].size, 1)
+
+    def take_step(self, number: int, previous: Step | None, settings: Settings) -> Step:
+        """A generation, as a search records it. Its solution is the first that reached its best fitness."""
+        before = self.evaluations
+        if previous is None:
+            population = self.first_generation(settings)
+        else:
+            population = self.next_generation(list(previous.population), number, settings)
+        best = population[0]
+        return Step(
+            solution=previous.solution if previous and previous.fitness == best.fitness else self.decode(best),
+            fitness=best.fitness,
+            evaluations=self.evaluations - before,
+            population=population,
+            diversity=self.diversity(population),
+        )
 
     def _operators(self, settings: Settings) -> tuple[Select, Cross, Mutate]:
         """The user's operators, and the stock ones where the user gave none."""

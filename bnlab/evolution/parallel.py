@@ -1,17 +1,18 @@
 """The deadline and the threads of the work in hand.
 
 Whoever runs a job opens a `limits` block. An algorithm inside it only asks `out_of_time()`, and hands independent
-pieces of work to `parallel_map`. Threads help because kernels run without Python's lock.
+pieces of work to `parallel_map`. Threads help only kernels, which run without Python's lock.
 """
 
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from itertools import count
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from bnlab.blas import one_blas_thread
 from bnlab.errors import InputError
@@ -32,7 +33,7 @@ class _Limits(NamedTuple):
     deadline: float = math.inf
     checks: tuple[Callable[[], object], ...] = ()  # called by `out_of_time`, to show progress or to raise Stopped
     n_threads: int = 1
-    executor: ThreadPoolExecutor | None = None
+    executor: ThreadPoolExecutor | None = None  # none for one thread
     is_shared: bool = False  # the work is one piece of a `parallel_map`, so it starts no threads of its own
     is_part: bool = False  # the work is a part of a larger job, which an interrupt must end as a whole
 
@@ -63,7 +64,7 @@ def limits(
         if n_jobs is not None and not outer.is_shared:
             n_threads = n_jobs if n_jobs > 0 else max(count_cores() + 1 + n_jobs, 1)
             stack.enter_context(one_blas_thread())
-            executor = stack.enter_context(ThreadPoolExecutor(n_threads, "bnlab"))
+            executor = stack.enter_context(ThreadPoolExecutor(n_threads, "bnlab")) if n_threads > 1 else None
             inner = inner._replace(n_threads=n_threads, executor=executor)
         stack.callback(_limits.reset, _limits.set(inner))
         yield
@@ -94,60 +95,68 @@ def raise_if_set(stop: threading.Event) -> None:
         raise Stopped
 
 
+def in_time(items: Iterable[Item]) -> Iterator[Item]:
+    """The items until time is up, but at least the first.
+
+    >>> with limits(seconds=0):
+    ...     list(in_time("abc"))
+    ['a']
+    """
+    for item in items:
+        yield item
+        if out_of_time():
+            return
+
+
 def map_in_time(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
     """Like `parallel_map`, but once time is up no item is begun, except the first."""
-    answers = parallel_map(lambda job: [] if job[0] and out_of_time() else [function(job[1])], enumerate(items))
-    return [answer for done in answers for answer in done]
+
+    def if_in_time(numbered: tuple[int, Item]) -> list[Answer]:
+        number, item = numbered
+        return [] if number > 0 and out_of_time() else [function(item)]
+
+    return [answer for answers in parallel_map(if_in_time, enumerate(items)) for answer in answers]
 
 
-def parallel_map(
-    function: Callable[[Item], Answer], items: Iterable[Item], on_done: Callable[[int], object] | None = None
-) -> list[Answer]:
-    """The function's answers, in order. If one call fails or is interrupted, the other threads stop too.
+def parallel_map(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+    """The function's answers, in order. The first item is timed, to see whether the others are worth sharing."""
+    calls = [partial(function, item) for item in items]
+    started = clock()
+    first = [call() for call in calls[:1]]
+    others = calls[1:]
+    if len(others) > 1 and (clock() - started) * len(others) > WORTH_SHARING:
+        return first + _on_threads(others)
+    return first + [call() for call in others]
 
-    The first item is timed, to see whether the rest are worth sharing. With `on_done` the items are taken to be long,
-    so they are shared at once. It is called on this thread, with the number of the answers so far.
-    """
-    current, failed = _limits.get(), threading.Event()
-    waiting, answers = list(enumerate(items))[::-1], dict[int, Answer]()
-    if len(waiting) == 1 and not on_done:
-        return [function(waiting[0][1])]
-    shared = current._replace(n_threads=1, is_shared=True, checks=(*current.checks, partial(raise_if_set, failed)))
 
-    def work(most: int = len(waiting), report: Callable[[int], object] | None = None) -> None:
-        token = _limits.set(shared if current.n_threads > 1 else current)
-        try:
-            for _ in range(most):
-                try:
-                    position, item = waiting.pop()
-                except IndexError:
-                    return
-                answers[position] = function(item)
-                if report:
-                    report(len(answers))
-        except BaseException as error:
-            errors.append(error)
-            waiting.clear()
-            failed.set()
-        finally:
-            _limits.reset(token)
-
-    errors: list[BaseException] = []
-    started, helpers = clock(), []
-    work(most=0 if on_done else 1)
-    if current.executor and (on_done or (clock() - started) * len(waiting) > WORTH_SHARING):
-        n_helpers = min(current.n_threads, len(waiting)) - 1
-        helpers = [current.executor.submit(copy_context().run, work) for _ in range(n_helpers)]
+def _on_threads(calls: Sequence[Callable[[], Answer]], on_answer: Callable[[], object] = lambda: None) -> list[Answer]:
+    """The answers, in order. If one call fails or the wait is interrupted, the other calls stop too."""
+    current = _limits.get()
+    if current.executor is None:
+        return _collect((call() for call in calls), on_answer)
+    has_ended = threading.Event()
+    checks = (*current.checks, lambda: raise_if_set(has_ended))
+    context = copy_context()
+    context.run(_limits.set, current._replace(n_threads=1, executor=None, is_shared=True, checks=checks))
+    futures = []
     try:
-        work(report=on_done)
-        wait(helpers)
-    finally:
-        failed.set()  # ends the helpers, if the wait was interrupted
-    if errors:
-        raise errors[0]
-    if on_done:
-        on_done(len(answers))
-    return [answers[position] for position in range(len(answers))]
+        for call in calls:
+            futures.append(current.executor.submit(context.copy().run, call))
+        _collect((future.result() for future in as_completed(futures)), on_answer)
+    except BaseException:
+        has_ended.set()
+        wait([future for future in futures if not future.cancel()])
+        raise
+    return [future.result() for future in futures]
+
+
+def _collect(answers: Iterable[Answer], on_answer: Callable[[], object]) -> list[Answer]:
+    """The answers as a list, with a call as each one arrives."""
+    collected = []
+    for answer in answers:
+        collected.append(answer)
+        on_answer()
+    return collected
 
 
 def run_all(
@@ -161,41 +170,32 @@ def run_all(
     [0, '']
     """
     import joblib
+    from joblib.parallel import ThreadingBackend, get_active_backend
 
     if not (on_done is None or callable(on_done)):
         raise InputError(f"The callback must be a function of (done, total), not {on_done!r}.")
-    reported = 0
+    numbers = count(1)
 
-    def report(done: int) -> None:
-        nonlocal reported
-        for reported in range(reported + 1, done + 1):  # noqa: B020
-            bar.show(reported)
-            if on_done:
-                on_done(reported, len(runs))
+    def report() -> None:
+        done = next(numbers)
+        bar.show(done)
+        if on_done:
+            on_done(done, len(runs))
 
+    backend, _ = get_active_backend(prefer="threads")
     with limits(n_jobs=n_jobs, larger_job=True), Bar(noun, len(runs), progress) as bar:
         current = _limits.get()
-        seconds = (current.deadline - clock()) / max(math.ceil(len(runs) / current.n_threads), 1)
-        run_within = partial(_run_within, seconds)
-        if len(runs) == 1:  # it may use all the threads itself
-            answers = [run_within(runs[0])]
-        elif n_jobs == 1 or _joblib_uses_threads():
-            answers = parallel_map(run_within, runs, report)
-        else:
-            answers = []
-            for answer in joblib.Parallel(n_jobs, return_as="generator")(map(joblib.delayed(run_within), runs)):
-                answers.append(answer)
-                report(len(answers))
-        report(len(answers))
-    return answers
+        turns = max(math.ceil(len(runs) / current.n_threads), 1)
+        calls = [partial(_run_within, (current.deadline - clock()) / turns, run) for run in runs]
+        if len(runs) == 1 or n_jobs == 1:  # a single run may use all the threads itself
+            return _collect((call() for call in calls), report)
+        if isinstance(backend, ThreadingBackend):
+            return _on_threads(calls, report)
+        # The backend "multiprocessing" hands over its answers only at the end.
+        parallel = joblib.Parallel(n_jobs, return_as="generator" if backend.supports_return_generator else "list")
+        return _collect(parallel(joblib.delayed(call)() for call in calls), report)
 
 
-def _run_within(seconds: float, run: Callable[[], Any]) -> Any:
+def _run_within(seconds: float, run: Callable[[], Answer]) -> Answer:
     with limits(seconds, larger_job=True):
         return run()
-
-
-def _joblib_uses_threads() -> bool:
-    from joblib.parallel import ThreadingBackend, get_active_backend
-
-    return isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)

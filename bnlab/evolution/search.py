@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import pandas as pd
 
 from bnlab.errors import check_integer, check_number, warn
-from bnlab.evolution.algorithm import Algorithm, Individual
+from bnlab.evolution.algorithm import Algorithm, Individual, Step
 from bnlab.evolution.parallel import Stopped, is_part_of_larger_job, limits, out_of_time, raise_if_set
 from bnlab.evolution.settings import Settings
 from bnlab.progress import Bar, clock
@@ -35,22 +35,25 @@ def as_history(generations: list[Generation]) -> pd.DataFrame:
 
 
 class Search:
-    """An algorithm with its settings. Generation 0 is made when first needed, so that a run's time limit covers it."""
+    """An algorithm with its settings. Generation 0 is made when first needed, so that a run's time limit covers it.
+
+    The steps of an algorithm that is no GA are numbered as generations are.
+    """
 
     def __init__(self, algorithm: Algorithm, **settings: Any) -> None:
         self.settings = Settings.of(algorithm.defaults, settings)
         self._algorithm = algorithm
         self._is_bounded = settings.get("generations") is not None or settings.get("patience") is not None
         self._generations: list[Generation] = []
-        self._population: list[Individual] = []
+        self._latest: Step | None = None
+        self._stepping = threading.RLock()  # one thread at a time takes a step
         self._stop = threading.Event()
         self._last_gain = 0
 
     @property
     def generations(self) -> list[Generation]:
         """The whole generations so far. Another thread may read them during a run."""
-        if not self._generations:
-            self.run(generations=0)
+        self._start(self.settings.time_limit)
         return self._generations[:]
 
     @property
@@ -61,19 +64,23 @@ class Search:
     @property
     def evaluations(self) -> int:
         """How many individuals have been evaluated."""
-        return self._algorithm.evaluations
+        return self._generations[-1].evaluations if self._generations else 0
 
     @property
     def population(self) -> list[Individual]:
-        """The individuals of the latest generation, fittest first."""
-        if not self._generations:
-            self.run(generations=0)
-        return self._population
+        """The individuals of the latest generation, fittest first. Only a GA has any."""
+        self._start(self.settings.time_limit)
+        return list(self._latest.population) if self._latest else []
 
     @property
     def history(self) -> pd.DataFrame:
         """A row for each generation: its best and mean fitness, its diversity, and the work so far."""
         return as_history(self.generations)
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether no step is left. A GA can always go on."""
+        return self._latest is not None and self._latest.is_last
 
     def step(self) -> Self:
         """Advance one generation, and return the search."""
@@ -92,7 +99,8 @@ class Search:
         Parameters
         ----------
         generations : int, optional
-            How many generations to make. By default the search goes on until its settings stop it.
+            How many generations to make, or steps of a method that is no GA. By default the search goes on until its
+            settings stop it.
         time_limit : float, optional
             Seconds for this run. The last generation is cut short, and its best is kept.
         """
@@ -106,59 +114,69 @@ class Search:
         self._last_gain = self.generation
 
         def is_done() -> bool:
-            is_at_end = self.generation >= min(last, self._last_gain + patience)
+            is_at_end = self.is_finished or self.generation >= min(last, self._last_gain + patience)
             return is_at_end or out_of_time() or algorithm.budget_used() > budget
 
-        bar = Bar("Generation", last if count is not None and patience == math.inf else None, settings.progress)
+        total = last if count is not None and patience == math.inf else None
+        bar = Bar(algorithm.step_name, total, settings.progress)
         with bar, limits(seconds, settings.n_jobs, lambda: bar.show(self.generation)):
-            if not self._generations:
-                self._advance()
+            self._start(seconds)
             try:
                 with limits(check=partial(raise_if_set, self._stop)):
-                    while not is_done() and self._advance():
-                        pass
+                    while not is_done():
+                        self._advance()
+                    if algorithm.unfinished and not self.is_finished and out_of_time():
+                        warn(algorithm.unfinished, fact=algorithm.unfinished)
             except Stopped:
                 if not self._stop.is_set():
                     raise  # it is the larger job that was stopped
             except KeyboardInterrupt:
                 if is_part_of_larger_job():
                     raise
-                warn(f"The search was interrupted, and keeps generation {self.generation}.")
+                warn(f"The search was interrupted, and keeps {algorithm.step_name.lower()} {self.generation}.")
         if count != 0:
             self._stop.clear()
         return self
 
-    def _advance(self) -> bool:
-        """Make a generation and record it. One that is stopped midway leaves no trace."""
-        algorithm, number, started = self._algorithm, len(self._generations), clock()
-        undo, before = algorithm.checkpoint(), (self._population, algorithm.evaluations)
-        try:
-            if number:
-                population = algorithm.next_generation(self._population, number, self.settings)
-            else:
-                population = algorithm.first_generation(self.settings)
-            if population is not None:
-                self._record(population, clock() - started)
-        except BaseException:
-            undo()
-            self._population, algorithm.evaluations = before
-            del self._generations[number:]
-            raise
-        return population is not None
+    def _start(self, seconds: float | None) -> None:
+        """Make generation 0 if there is none. If another thread is making it, wait for that one."""
+        if self._generations:
+            return
+        with self._stepping, limits(seconds, self.settings.n_jobs):
+            if not self._generations:
+                self._advance()
 
-    def _record(self, population: list[Individual], seconds: float) -> None:
-        algorithm, previous = self._algorithm, self._generations[-1] if self._generations else None
-        best = population[0].fitness
+    def _advance(self) -> None:
+        """Take a step and record it. One that is stopped midway leaves no trace."""
+        with self._stepping:
+            number, previous = len(self._generations), self._latest
+            started = clock()
+            undo = self._algorithm.checkpoint()
+            try:
+                step = self._algorithm.take_step(number, previous, self.settings)
+                if step is not None:
+                    self._record(step, clock() - started)
+                elif previous is not None:
+                    self._latest = previous._replace(is_last=True)
+            except BaseException:
+                undo()
+                self._latest = previous
+                del self._generations[number:]
+                raise
+
+    def _record(self, step: Step, seconds: float) -> None:
+        previous = self._generations[-1] if self._generations else None
+        fitnesses = [individual.fitness for individual in step.population] or [step.fitness]
         row = Generation(
             generation=len(self._generations),
-            best=best,
-            mean=min(sum(individual.fitness for individual in population) / len(population), best),
-            diversity=algorithm.diversity(population),
-            evaluations=algorithm.evaluations,
+            best=step.fitness,
+            mean=min(sum(fitnesses) / len(fitnesses), step.fitness),  # rounding must not lift it above the best
+            diversity=step.diversity,
+            evaluations=self.evaluations + step.evaluations,
             seconds=seconds + (previous.seconds if previous else 0),
-            solution=previous.solution if previous and previous.best == best else algorithm.decode(population[0]),
+            solution=step.solution,
         )
-        self._population = population
+        self._latest = step
         self._generations.append(row)
-        if previous and best - previous.best > NOISE * abs(best):
+        if previous and row.best - previous.best > NOISE * abs(row.best):
             self._last_gain = row.generation

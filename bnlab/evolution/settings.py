@@ -1,4 +1,4 @@
-"""The settings that every GA shares."""
+"""The settings of a search. Most are for GAs alone."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.random import Generator
 
-from bnlab.errors import InputError, check_integer, check_number
+from bnlab.errors import Argument, InputError, check_integer, check_number
 
 Select: TypeAlias = Callable[[list[Any], int, Generator], list[tuple[Any, Any]]]  # individuals, to pairs of them
 Cross: TypeAlias = Callable[[np.ndarray, np.ndarray, Generator], tuple[np.ndarray, np.ndarray]]
@@ -25,27 +25,27 @@ class Settings:
     Parameters
     ----------
     population : int, optional
-        How many individuals are kept from one generation to the next.
+        How many individuals a GA keeps from one generation to the next: 2 to 100,000.
     offspring : int, optional
         The children in a generation. By default as many as the population.
     generations : int, optional
-        How many generations to run. If `patience` is not given, all of them are run.
+        How many generations a GA runs. If `patience` is not given, all of them are run.
     crossover_rate : float, optional
-        The share of the pairs of parents that are crossed.
+        The share of the pairs of parents that are crossed. The others pass on copies.
     mutation_rate : float, optional
-        The share of the children that get one mutation.
+        The share of the children that get one mutation. It is not a rate for each bit.
     tournament : int, default 2
-        The entrants in each tournament for a parent.
+        The entrants in each tournament for a parent. 1 is blind choice. `select` takes its place.
     patience : int, optional
-        The search stops after so many generations without gain.
+        A GA stops after so many generations without gain.
     time_limit : float, optional
         Seconds after which the search stops with its best so far. Compiling does not count.
     seed : int, default 0
-        Without a time limit, the same input and seed give the same result.
+        Without a time limit, the same input and seed give the same result, on any number of threads.
     n_jobs : int, default -1
         The number of threads. -1 is one for each core.
     progress : bool, default True
-        Whether a long run shows a progress bar.
+        Whether a run of over two seconds shows a progress bar.
     select, cross, mutate : function, optional
         Operators from `bnlab.operators`, or your own.
     """
@@ -73,6 +73,10 @@ class Settings:
         12
         """
         given = {name: value for name, value in given.items() if value is not None}
+        if "select" in given and given.get("tournament", cls.tournament) != cls.tournament:
+            raise InputError(
+                Argument("tournament"), " would do nothing beside ", Argument("select", ...), ". Leave out one of them."
+            )
         in_full = {"patience": None} if "generations" in given else {}  # so that any run can be replayed
         return cls(**{**USUAL, **defaults, **in_full, **given})
 
@@ -83,7 +87,7 @@ class Settings:
         check_number("crossover_rate", self.crossover_rate, 0, 1)
         check_number("mutation_rate", self.mutation_rate, 0, 1)
         if check_integer("n_jobs", self.n_jobs, -1024, 1024) == 0:
-            raise InputError("n_jobs must be a number of threads, or -1 for all cores, not 0.")
+            raise InputError(Argument("n_jobs"), " must be a number of threads, or -1 for all cores, not 0.")
         if self.offspring is not None:
             check_integer("offspring", self.offspring, 1, MAX_POPULATION)
         if self.generations is not None:
@@ -93,8 +97,10 @@ class Settings:
         if self.time_limit is not None:
             check_number("time_limit", self.time_limit)
         for name in ("select", "cross", "mutate"):
-            if not (getattr(self, name) is None or callable(getattr(self, name))):
-                raise InputError(f"{name} must be a function, as in bnlab.operators, not {getattr(self, name)!r}.")
+            operator = getattr(self, name)
+            if not (operator is None or callable(operator)):
+                raise InputError(Argument(name), f" must be a function, as in bnlab.operators, not {operator!r}.")
 
 
 NAMES = [field.name for field in fields(Settings)]
+GA_ONLY = [name for name in NAMES if name not in ("time_limit", "seed", "n_jobs", "progress")]

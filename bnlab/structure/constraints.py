@@ -7,7 +7,7 @@ import numpy as np
 
 from bnlab.compiling import subkernel
 from bnlab.data.cases import Cases
-from bnlab.errors import InputError, check_integer, listing
+from bnlab.errors import Argument, InputError, check_integer, listing
 from bnlab.network.parts import parent_lists
 from bnlab.network.validation import check_edges
 from bnlab.structure.dags import as_matrix
@@ -79,8 +79,11 @@ def _max_parents(cases: Cases, required: np.ndarray, given: int | None) -> int:
     child, most = int(counts.argmax()), int(counts.max())
     if given is not None and most > check_integer("max_parents", given):
         edges = arrows(cases, [(parent, child) for parent in np.flatnonzero(required[child]).tolist()])
-        raise InputError(f"{edges} are required, but max_parents is {given}. Raise it, or require fewer.")
-    return max(min(MOST_PARENTS, len(counts) - 1, MOST_PARENTS if given is None else int(given)), most)
+        raise InputError(
+            f"{edges} are required, but ", Argument("max_parents"), f" is {given}. Raise it, or require fewer."
+        )
+    asked = MOST_PARENTS if given is None else int(given)
+    return max(min(asked, MOST_PARENTS, len(counts) - 1), most)
 
 
 def read_order(cases: Cases, order: Any) -> np.ndarray:
@@ -88,20 +91,25 @@ def read_order(cases: Cases, order: Any) -> np.ndarray:
     ranks = _ranks(cases, order, "order")
     if np.isnan(ranks).any():
         absent = listing(repr(cases.names[variable]) for variable in np.flatnonzero(np.isnan(ranks)))
-        raise InputError(f"order must list every variable, and lacks {absent}. To order only some, use tiers.")
+        raise InputError(
+            Argument("order"),
+            f" must list every variable, and lacks {absent}. To order only some, use ",
+            Argument("tiers"),
+            ".",
+        )
     return np.argsort(ranks)
 
 
 def _ranks(cases: Cases, tiers: Any, argument: str) -> np.ndarray:
     """Each variable's tier, or NaN. A tier is a list of names, or one name."""
     if isinstance(tiers, str | set | dict) or not isinstance(tiers, Iterable):
-        raise InputError(f"{argument} must be a list, from the earliest to the latest, not {tiers!r}.")
+        raise InputError(Argument(argument), f" must be a list, from the earliest to the latest, not {tiers!r}.")
     ranks = np.full(len(cases.variables), np.nan)
     for rank, tier in enumerate(tiers):
         is_group = argument == "tiers" and isinstance(tier, Iterable) and not isinstance(tier, str)
         for name in tier if is_group else [tier]:
             if not np.isnan(ranks[cases.index(name)]):
-                raise InputError(f"{name!r} stands twice in {argument}. Give it one place.")
+                raise InputError(f"{name!r} stands twice in ", Argument(argument), ". Give it one place.")
             ranks[cases.index(name)] = rank
     return ranks
 

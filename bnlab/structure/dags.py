@@ -1,15 +1,19 @@
 """The forms that a DAG takes during a search. Variables are known by their positions.
 
-- Searches work on the *connectivity matrix* C, in which C[child, parent] is True for each edge.
-- A score is of one family, whose *parents* are a short array of positions: the `members` of a row of C.
+- The algorithms of the course hold the *parents*: a list with a set for each variable.
+- Knowledge and kernels use the *connectivity matrix* C, in which C[child, parent] is True for each edge. To a kernel,
+  one variable's parents are a short array of positions: the `members` of a row of C.
 - The history keeps a *structure*: a row (parent, child) for each edge, which takes far less memory than C.
 """
 
+from collections.abc import Callable, Collection, Iterable, Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from bnlab.compiling import inner_step, subkernel
+from bnlab.compiling import subkernel
 from bnlab.network.parts import parent_lists
 
 
@@ -35,7 +39,49 @@ def parents_in(n: int, structure: np.ndarray) -> list[list[int]]:
     return parent_lists(n, sorted(structure.tolist()))
 
 
-# One family's parents. These are plain loops, since numba takes far longer to compile NumPy's own functions.
+def structure_of(parents: Sequence[Collection[int]]) -> np.ndarray:
+    """The structure in which each variable has these parents.
+
+    >>> structure_of([set(), {0}, {0, 1}]).tolist()
+    [[0, 1], [0, 2], [1, 2]]
+    """
+    edges = [(parent, child) for child, own in enumerate(parents) for parent in sorted(own)]
+    return np.array(edges, np.int32).reshape(-1, 2)
+
+
+def reachable(starts: Iterable[int], onward: Callable[[int], Iterable[int]]) -> set[int]:
+    """These variables, and all to which steps lead from them. With steps to the parents, those are their ancestors.
+
+    An edge closes a cycle if its child is an ancestor of its parent.
+
+    >>> parents = [set(), {0}, {1}, {0}]
+    >>> reachable([2], lambda child: parents[child])
+    {0, 1, 2}
+    """
+    waiting = list(starts)
+    reached = set(waiting)
+    while waiting:
+        for variable in onward(waiting.pop()):
+            if variable not in reached:
+                reached.add(variable)
+                waiting.append(variable)
+    return reached
+
+
+def find_cycle(parents: list[set[int]]) -> list[tuple[int, int]]:
+    """The edges (parent, child) of one cycle. Empty if there is none.
+
+    >>> find_cycle([{2}, {0}, {1}, {0}])
+    [(0, 1), (1, 2), (2, 0)]
+    """
+    try:
+        TopologicalSorter(dict(enumerate(parents))).prepare()
+    except CycleError as error:
+        return list(pairwise(error.args[1]))
+    return []
+
+
+# One family's parents, for kernels. Plain loops, since numba takes far longer to compile NumPy's own functions.
 
 
 @subkernel
@@ -66,29 +112,3 @@ def without(variables: np.ndarray, left_out: int) -> np.ndarray:
         shorter[count] = variable
         count += variable != left_out
     return shorter[:count]
-
-
-# Cycles. An edge closes one if its child is already an ancestor of its parent.
-
-
-@subkernel
-def ancestors_in(matrix: np.ndarray) -> np.ndarray:
-    """The matrix [variable, ancestor] of a DAG. Every variable counts as its own ancestor."""
-    ancestors = np.zeros(matrix.shape, np.bool_)
-    for variable in range(len(matrix)):
-        ancestors[variable, variable] = True
-    for child in range(len(matrix)):
-        for parent in range(len(matrix)):
-            if matrix[child, parent]:
-                update_ancestors(ancestors, child, parent)
-    return ancestors
-
-
-@inner_step
-def update_ancestors(ancestors: np.ndarray, child: int, parent: int) -> None:
-    """After a new edge, the child and its descendants also have the ancestors of the parent."""
-    if not ancestors[child, parent]:
-        for variable in range(len(ancestors)):
-            if ancestors[variable, child]:
-                for other in range(len(ancestors)):
-                    ancestors[variable, other] |= ancestors[parent, other]

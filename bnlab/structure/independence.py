@@ -1,24 +1,41 @@
-"""The G test of conditional independence: are a and b independent among the cases that agree on the given variables?
+"""Tests of conditional independence: are a and b independent among the cases that agree on the given variables?
 
-    G = 2 Σ N(a, b, z) ln [ N(a, b, z) N(z) / (N(a, z) N(b, z)) ]
+The G test compares the counts with those that independence would give:
+
+    G = 2 Σ N(a, b, z) ln [ N(a, b, z) / E(a, b, z) ]        E(a, b, z) = N(a, z) N(b, z) / N(z)
 
 The sum is over the states of a and b, and over the configurations z of the given variables. If a and b are
 independent, G has a chi-squared distribution with (states of a − 1) (states of b − 1) (configurations) degrees of
 freedom.
+
+G knows nothing of order, which harms it in two ways. Scales make many cells, and with few cases in each it sees
+nothing. And cases in one interval of a given number still differ in that number, so G sees a dependence that the
+number explains. The trend test has neither fault. It takes the partial correlation r of the normal scores:
+
+    t = r √(df / (1 − r²))        df = cases − 2 − columns of the given variables
 """
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc, fdtrc, rel_entr, stdtr
 
-from bnlab.compiling import kernel, subkernel
-from bnlab.data.cases import RESERVED, Bins, Cases, check_table, read_cases
-from bnlab.data.counting import Counter, count_with_each, make_counter
-from bnlab.data.variable import MISSING, Variable
-from bnlab.errors import MAX_CELLS, InputError, check_choice, listing
+from bnlab.data.cases import Bins, Cases, cases_of, variable_columns
+from bnlab.data.units import check_table, read_units
+from bnlab.data.variable import MISSING
+from bnlab.errors import MAX_CELLS, Argument, InputError, check_choice, listing
+from bnlab.structure.trend import normal_scores
+
+TESTS = ("auto", "g", "trend")
+CASES_A_CELL = 5  # the usual rule for a test of counts, and here also for each coefficient of a regression
+CLEAR_BEND = 0.001  # a bend overrules the trend if its p-value is so much smaller, so it adds few false alarms
+MOST_TEST_COLUMNS = 200  # of the regression behind one test
+NEGLIGIBLE_VARIANCE = 1e-9  # for each case. What a regression leaves below this is rounding.
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,11 +47,20 @@ class IndependenceTest:
     a, b, given
         The variables that were tested.
     statistic : float
-        G, which is twice the number of cases times the conditional mutual information in nats.
+        G, which is twice the number of cases times the conditional mutual information in nats. For a trend it is
+        Student's t, or F if it bends.
     df : int
-        The degrees of freedom. Configurations that never occur count too.
+        The degrees of freedom; of F, those of its numerator. For G, configurations that never occur count too.
     p_value : float
-        The probability of so large a G if `a` and `b` were independent.
+        The probability of so large a statistic if `a` and `b` were independent.
+    test : {"g", "trend"}
+        The test that was made.
+    too_few_cases : bool
+        Whether it had under five cases for each cell or coefficient. A large p-value then shows no independence.
+    correlation : float or None
+        Of a trend, the partial correlation of the normal scores.
+    bends : bool
+        Whether the dependence is no straight trend, but has a shape such as a U or an XOR.
     """
 
     a: Hashable
@@ -43,11 +69,22 @@ class IndependenceTest:
     statistic: float
     df: int
     p_value: float
+    test: str = "g"
+    too_few_cases: bool = False
+    correlation: float | None = None
+    bends: bool = False
 
     def __repr__(self) -> str:
         given = f" given {listing(self.given)}" if self.given else ""
-        figures = f"G = {self.statistic:,.2f}, df = {self.df:,}, p = {self.p_value:.3g}"
-        return f"<G test of {self.a} and {self.b}{given}: {figures}>"
+        if self.test == "g":
+            figure = f"G = {self.statistic:,.2f}"
+        elif self.bends:
+            figure = f"it bends, F = {self.statistic:,.2f}"
+        else:
+            figure = f"r = {self.correlation:.2f}, t = {self.statistic:,.2f}"
+        caution = "; too few cases to show independence" if self.too_few_cases else ""
+        figures = f"{figure}, df = {self.df:,}, p = {self.p_value:.3g}{caution}"
+        return f"<{self.test.capitalize()} test of {self.a} and {self.b}{given}: {figures}>"
 
 
 def ci_test(
@@ -56,26 +93,33 @@ def ci_test(
     b: Hashable,
     given: Iterable[Hashable] | Hashable = (),
     *,
+    test: str = "auto",
     bins: Bins = None,
     missing: str = "unknown",
 ) -> IndependenceTest:
-    """Test whether two columns are independent given some others, by the G test.
+    """Test whether two columns are independent given some others.
 
     Parameters
     ----------
     table : DataFrame
-        The cases. A row with a missing value in one of the named columns is left out.
+        The cases, with their weights, counts and groups. A row with a missing value in one of the named columns is
+        left out.
     a, b : column names
         The two variables.
     given : column name or list of them, default none
         The variables to condition on.
+    test : {"auto", "g", "trend"}, default "auto"
+        "g" is the G test on counts, which R's bnlearn calls "mi". "trend" tests the partial correlation of normal
+        scores, and needs `a` and `b` to be ordered or to have two states. "auto" is "trend" where both are ordered, and
+        either G has under five cases a cell or a given variable was cut into intervals. It then also looks for a
+        bend, such as a U shape or an XOR, which a straight trend would miss. Elsewhere it is "g".
     bins, missing
         How the table is read, as in `learn`.
 
     Returns
     -------
     IndependenceTest
-        With `.statistic`, `.df` and `.p_value`. A small p-value is evidence that `a` and `b` are dependent.
+        With `.statistic`, `.df`, `.p_value` and `.test`. A small p-value is evidence that `a` and `b` are dependent.
 
     Examples
     --------
@@ -93,95 +137,192 @@ def ci_test(
     names = [check_choice("column", name, table.columns) for name in (a, b, *given)]
     if len(set(names)) < len(names):
         raise InputError(f"a, b and given must name different columns, not {listing(map(repr, names))}.")
+    cases = _cases_of(table, names, bins, missing)
+    first, second, *others = map(cases.index, names)
+    tester = IndependenceTester(cases, test, [first, second])
+    if not tester.can_test(first, second, others):
+        raise InputError(
+            f"The joint table of {listing(map(repr, names))} would have more than {MAX_CELLS:,} cells, or their "
+            f"regression more than {MOST_TEST_COLUMNS} columns. Give fewer variables, or variables with fewer states."
+        )
+    verdict = tester.run(first, second, others)
+    if verdict is None:
+        raise InputError(f"No row has a value in all of {listing(map(repr, names))}, so there is nothing to test.")
+    return IndependenceTest(a, b, given, **verdict._asdict())
+
+
+def _cases_of(table: pd.DataFrame, names: list[Hashable], bins: Bins, missing: str) -> Cases:
+    """These columns as cases. Groups and copies show only in the whole table."""
     if isinstance(bins, Mapping):
         bins = {name: bins[name] for name in bins if check_choice("column", name, table.columns) in names}
-    cases = read_cases(table.loc[:, table.columns.isin([*names, *RESERVED])], bins, missing)
-    tester = GTester(cases)
-    if tester.counter.sizes.prod(dtype=float) > MAX_CELLS:
-        raise InputError(
-            f"The joint table of {listing(map(repr, names))} would have more than {MAX_CELLS:,} cells. "
-            "Give fewer variables, or variables with fewer states."
-        )
-    (statistic,), (df,), (p_value,) = tester.run(np.array([[cases.index(name) for name in names]]))
-    if math.isnan(statistic):
-        raise InputError(f"No row has a value in all of {listing(map(repr, names))}, so there is nothing to test.")
-    return IndependenceTest(a, b, given, float(statistic), int(df), float(p_value))
+    units = read_units(table, kept=names)
+    return cases_of(table, variable_columns(table.loc[:, table.columns.isin(names)], units, bins, missing), units)
 
 
-class GTester:
-    """Runs many G tests on one table. Each test uses the cases that have no missing value in its variables."""
+class Verdict(NamedTuple):
+    """The figures of an `IndependenceTest`."""
 
-    def __init__(self, cases: Cases) -> None:
-        self.sizes = cases.sizes
-        # The counter needs complete cases. So "missing" is counted as a last state, which the statistic skips.
-        is_missing = cases.codes == MISSING
-        sizes = cases.sizes + is_missing.any(axis=1)
-        variables = tuple(Variable(name, tuple(range(size))) for name, size in zip(cases.names, sizes, strict=True))
-        codes = np.where(is_missing, cases.sizes[:, None].astype(np.int16), cases.codes)
-        self.counter = make_counter(Cases(variables, codes, cases.weights))
-
-    def run(self, tests: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """G, the degrees of freedom and the p-value for each row (a, b, *given) of variables' positions.
-
-        G and the p-value are NaN where no case is left, or where the joint table would be too large to count.
-        """
-        from scipy.special import chdtrc
-
-        sizes = self.sizes[tests].astype(float)
-        df = (sizes[:, 0] - 1) * (sizes[:, 1] - 1) * sizes[:, 2:].prod(axis=1)
-        statistics = _g_statistics(self.counter, self.sizes, tests)
-        return statistics, df, np.where(df > 0, chdtrc(df, statistics), 1.0)
+    statistic: float
+    df: int
+    p_value: float
+    test: str
+    too_few_cases: bool
+    correlation: float | None = None
+    bends: bool = False
 
 
-@kernel
-def _g_statistics(counter: Counter, sizes: np.ndarray, tests: np.ndarray) -> np.ndarray:
-    """G for each row (a, b, *given). `sizes` are the numbers of states, without the state for "missing"."""
-    statistics = np.empty(len(tests), np.float64)
-    for k, test in enumerate(tests):
-        cells = 1.0
-        for variable in test:
-            cells *= counter.sizes[variable]
-        statistics[k] = _g_statistic(counter, sizes, test) if cells <= MAX_CELLS else np.nan
-    return statistics
+def g_test(counts: np.ndarray) -> Verdict:
+    """The G test on the counts [configuration z, state of a, state of b].
+
+    >>> round(g_test(np.array([[[30, 10], [15, 25]]])).statistic, 2)
+    11.74
+    """
+    n_az = counts.sum(axis=2, keepdims=True)
+    n_bz = counts.sum(axis=1, keepdims=True)
+    n_z = n_az.sum(axis=1, keepdims=True)
+    expected = n_az * n_bz / np.where(n_z > 0, n_z, 1)
+    g = max(2 * float(rel_entr(counts, expected).sum()), 0.0)  # rel_entr(n, e) is n ln(n / e), and 0 where n is 0
+    configurations, states_a, states_b = counts.shape
+    df = (states_a - 1) * (states_b - 1) * configurations
+    p_value = float(chdtrc(df, g)) if df else 1.0
+    return Verdict(g, df, p_value, "g", too_few_cases=bool(n_z.sum() < CASES_A_CELL * counts.size))
 
 
-@subkernel
-def _g_statistic(counter: Counter, sizes: np.ndarray, test: np.ndarray) -> float:
-    """The sum at the top of this file, written as 2 Σ [n ln n of (a, b, z) and of (z), minus that of the margins]."""
-    a, b, given = test[0], test[1], test[2:]
-    counts = count_with_each(counter, test[1:], test[:1])  # [state of a, cell of (b, *given)], b varying fastest
-    total = n_cases = 0.0
-    for z in range(counts.shape[1] // counter.sizes[b]):
-        if _has_missing(counter, sizes, given, z):
-            continue
-        start, n_z = z * counter.sizes[b], 0.0
-        for i in range(sizes[a]):
-            n_az = 0.0
-            for j in range(start, start + sizes[b]):
-                total += _n_log_n(counts[i, j])
-                n_az += counts[i, j]
-            total -= _n_log_n(n_az)
-            n_z += n_az
-        for j in range(start, start + sizes[b]):
-            n_bz = 0.0
-            for i in range(sizes[a]):
-                n_bz += counts[i, j]
-            total -= _n_log_n(n_bz)
-        total += _n_log_n(n_z)
-        n_cases += n_z
-    return max(2 * total, 0.0) if n_cases else np.nan
+def trend_test(a: np.ndarray, b: np.ndarray, given: Sequence[np.ndarray], weights: np.ndarray) -> Verdict:
+    """The t test of the partial correlation of a and b. Each given variable is an array [column, row]."""
+    n_cases = float(weights.sum())
+    left, n_coefficients = _left_by_regression(np.array([a, b]), given, weights)
+    df = n_cases - n_coefficients - 1
+    too_few_cases = n_cases < CASES_A_CELL * (n_coefficients + 1)
+    if df < 1 or left.diagonal().min() < NEGLIGIBLE_VARIANCE * n_cases:  # the given variables leave nothing to test
+        return Verdict(0.0, max(round(df), 0), 1.0, "trend", too_few_cases, 0.0)
+    r = float(np.clip(left[0, 1] / math.sqrt(left[0, 0] * left[1, 1]), -1, 1))
+    t = r * math.sqrt(df / max(1 - r**2, NEGLIGIBLE_VARIANCE))
+    return Verdict(t, round(df), float(2 * stdtr(df, -abs(t))), "trend", too_few_cases, r)
 
 
-@subkernel
-def _has_missing(counter: Counter, sizes: np.ndarray, given: np.ndarray, configuration: int) -> bool:
-    """Whether one of the given variables is "missing" in the configuration with this number."""
-    for variable in given:
-        if configuration % counter.sizes[variable] == sizes[variable]:
+def bend_test(a: np.ndarray, b: np.ndarray, given: Sequence[np.ndarray], weights: np.ndarray) -> Verdict | None:
+    """Whether a and b are linked by terms of the second order: a square makes a U, and a product an XOR.
+
+    It is an F test of b's regression on a, a² and a times each given column; and the same with a and b exchanged. Both
+    regressions also have the squares and products of the given columns. None if the cases are too few for that.
+    """
+    n_cases, width = float(weights.sum()), sum(map(len, given))
+    if math.comb(width + 3, 2) > min(n_cases / CASES_A_CELL, MOST_TEST_COLUMNS):
+        return None
+    products = [x * y for one, other in combinations(given, 2) for x in one for y in other]
+    base = [*given, *(np.square(columns) for columns in given), *products]
+
+    def f_test(driver: np.ndarray, response: np.ndarray) -> Verdict:
+        terms = np.vstack([driver, driver**2, *(driver * columns for columns in given)])
+        left, n_base = _left_by_regression(np.vstack([response, terms]), base, weights)
+        unexplained, df = _eliminate(left, 1, n_cases)
+        df_left = n_cases - n_base - df
+        if df == 0 or left[0, 0] < NEGLIGIBLE_VARIANCE * n_cases:
+            return Verdict(0.0, df, 1.0, "trend", False)
+        f = (left[0, 0] - unexplained.item()) / df / max(unexplained.item() / df_left, NEGLIGIBLE_VARIANCE)
+        p_value = min(2 * fdtrc(df, df_left, max(f, 0)), 1)  # doubled, as there are two tests
+        return Verdict(float(f), df, float(p_value), "trend", False, bends=True)
+
+    return min(f_test(a, b), f_test(b, a), key=lambda verdict: (verdict.p_value, -verdict.statistic))
+
+
+def _left_by_regression(
+    targets: np.ndarray, predictors: Sequence[np.ndarray], weights: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """The sums of squares and products of the targets' residuals, and the number of coefficients, with the constant."""
+    columns = np.vstack([targets, np.ones(len(weights)), *predictors])
+    return _eliminate((columns * weights) @ columns.T, len(targets), float(weights.sum()))
+
+
+def _eliminate(sums: np.ndarray, n_kept: int, n_cases: float) -> tuple[np.ndarray, int]:
+    """From sums of squares and products, what is left of the first columns after a regression on the others.
+
+    Also how many of those others count: one that is constant 0, or a mixture of the rest, does not.
+    """
+    variances, directions = np.linalg.eigh(sums[n_kept:, n_kept:])
+    counts = variances > NEGLIGIBLE_VARIANCE * n_cases
+    explained = sums[:n_kept, n_kept:] @ directions[:, counts] / np.sqrt(variances[counts])
+    return sums[:n_kept, :n_kept] - explained @ explained.T, int(counts.sum())
+
+
+class IndependenceTester:
+    """Makes tests on one table. Each test uses the cases that have no missing value in its variables."""
+
+    def __init__(self, cases: Cases, test: str, tested: Iterable[int]) -> None:
+        self.cases = cases
+        self.test = check_choice("test", test, TESTS)
+        self.sizes: list[int] = cases.sizes.tolist()
+        self.is_ordered = [variable.ordered and variable.missing_code == MISSING for variable in cases.variables]
+        self._columns: dict[int, np.ndarray] = {}
+        unordered = [cases.names[one] for one in tested if not self.is_ordered[one] and self.sizes[one] > 2]
+        if test == "trend" and unordered:
+            raise InputError(
+                f"The states of {listing(map(repr, unordered))} have no order, so there can be no trend. Make an "
+                "ordered Categorical of each, or pass ",
+                Argument("test", "auto"),
+                ".",
+            )
+
+    def can_test(self, a: int, b: int, given: Sequence[int]) -> bool:
+        """Whether the test is within the limits on its size."""
+        if self.test != "trend" and self._n_cells(a, b, given) <= MAX_CELLS:
             return True
-        configuration //= counter.sizes[variable]
-    return False
+        return self._uses_trend(a, b, given)
 
+    def run(self, a: int, b: int, given: Sequence[int], alpha: float = 0) -> Verdict | None:
+        """The test of a and b; None if no case has all its variables.
 
-@subkernel
-def _n_log_n(n: float) -> float:
-    return n * math.log(n) if n > 0 else 0.0
+        A bend can only lower the p-value. So a caller who asks only whether it is above `alpha` is spared that work.
+        """
+        # Groups inflate a dependence only as far as both variables are alike within them.
+        evidence = max(self.cases.evidence[a], self.cases.evidence[b])
+        if not self._uses_trend(a, b, given):
+            counts = evidence * self.cases.count([*given, a, b])
+            return g_test(counts.reshape(-1, self.sizes[a], self.sizes[b])) if counts.any() else None
+
+        rows = self._complete_rows(a, b, given)
+        weights = evidence * self.cases.weights[rows]
+        if not weights.any():
+            return None
+        first, second, *others = (self._columns_of(variable)[:, rows] for variable in (a, b, *given))
+        trend = trend_test(first[0], second[0], others, weights)
+        if self.test == "auto" and trend.p_value > alpha:
+            bend = bend_test(first[0], second[0], others, weights)
+            if bend is not None and bend.p_value < CLEAR_BEND * trend.p_value:
+                return bend._replace(correlation=trend.correlation)
+        return trend
+
+    def _uses_trend(self, a: int, b: int, given: Sequence[int]) -> bool:
+        if self.test == "g" or (self.test == "auto" and not (self.is_ordered[a] and self.is_ordered[b])):
+            return False
+        variables = self.cases.variables
+        if sum(1 if variables[one].ordered else self.sizes[one] - 1 for one in given) > MOST_TEST_COLUMNS:
+            return False
+        n_cells = self._n_cells(a, b, given)
+        if self.test == "trend" or n_cells > MAX_CELLS or any(variables[one].cut_points for one in given):
+            return True
+        evidence = max(self.cases.evidence[a], self.cases.evidence[b])
+        return evidence * self.cases.weights[self._complete_rows(a, b, given)].sum() < CASES_A_CELL * n_cells
+
+    def _n_cells(self, a: int, b: int, given: Sequence[int]) -> int:
+        return math.prod(self.sizes[variable] for variable in (a, b, *given))
+
+    def _complete_rows(self, a: int, b: int, given: Sequence[int]) -> np.ndarray | slice:
+        is_complete = (self.cases.codes[[a, b, *given]] != MISSING).all(axis=0)
+        return slice(None) if is_complete.all() else is_complete
+
+    def _columns_of(self, position: int) -> np.ndarray:
+        """A variable as [column, row]: the normal scores of an ordered one, and else an indicator for each state."""
+        if position not in self._columns:
+            variable, codes = self.cases.variables[position], self.cases.codes[position]
+            if variable.ordered or len(variable.states) <= 2:
+                is_empty = codes == (variable.missing_code if variable.ordered else MISSING)
+                values = np.where(is_empty, np.nan, self.cases.numbers.get(position, codes))
+                columns = [np.nan_to_num(normal_scores(values, self.cases.weights))]
+                if variable.ordered and variable.missing_code != MISSING:  # that state has no rank
+                    columns.append(is_empty)
+            else:
+                columns = [codes == state for state in range(1, len(variable.states))]
+            self._columns[position] = np.array(columns, float)
+        return self._columns[position]

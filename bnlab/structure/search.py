@@ -1,48 +1,69 @@
 """Learning a structure from a table, by any method."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import inspect
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnlab.data.cases import Bins, Edge
-from bnlab.errors import InputError, check_choice
-from bnlab.evolution.algorithm import Algorithm
+from bnlab.data.cases import Bins, Cases, Edge
+from bnlab.errors import Argument, InputError, check_choice, check_number, listing, warn
+from bnlab.evolution.algorithm import Algorithm, Step
+from bnlab.evolution.genetic import GeneticAlgorithm
 from bnlab.evolution.parallel import limits
 from bnlab.evolution.search import Search
-from bnlab.evolution.settings import Settings
+from bnlab.evolution.settings import GA_ONLY, Settings
+from bnlab.evolution.steps import Steps
 from bnlab.keywords import passes_keywords_to
 from bnlab.network.priors import Prior
 from bnlab.structure.constraints import Constraints, read_order
-from bnlab.structure.learners import exact
-from bnlab.structure.learners.hill_climb import HillClimbing
-from bnlab.structure.learners.k2 import K2
-from bnlab.structure.learners.learner import MAX_SEARCH_VARIABLES, Task, check_width
-from bnlab.structure.learners.matrix import MatrixGA
+from bnlab.structure.independence import IndependenceTester
+from bnlab.structure.learners.exact import MAX_EXACT_VARIABLES, exact
+from bnlab.structure.learners.hill_climb import hill_climb
+from bnlab.structure.learners.k2 import k2
+from bnlab.structure.learners.learner import Task
+from bnlab.structure.learners.matrix import HybridGA, MatrixGA
 from bnlab.structure.learners.memetic import MemeticGA
 from bnlab.structure.learners.ordering import OrderingGA
-from bnlab.structure.learners.pc import PC
+from bnlab.structure.learners.pc import pc
 from bnlab.structure.problem import LearningProblem, prior_under, read_experiment
 from bnlab.structure.result import StructureResult
 from bnlab.structure.scores import check_score
 
 Edges = Iterable[Edge]
 
-LEARNERS: dict[str, Callable[..., Algorithm]] = {
-    "memetic": MemeticGA,
-    "matrix": MatrixGA,
-    "ordering": OrderingGA,
-    "k2": K2,
-    "hill_climb": HillClimbing,
-    "exact": exact.Exact,
-    "pc": PC,
-}
+GAS: dict[str, Callable[[Task], GeneticAlgorithm]] = {"memetic": MemeticGA, "matrix": MatrixGA, "ordering": OrderingGA}
+BY_STEPS: dict[str, Callable[[Task], Iterator[Step]]] = {"k2": k2, "hill_climb": hill_climb, "exact": exact}
+LEARNERS: dict[str, Callable[..., Any]] = {**GAS, **BY_STEPS, "pc": pc}
+# The arguments that only some methods use, and which those are.
+USED_BY = {**dict.fromkeys(GA_ONLY, tuple(GAS)), "local_search": ("matrix",), "alpha": ("pc",), "test": ("pc",)}
+USED_BY["interventions"] = (*GAS, *BY_STEPS)
+MAX_SEARCH_VARIABLES = 5_000  # the searches keep several n × n arrays of floats, of 200 MB each at this size
+ALPHA = 0.05
+
+
+def is_ga(method: str) -> bool:
+    """Whether the method has a population and generations. The others take steps until they are done."""
+    return method in GAS
+
+
+def unused_by(method: str) -> list[str]:
+    """The arguments of `learn` that the method has no use for, and refuses.
+
+    >>> unused_by("matrix")
+    ['alpha', 'test']
+    """
+    return [name for name, methods in USED_BY.items() if method not in methods]
 
 
 @passes_keywords_to(Settings)
 class StructureSearch(Search):
     """A structure search in hand, to step through or to run in parts.
+
+    An argument that the method would ignore is refused. So only a GA takes `population`, `generations`, `patience` and
+    the like. The other methods take `seed`, `n_jobs`, `progress` and `time_limit`, and `run(n)` makes n of their steps.
 
     Parameters
     ----------
@@ -51,14 +72,17 @@ class StructureSearch(Search):
     method : str, default "memetic"
         As in `learn`.
     outcome : column name, optional
-        The variable to explain, which causes no other. Under the score "auto", its parents, their cut points and its
-        CPT come from a regression.
-    score : {"auto", "bic", "aic", "k2", "bdeu"}, default "auto"
-        What the search maximises. "auto" has a sparse prior on structures. The others are the textbook's.
+        The variable to explain, which causes no other. Under the scores "auto", "trend" and "sparse", its parents,
+        their cut points and its CPT come from a regression, unless the method is "pc".
+    score : {"auto", "trend", "sparse", "bic", "aic", "k2", "bdeu"}, default "auto"
+        What the search maximises. "sparse" counts cases, and has a price on each edge. "trend" has that price too, and
+        uses the order of scales and the uncut numbers. "auto" takes whichever of the two suits the table, and the
+        result's `scored_by` says which. The others are the textbook's, with nothing added. "pc" needs no score, and
+        only reports this one afterwards.
     prior : "auto" or float, optional
-        The prior of the CPTs, as in `fit`. By default "auto" under the score "auto", and 1 under any other.
+        The prior of the CPTs, as in `fit`. By default 1 under a textbook's score, and else "auto".
     ess : float, default 1
-        The equivalent sample size of "bdeu".
+        With the score "bdeu", its equivalent sample size.
     max_parents : int, optional
         The most parents of one variable.
     required, forbidden : list of (parent, child), optional
@@ -72,11 +96,13 @@ class StructureSearch(Search):
     missing : {"unknown", "state"}, default "unknown"
         Whether an empty cell is an unknown value, or a state of its own.
     interventions : column name, optional
-        A column that names the variable that was set from outside in each row, or is empty.
+        A column that names the variable that was set from outside in each row, or is empty. Not for "pc".
     local_search : bool, default False
         With the method "matrix", the hybrid GA, in which every child climbs.
     alpha : float, default 0.05
         With the method "pc", the level of its tests: an edge goes when a p-value is above this.
+    test : {"auto", "g", "trend"}, default "auto"
+        With the method "pc", its test of independence, as in `ci_test`.
     **settings
 
     Examples
@@ -105,29 +131,38 @@ class StructureSearch(Search):
         missing: str = "unknown",
         interventions: Hashable = None,
         local_search: bool = False,
-        alpha: float = 0.05,
+        alpha: float = ALPHA,
+        test: str = "auto",
         **settings: Any,
     ) -> None:
         check_choice("method", method, LEARNERS)
+        own = {"local_search": local_search, "alpha": alpha, "test": test}
+        _refuse_unused(method, {**settings, **own, "interventions": interventions})
         given = Settings.of({}, settings)
-        if local_search and method != "matrix":
-            raise InputError(f"local_search=True is for the method 'matrix', not {method!r}.")
-        if interventions is not None and method == "pc":
-            raise InputError("The method 'pc' cannot use interventions. Choose a method that has a score.")
+        check_score(score, ess)
+        if score != "bdeu" and ess != 1:
+            raise InputError(Argument("ess"), " is for ", Argument("score", "bdeu"), f", not {score!r}. Leave it out.")
+        if method == "k2" and order is None:
+            raise InputError(
+                "The method 'k2' needs ",
+                Argument("order", ...),
+                ": a list of all the variables, causes before effects.",
+            )
 
         cases = read_experiment(table, bins, missing, interventions)
-        check_width(cases, method, exact.MAX_EXACT_VARIABLES if method == "exact" else MAX_SEARCH_VARIABLES)
+        _check_width(cases, method)
         positions = None if order is None else read_order(cases, order)
         knowledge = {"required": required, "forbidden": forbidden, "tiers": tiers, "outcome": outcome}
         constraints = Constraints.of(cases, **knowledge, order=positions, max_parents=max_parents)
-        check_score(score, ess)
+        if outcome is not None:
+            _tell_if_constant(cases, outcome)
         problem = LearningProblem(
             cases, constraints, score, prior_under(score, prior), ess, positions, given.n_jobs, given.progress
         )
         if method != "pc":  # it has no score and no regression, and its tests need no complete table
             problem = problem.settled(table, outcome, bins, missing)
         self._method, self._problem = method, problem
-        super().__init__(_learner(problem, method, given, local_search, alpha), **settings)
+        super().__init__(_learner(problem, method, given, local_search, alpha, test), **settings)
 
     @property
     def result(self) -> StructureResult:
@@ -144,8 +179,8 @@ def learn(table: pd.DataFrame, method: str = "memetic", **options: Any) -> Struc
     table : DataFrame
         A column for each variable. `describe` shows how it is read.
     method : {"memetic", "matrix", "ordering", "k2", "hill_climb", "exact", "pc"}, default "memetic"
-        The search. The first three are GAs, of which "matrix" is that of Sierra and Larrañaga. "pc" uses tests of
-        independence in place of a score.
+        The search. The first three are GAs, of which "matrix" is that of Sierra and Larrañaga. The others refuse a
+        GA's settings, such as `generations` and `patience`. "pc" uses tests of independence in place of a score.
     **options
 
     Returns
@@ -165,19 +200,65 @@ def learn(table: pd.DataFrame, method: str = "memetic", **options: Any) -> Struc
 
 
 def search_structure(
-    problem: LearningProblem, method: str, *, local_search: bool = False, alpha: float = 0.05, **settings: Any
+    problem: LearningProblem,
+    method: str,
+    *,
+    local_search: bool = False,
+    alpha: float = ALPHA,
+    test: str = "auto",
+    **settings: Any,
 ) -> np.ndarray:
     """The best structure for a problem that is posed already, as that of a replicate is."""
     given = Settings.of({}, settings)
     with limits(given.time_limit):
-        search = Search(_learner(problem, method, given, local_search, alpha), **settings).run()
+        search = Search(_learner(problem, method, given, local_search, alpha, test), **settings).run()
     return problem.with_outcome(search.generations[-1].solution)
 
 
-def _learner(problem: LearningProblem, method: str, settings: Settings, local_search: bool, alpha: float) -> Algorithm:
+def _learner(
+    problem: LearningProblem, method: str, settings: Settings, local_search: bool, alpha: float, test: str
+) -> Algorithm:
+    n = len(problem.cases.variables)
+    cut_short = f"The time limit ended the method {method!r} early, so its network"
     if method == "pc":
-        return PC(problem.cases, problem.constraints, alpha)
+        tester = IndependenceTester(problem.cases, test, range(n))
+        steps = partial(pc, tester, problem.constraints, check_number("alpha", alpha, 0, 1))
+        return Steps(steps, unfinished=f"{cut_short} may have too many edges, and their arrows mean nothing.")
     with limits(settings.time_limit and settings.time_limit / 2):  # filling in missing values leaves half of the time
-        entries = 2 ** (len(problem.cases.variables) + 1) if method == "exact" else None
-        scorer, constraints = problem.for_search(entries)
-    return LEARNERS[method](Task(scorer, constraints, problem.order, bool(local_search)))
+        scorer, constraints = problem.for_search(2 ** (n + 1) if method == "exact" else None)
+    task = Task(scorer, constraints, problem.order)
+    if is_ga(method):
+        return HybridGA(task) if local_search else GAS[method](task)
+    return Steps(partial(BY_STEPS[method], task), unfinished=f"{cut_short} may not be the best that it can find.")
+
+
+def _refuse_unused(method: str, arguments: Mapping[str, Any]) -> None:
+    """Refuse an argument that would do nothing, unless it is None or its default."""
+    keywords = inspect.signature(StructureSearch).parameters
+    for name in unused_by(method):
+        value = arguments.get(name)
+        if value is not None and not np.array_equal(value, keywords[name].default):
+            users = listing(map(repr, USED_BY[name]))
+            raise InputError(
+                f"The method {method!r} cannot use ",
+                Argument(name),
+                f". Leave it out, or choose a method that can: {users}.",
+            )
+
+
+def _check_width(cases: Cases, method: str) -> None:
+    """Refuse more variables than a method can search."""
+    most, advice = MAX_SEARCH_VARIABLES, "Use fewer columns."
+    if method == "exact":
+        most, advice = MAX_EXACT_VARIABLES, "Use the default method, or fewer columns."
+    if len(cases.variables) > most:
+        raise InputError(
+            f"The method {method!r} takes at most {most:,} variables, and the table has {len(cases.variables):,}. "
+            + advice
+        )
+
+
+def _tell_if_constant(cases: Cases, outcome: Hashable) -> None:
+    if np.count_nonzero(cases.count([cases.index(outcome)])) < 2:
+        fact = f"The outcome {outcome!r} has the same value in every case, so nothing can explain it."
+        warn(fact, " Check the column, or choose another ", Argument("outcome"), ".", fact=fact)

@@ -1,6 +1,9 @@
+import os
 import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
+import joblib
 import numpy as np
 import pytest
 
@@ -124,12 +127,12 @@ def test_threads_share_work_pass_errors_on_and_end(monkeypatch):
 
 
 def test_an_interrupt_ends_the_runs_on_other_threads():
-    before, both, main = threading.active_count(), threading.Barrier(2, timeout=30), threading.get_ident()
-    searches = [Search(CountOnes(), generations=10**6, progress=False) for _ in range(4)]
+    before, both = threading.active_count(), threading.Barrier(2, timeout=30)
+    searches = [Search(CountOnes(), generations=10**6, progress=False) for _ in range(2)]
 
     def run(search):
         both.wait()
-        if threading.get_ident() == main:
+        if search is searches[0]:
             raise KeyboardInterrupt
         search.run()
 
@@ -143,3 +146,42 @@ def test_each_finished_run_is_reported_once_and_in_order():
     calls = []
     answers = run_all([partial(abs, -k) for k in range(9)], "Run", 3, False, lambda *call: calls.append(call))
     assert (answers, calls) == (list(range(9)), [(done, 9) for done in range(1, 10)])
+
+
+def test_a_callback_that_raises_ends_the_runs():
+    searches = [Search(CountOnes(), generations=count, progress=False) for count in (1, 10**6, 10**6, 10**6)]
+    with pytest.raises(ZeroDivisionError):
+        run_all([search.run for search in searches], "Run", 2, False, lambda done, total: done / 0)
+    assert sum(search.generation for search in searches) < 10**5
+
+
+def test_a_history_that_is_read_during_generation_0_starts_no_second_run():
+    class Waiting(CountOnes):
+        starts = 0
+
+        def first_genomes(self, count, rng):
+            self.starts += 1
+            has_begun.set()
+            may_end.wait(30)
+            return super().first_genomes(count, rng)
+
+    has_begun, may_end, algorithm = threading.Event(), threading.Event(), Waiting()
+    search = Search(algorithm, generations=3)
+    with ThreadPoolExecutor(2) as threads:
+        threads.submit(search.run)
+        has_begun.wait(30)
+        reading = threads.submit(lambda: search.history)
+        wait([reading], timeout=0.2)
+        may_end.set()
+    assert algorithm.starts == 1
+    assert reading.result()["evaluations"][0] == 50
+    assert search.history["evaluations"].tolist() == [50, 100, 150, 200]
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_runs_go_through_joblibs_backend_multiprocessing():
+    calls = []
+    with joblib.parallel_config(backend="multiprocessing"):
+        answers = run_all([os.getpid, partial(abs, -3)], "Run", 2, False, lambda *call: calls.append(call))
+    assert answers[0] != os.getpid()
+    assert (answers[1], calls) == (3, [(1, 2), (2, 2)])

@@ -12,10 +12,11 @@ import pytest
 from scipy import special, stats
 
 import bnlab
+from bnlab.data.units import RESERVED
 
 
 def _family_score(table, child, parents, score, ess=1.0):
-    weights = table["sample_weight"] if "sample_weight" in table else pd.Series(1.0, table.index)
+    weights = table.get("sample_count", pd.Series(1.0, table.index))
     r, q = table[child].nunique(), math.prod(table[parent].nunique() for parent in parents)
     joint, margin = Counter(), Counter()
     for (*configuration, state), weight in zip(table[[*parents, child]].to_numpy().tolist(), weights, strict=True):
@@ -66,7 +67,7 @@ class Oracle:
 
     @staticmethod
     def score(table, edges, score="bic", ess=1.0):
-        variables = table.columns.drop("sample_weight", errors="ignore")
+        variables = table.columns.drop("sample_count", errors="ignore")
         return sum(_family_score(table, v, [a for a, b in edges if b == v], score, ess) for v in variables)
 
     @staticmethod
@@ -96,7 +97,7 @@ def learn(request):
 
     def learn(table, **options):
         if request.param == "k2":
-            options.setdefault("order", list(table.columns.drop("sample_weight", errors="ignore")))
+            options.setdefault("order", [name for name in table if name not in RESERVED])
         if request.param == "hybrid":
             return bnlab.learn(table, "matrix", local_search=True, **options)
         return bnlab.learn(table, request.param, **options)

@@ -1,4 +1,5 @@
 import functools
+import itertools
 
 import networkx as nx
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 import bnlab
 from bnlab.structure.learners import candidates
+from bnlab.structure.learners.matrix import repair
 
 
 @pytest.mark.parametrize("score", ["bic", "k2"])
@@ -66,13 +68,6 @@ def test_full_lists_of_candidates_start_again_and_lose_nothing(monkeypatch, orac
     assert result.score > bnlab.learn(alarm, "hill_climb").score
 
 
-def test_hill_climbing_ends_where_no_single_move_gains(oracle, asia):
-    result = bnlab.learn(asia, "hill_climb")
-    edges = set(result.edges)
-    neighbours = [edges ^ {(a, b)} for a in asia for b in asia if a != b] + [edges ^ {(a, b), (b, a)} for a, b in edges]
-    assert max(bnlab.score(asia, dag) for dag in neighbours if oracle.is_dag(dag)) <= result.score + 1e-6
-
-
 def test_k2_takes_the_best_earlier_parent_while_one_helps(oracle):
     table, expected = oracle.random_table(7, 400, seed=3), set()
     for child in table:
@@ -94,26 +89,53 @@ def test_the_matrix_ga_finds_the_optimum_at_the_size_of_the_paper(oracle, order)
     assert found.score == best.score
 
 
-def test_the_papers_two_cyclic_children_are_repaired(asia):
-    for bits in ("001001110", "010001100"):
-        genome = np.array(list(map(int, bits)))
-        assert not nx.is_directed_acyclic_graph(nx.DiGraph(genome.reshape(3, 3)))
-        search = bnlab.StructureSearch(
-            asia[["smoke", "lung", "bronc"]], "matrix", mutation_rate=1, mutate=lambda *_, genome=genome: genome
-        )
-        before = {id(individual) for individual in search.population}
-        kept = search.population
-        children = [one.genome for one in search.step().population if id(one) not in before]
-        assert kept
-        assert children
-        for child in children:
-            assert nx.is_directed_acyclic_graph(nx.DiGraph(child.reshape(3, 3)))
-            assert (child <= genome).all()
-            assert child.sum() == 2
+@pytest.mark.parametrize("bits", ["001001110", "010001100"])
+def test_the_papers_two_cyclic_children_lose_a_random_edge_of_each_cycle(asia, bits):
+    cyclic = nx.DiGraph(np.array(list(map(int, bits))).reshape(3, 3))
+    cycles = [set(itertools.pairwise([*cycle, cycle[0]])) for cycle in nx.simple_cycles(cyclic)]
+    results = set()
+    for seed in range(40):
+        parents = [set(cyclic.pred[child]) for child in range(3)]
+        repair(parents, [set()] * 3, np.random.default_rng(seed))
+        results.add(frozenset((parent, child) for child in range(3) for parent in parents[child]))
+    assert results == {frozenset(cyclic.edges - set(removed)) for removed in itertools.product(*cycles)}
 
 
-def test_weights_count_like_repeated_rows(learn, asia):
-    counted = asia.value_counts().rename("sample_weight").reset_index()
+@given(st.sets(st.tuples(st.integers(0, 6), st.integers(0, 6)), max_size=20), st.integers(0, 99))
+def test_repair_leaves_no_cycle_and_keeps_required_edges_and_those_on_no_cycle(oracle, edges, seed):
+    graph = nx.DiGraph([*edges, (0, 1)])
+    parents = [{a for a, b in graph.edges if b == child} for child in range(7)]
+    repair(parents, [{0} if child == 1 else set() for child in range(7)], np.random.default_rng(seed))
+    left = {(parent, child) for child in range(7) for parent in parents[child]}
+    assert oracle.is_dag(left)
+    assert {(0, 1), *((a, b) for a, b in graph.edges if not nx.has_path(graph, b, a))} <= left <= graph.edges
+
+
+def test_each_step_of_hill_climbing_is_the_best_single_move(oracle):
+    table = oracle.random_table(6, 300, seed=5)
+    family = functools.cache(lambda child, parents: oracle.family_score(table, child, parents, "k2"))
+
+    def score(dag):
+        return sum(family(v, frozenset(a for a, b in dag if b == v)) for v in table)
+
+    result = bnlab.learn(table, "hill_climb", score="k2")
+    best = [*result.history["best"], result.score]
+    assert len(best) > 4
+    for step, next_best in enumerate(best[1:]):
+        edges = set(result.edges_at(step))
+        dags = [edges ^ {edge} for edge in itertools.permutations(table, 2)] + [
+            edges ^ {(a, b), (b, a)} for a, b in edges
+        ]
+        assert next_best == pytest.approx(max(map(score, filter(oracle.is_dag, [edges, *dags]))))
+
+
+def test_each_ordering_is_as_fit_as_the_network_that_k2_builds_from_it(asia):
+    for one in bnlab.StructureSearch(asia, "ordering", score="k2", population=4).step().population:
+        assert one.fitness == bnlab.learn(asia, "k2", score="k2", order=list(asia.columns[one.genome])).score
+
+
+def test_counts_are_like_repeated_rows(learn, asia):
+    counted = asia.value_counts().rename("sample_count").reset_index()
     assert learn(counted).score == pytest.approx(learn(asia).score)
 
 

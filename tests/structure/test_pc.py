@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bnlab
-from bnlab.structure.independence import GTester
+from bnlab.structure.independence import IndependenceTester, Verdict
 
 
 def skeleton(edges):
@@ -37,7 +37,7 @@ def textbook_skeleton(oracle, table, alpha):
 def test_the_skeleton_is_that_of_the_textbook_in_any_order_of_the_columns(oracle, seed, alpha, missing):
     table = oracle.random_table(6, 500, seed)
     table = table.mask(np.random.default_rng(seed).random(table.shape) < missing)
-    result, backwards = (bnlab.learn(columns, "pc", alpha=alpha) for columns in (table, table.iloc[:, ::-1]))
+    result, backwards = (bnlab.learn(columns, "pc", alpha=alpha, test="g") for columns in (table, table.iloc[:, ::-1]))
     assert oracle.is_dag(result.edges)
     assert skeleton(result.edges) == skeleton(backwards.edges) == textbook_skeleton(oracle, table, alpha)
 
@@ -48,11 +48,11 @@ def test_with_tests_that_never_err_it_finds_the_true_equivalence_class(random):
     truth = nx.empty_graph(7, nx.DiGraph)
     truth.add_edges_from(random.sample(list(itertools.combinations(order, 2)), random.randint(3, 12)))
 
-    def by_d_separation(self, tests):
-        return None, None, np.array([float(nx.is_d_separator(truth, a, b, set(z))) for a, b, *z in tests.tolist()])
+    def by_d_separation(self, a, b, given, alpha):
+        return Verdict(1.0, 1, float(nx.is_d_separator(truth, a, b, set(given))), "g", False)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(GTester, "run", by_d_separation)
+        patch.setattr(IndependenceTester, "run", by_d_separation)
         result = bnlab.learn(pd.DataFrame(np.eye(7, dtype=int)), "pc")
     assert bnlab.compare(list(truth.edges), result.edges).shd == 0
 
@@ -99,7 +99,87 @@ def test_it_says_so_when_time_cuts_it_short_and_can_go_on(oracle, alarm):
     assert search.run().result.edges == bnlab.learn(alarm, "pc").edges
 
 
-@pytest.mark.parametrize(("options", "message"), [({"alpha": 5}, "alpha"), ({"interventions": "tub"}, "cannot use")])
-def test_bad_arguments_are_named(asia, options, message):
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"alpha": 5}, "alpha"),
+        ({"alpha": "nonsense"}, "alpha"),
+        ({"test": "chi"}, "no test 'chi'"),
+        ({"test": "trend"}, "'CVP'.* no order"),
+        ({"interventions": "tub"}, "cannot use"),
+    ],
+)
+def test_bad_arguments_are_named(alarm, options, message):
     with pytest.raises(bnlab.InputError, match=message):
-        bnlab.learn(asia, "pc", **options)
+        bnlab.learn(alarm[["HISTORY", "CVP"]], "pc", **options)
+
+
+def equivalence_class(result, names=None):
+    """The arrows, and the undirected edges as sets, under the columns' first names."""
+    network, names = result.network, names or {name: name for name in result.variables}
+    undirected = skeleton(network.reversible)
+    edges = [(frozenset if frozenset(edge) in undirected else tuple)(map(names.get, edge)) for edge in network.edges]
+    return set(edges)
+
+
+def test_a_pair_that_knowledge_keeps_apart_can_still_make_a_v_structure():
+    table = pd.DataFrame(itertools.product(["no", "yes"], repeat=3), columns=["frost", "pests", "poor_crop"])
+    table["sample_count"] = [285, 15, 170, 130, 180, 120, 30, 270]
+    result = bnlab.learn(table, "pc", forbidden=[("frost", "pests"), ("pests", "frost")])
+    assert equivalence_class(result) == {("frost", "poor_crop"), ("pests", "poor_crop")}
+
+
+def test_the_majority_of_the_separating_sets_decides_and_not_the_first(monkeypatch):
+    """In the chain 0 - 1 - 2 - 3, one test errs: it finds 0 and 2 independent given 3 alone."""
+    separated = {(0, 2): [{1}, {3}, {1, 3}], (1, 3): [{2}, {0, 2}], (0, 3): [{1}, {2}, {1, 2}]}
+    for order in itertools.permutations(range(4)):
+
+        def by_list(self, a, b, given, alpha, order=order):
+            pair = tuple(sorted((order[a], order[b])))
+            return Verdict(1.0, 1, float({order[c] for c in given} in separated.get(pair, [])), "g", False)
+
+        monkeypatch.setattr(IndependenceTester, "run", by_list)
+        result = bnlab.learn(pd.DataFrame(np.eye(4, dtype=int), columns=order), "pc")
+        assert equivalence_class(result) == skeleton([(0, 1), (1, 2), (2, 3)])
+
+
+@settings(max_examples=30)
+@given(seed=st.integers(0, 999), alpha=st.sampled_from([0.05, 0.3]), max_parents=st.sampled_from([None, 2]))
+def test_reordering_and_renaming_the_columns_leaves_the_class(oracle, seed, alpha, max_parents):
+    table = oracle.random_table(8, 300, seed)
+    order = np.random.default_rng(seed).permutation(8).tolist()
+    names = dict(zip("abcdefgh", order, strict=True))
+    first, second = (
+        bnlab.learn(columns, "pc", alpha=alpha, max_parents=max_parents)
+        for columns in (table, table[order].set_axis(list(names), axis=1))
+    )
+    assert equivalence_class(first) == equivalence_class(second, names)
+
+
+def test_on_numbers_it_finds_the_chain_that_the_g_test_makes_a_triangle():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 3)).cumsum(axis=1))
+    assert skeleton(bnlab.learn(table, "pc").edges) == skeleton([(0, 1), (1, 2)])
+    assert len(bnlab.learn(table, "pc", test="g").edges) == 3
+
+
+def test_on_numbers_it_keeps_an_edge_that_is_a_u_shape():
+    w, x, y, z = np.random.default_rng(0).normal(size=(4, 1000))
+    table = pd.DataFrame({"w": w, "x": w + x, "y": (w + x) ** 2 + y, "z": (w + x) ** 2 + y + 2 * z})
+    assert skeleton(bnlab.learn(table, "pc", alpha=0.01).edges) == skeleton(["wx", "xy", "yz"])
+
+
+def test_repeated_visits_of_noise_give_no_more_edges_than_chance():
+    rng = np.random.default_rng(0)
+    people = rng.normal(size=(100, 10)).repeat(6, axis=0)
+    table = pd.DataFrame(people + 0.3 * rng.normal(size=people.shape))
+    assert len(bnlab.learn(table.assign(sample_group=np.arange(600) // 6), "pc", alpha=0.01).edges) <= 1
+    assert len(bnlab.learn(table, "pc", alpha=0.01).edges) > 8
+
+
+def test_it_says_so_when_a_variable_has_too_many_neighbours_for_every_set(monkeypatch):
+    monkeypatch.setattr("bnlab.structure.learners.pc.MOST_SETS", 5)
+    values = np.random.default_rng(0).normal(size=(500, 8))
+    values[:, 1:] += values[:, :1]
+    with pytest.warns(UserWarning, match="every set of the many neighbours of 0\\."):
+        edges = bnlab.learn(pd.DataFrame(values), "pc", alpha=0.001).edges
+    assert skeleton(edges) == skeleton((0, leaf) for leaf in range(1, 8))

@@ -3,59 +3,59 @@
 A subset of the variables is an integer, with a bit for each.
 """
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from bnlab.compiling import kernel
-from bnlab.errors import warn
+from bnlab.evolution.algorithm import Step
 from bnlab.evolution.parallel import out_of_time, parallel_map
 from bnlab.structure.constraints import Constraints, eligible_parents
 from bnlab.structure.dags import joined, members
-from bnlab.structure.learners.learner import Greedy
-from bnlab.structure.scores import Scorer, family_score, scores_with_each
+from bnlab.structure.learners.learner import Task
+from bnlab.structure.scores import Scorer, scores_with_each
 
 MAX_EXACT_VARIABLES = 20  # the table of best scores then takes 170 MB, and each further variable doubles it
 CHUNK = 256  # subsets that are scored before the time limit is checked again
 
 
-class Exact(Greedy):
+def exact(task: Task) -> Iterator[Step]:
     """One step, from the required edges to the optimum."""
+    yield task.step(task.required)
+    best = np.full((task.n, 2**task.n), -np.inf)  # [child, subset]: its best score with further parents from the subset
+    best[:, 0] = [task.scorer.family(child, parents) for child, parents in enumerate(task.required)]
 
-    solved_in: int | None = None  # the step that finished. One that the time limit cut short can be taken again.
+    def score_subsets(start: int, child: int) -> None:
+        _score_subsets(task.scorer, task.constraints, child, best[child], start)
 
-    def improve(self, step: int) -> bool:
-        if self.solved_in == step - 1:
-            return False
-        n, required = self.task.n, self.task.constraints.required
-        best = np.full((n, 2**n), -np.inf)  # [child, subset]: its best score with further parents from the subset
-        best[:, 0] = [family_score(self.task.scorer, child, np.flatnonzero(required[child])) for child in range(n)]
-        for start in range(0, 2 ** (n - 1), CHUNK):  # all children in step, since they share the cached terms
-            parallel_map(partial(self._score_subsets, best, start), range(n))
-            if out_of_time():
-                warn("The time limit ended the method 'exact' early, so its network may not be the best.")
-                break
-        else:
-            self.solved_in = step
-        parallel_map(_inherit, best)
-        sinks, left = _best_sinks(best, required @ (1 << np.arange(n))), 2**n - 1
-        while left:
-            child = int(sinks[left])
-            left ^= 1 << child
-            self.scores[child] = best[child, left]
-            self.matrix[child] = required[child] | _smallest_subset(best[child], left, n)
-        return True
-
-    def _score_subsets(self, best: np.ndarray, start: int, child: int) -> None:
-        _score_subsets(self.task.scorer, self.task.constraints, child, best[child], start)
+    starts = range(0, 2 ** (task.n - 1), CHUNK)
+    for start in starts:  # all children in step, since they share the cached terms
+        parallel_map(partial(score_subsets, start), range(task.n))
+        if out_of_time() and start != starts[-1]:
+            yield task.step(_best_network(task, best.copy()))
+    yield task.step(_best_network(task, best), is_last=True)
 
 
-def _smallest_subset(best: np.ndarray, subset: int, n: int) -> np.ndarray:
-    """The parents that earn a subset its best score, as a mask."""
+def _best_network(task: Task, best: np.ndarray) -> list[frozenset[int]]:
+    """Each variable's parents: take off the best sink, give it its best parents among the rest, and repeat."""
+    parallel_map(_inherit, best)
+    sinks = _best_sinks(best, task.constraints.required @ (1 << np.arange(task.n)))
+    parents = list(task.required)
+    left = 2**task.n - 1
+    while left:
+        child = int(sinks[left])
+        left ^= 1 << child
+        parents[child] |= _smallest_subset(best[child], left, task.n)
+    return parents
+
+
+def _smallest_subset(best: np.ndarray, subset: int, n: int) -> set[int]:
+    """The parents that earn a subset its best score."""
     for variable in range(n):
         if best[subset & ~(1 << variable)] == best[subset]:
             subset &= ~(1 << variable)
-    return subset >> np.arange(n) & 1 == 1
+    return {variable for variable in range(n) if subset >> variable & 1}
 
 
 @kernel

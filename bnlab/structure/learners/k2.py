@@ -8,45 +8,31 @@ Parents come only from earlier in the order, so there can be no cycle. The paper
 theorem 1, which is `score="k2"`. The algorithm works with any other score too.
 """
 
-import numpy as np
+from collections.abc import Iterator
 
-from bnlab.compiling import kernel
-from bnlab.errors import InputError
-from bnlab.structure.constraints import Constraints, eligible_parents
-from bnlab.structure.dags import joined, members
-from bnlab.structure.learners.learner import Greedy, Task
-from bnlab.structure.scores import Scorer, family_score, scores_with_each
+from bnlab.evolution.algorithm import Step
+from bnlab.structure.learners.learner import Task
 
 
-class K2(Greedy):
-    """Each step gives the next variable of the order its parents. The first variable can have none."""
-
-    def __init__(self, task: Task) -> None:
-        if task.order is None:
-            raise InputError("The method 'k2' needs order=: a list of all the variables, causes before effects.")
-        super().__init__(task)
-        self.order = task.order
-
-    def improve(self, step: int) -> bool:
-        if step == len(self.order):
-            return False
-        child, earlier = self.order[step], self.order[:step]
-        self.scores[child] = add_parents(self.task.scorer, self.task.constraints, self.matrix, child, earlier)
-        return True
+def k2(task: Task) -> Iterator[Step]:
+    """Each step gives the next variable of the order its parents."""
+    assert task.order is not None
+    order = task.order.tolist()
+    parents = list(task.required)
+    for place, child in enumerate(order):
+        parents[child] = add_parents(task, child, order[:place])
+        yield task.step(parents, is_last=child == order[-1])
 
 
-@kernel
-def add_parents(scorer: Scorer, constraints: Constraints, matrix: np.ndarray, child: int, earlier: np.ndarray) -> float:
-    """K2 for one variable: write its parents into the connectivity matrix, and return the score of its family."""
-    parents = members(matrix[child])  # none, unless the user requires some
-    score = family_score(scorer, child, parents)
-    while True:
-        options = eligible_parents(constraints, child, parents, earlier)
-        best = -1
-        for k, new_score in enumerate(scores_with_each(scorer, child, parents, options, score)):
-            if new_score > score:
-                best, score = options[k], new_score
-        if best < 0:
-            return score
-        matrix[child, best] = True
-        parents = joined(parents, best)
+def add_parents(task: Task, child: int, earlier: list[int]) -> frozenset[int]:
+    """The parents that K2 gives one variable."""
+    parents = task.required[child]
+    score = task.scorer.family(child, parents)
+    while options := task.options(child, parents, earlier):
+        new_scores = task.scorer.with_each(child, parents, options, floor=score)
+        best = new_scores.argmax()
+        if new_scores[best] <= score:
+            break
+        parents = parents | {options[best]}
+        score = new_scores[best]
+    return parents

@@ -9,26 +9,23 @@ The operators are one-point crossover and the flip of one bit (figures 2 to 5). 
 them, is in evolution/genetic.py.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bnlab.compiling import kernel, subkernel
-from bnlab.errors import InputError
+from bnlab.errors import Argument, InputError
 from bnlab.evolution.algorithm import Genome, Individual
 from bnlab.evolution.genetic import GeneticAlgorithm
-from bnlab.evolution.operators import bit_flip_mutation, one_point_crossover
-from bnlab.evolution.parallel import map_in_time
-from bnlab.structure.constraints import Constraints
-from bnlab.structure.dags import ancestors_in, as_matrix, members, update_ancestors
-from bnlab.structure.learners.hill_climb import climb_to_the_top
+from bnlab.evolution.operators import bit_flip_mutation, one_point_crossover, random_index
+from bnlab.evolution.parallel import in_time
+from bnlab.structure.dags import find_cycle
+from bnlab.structure.learners.hill_climb import climb_from
 from bnlab.structure.learners.learner import Task
-from bnlab.structure.scores import Scorer, family_score
 
 MAX_BITS = 250_000_000  # in a population. A bit takes a byte, and a generation holds four such populations.
-BATCH_BITS = 2**15  # a call of a kernel costs more than a small genome does, so genomes go in batches of this size
 
 
 def bit_edges(n: int, order: np.ndarray | None = None) -> np.ndarray:
@@ -38,11 +35,19 @@ def bit_edges(n: int, order: np.ndarray | None = None) -> np.ndarray:
     [[0, 1], [0, 2], [1, 2]]
     """
     edges = np.argwhere(np.ones((n, n))) if order is None else order[np.transpose(np.triu_indices(n, 1))]
-    return np.ascontiguousarray(edges, np.int32)
+    return edges.astype(np.int32)
+
+
+def repair(parents: list[set[int]], required: Sequence[Collection[int]], rng: Generator) -> None:
+    """The repair operator of section 4.3: remove a random edge of a cycle, until no cycle is left."""
+    while cycle := find_cycle(parents):
+        removable = [(parent, child) for parent, child in cycle if parent not in required[child]]
+        parent, child = removable[random_index(rng, len(removable))]
+        parents[child].remove(parent)
 
 
 class MatrixGA(GeneticAlgorithm):
-    """With `local_search` it is the hybrid GA of the paper's reference 11, in which every child climbs its hill."""
+    """A genome is a string of bits, one for each edge that a network could have."""
 
     defaults: Mapping[str, Any] = {"population": 100, "mutation_rate": 0.9, "patience": 100}
     cross = staticmethod(one_point_crossover)
@@ -50,35 +55,45 @@ class MatrixGA(GeneticAlgorithm):
 
     def __init__(self, task: Task) -> None:
         self.task = task
+        self.sizes = task.scorer.sizes.tolist()
         self.edges = bit_edges(task.n, task.order)
-        if task.local_search:  # a child costs far more, and gains far more
-            self.defaults = {**self.defaults, "population": 20, "patience": 15}
+        self.bits = np.zeros((task.n, task.n), np.int32)  # [parent, child]: the bit of that edge
+        self.bits[tuple(self.edges.T)] = np.arange(len(self.edges))
 
     def first_genomes(self, count: int, rng: Generator) -> list[Genome]:
         """Random bits, with about one edge for each variable. Half of all edges would make CPTs too large to count."""
         length = len(self.edges)
         if count * length > MAX_BITS:
             raise InputError(
-                f"A population of {count:,} genomes of {length:,} bits is past the limit of {MAX_BITS:,} bits. "
-                "Lower population, or use the default method."
+                f"A population of {count:,} genomes of {length:,} bits is past the limit of {MAX_BITS:,} bits. Lower ",
+                Argument("population"),
+                ", or use the default method.",
             )
         share = self.task.n / max(length, 2 * self.task.n)
         return [(rng.random(length) < share).astype(np.int8) for _ in range(count)]
 
     def evaluate(self, genomes: list[Genome], rng: Generator) -> list[Individual]:
-        """Repair each genome, and score it."""
-        size, seeds = BATCH_BITS // max(len(self.edges), 1) + 1, rng.integers(2**32, size=len(genomes))
+        return [self.individual(self.repaired(genome, rng)) for genome in in_time(genomes)]
 
-        def evaluate_batch(start: int) -> list[Individual]:
-            batch = np.array(genomes[start : start + size])
-            scores = _repair_and_score(self.task.scorer, self.task.constraints, self.edges, batch, seeds[start])
-            return [Individual(genome.copy(), score) for genome, score in zip(batch, scores.tolist(), strict=True)]
+    def repaired(self, genome: Genome, rng: Generator) -> list[set[int]]:
+        """Each variable's parents in the genome, changed so that they form a DAG and obey the user's knowledge."""
+        task = self.task
+        parents = [set(required) for required in task.required]
+        for parent, child in self.edges[genome == 1].tolist():
+            if task.allowed[child][parent]:
+                parents[child].add(parent)
+        repair(parents, task.required, rng)
+        for child, own in enumerate(parents):
+            while own != task.required[child] and self._is_too_large(child, own):
+                optional = sorted(own - task.required[child])
+                own.remove(optional[random_index(rng, len(optional))])
+        return parents
 
-        return [one for batch in map_in_time(evaluate_batch, range(0, len(genomes), size)) for one in batch]
-
-    def extend(self, population: list[Individual], children: list[Genome], rng: Generator) -> list[Individual]:
-        evaluated = self.evaluate(children, rng)
-        return population + (map_in_time(self._climbed, evaluated) if self.task.local_search else evaluated)
+    def individual(self, parents: Sequence[Collection[int]]) -> Individual:
+        """The genome of a network, and its score."""
+        genome = np.zeros(len(self.edges), np.int8)
+        genome[[self.bits[parent, child] for child, own in enumerate(parents) for parent in own]] = 1
+        return Individual(genome, self.task.score(parents))
 
     def decode(self, individual: Individual) -> np.ndarray:
         return self.edges[individual.genome == 1]
@@ -87,61 +102,20 @@ class MatrixGA(GeneticAlgorithm):
         is_bits = len(genome) == len(self.edges) and np.isin(genome, (0, 1)).all()
         return None if is_bits else f"it must be {len(self.edges)} bits, each 0 or 1"
 
-    def _climbed(self, individual: Individual) -> Individual:
-        matrix, (parents, children) = as_matrix(self.task.n, self.decode(individual)), self.edges.T
-        gain = climb_to_the_top(self.task, matrix)
-        return Individual(matrix[children, parents].astype(np.int8), individual.fitness + gain)
+    def _is_too_large(self, child: int, parents: set[int]) -> bool:
+        cells = self.sizes[child] * math.prod([self.sizes[parent] for parent in parents])
+        return len(parents) > self.task.constraints.max_parents or cells > self.task.scorer.max_cells
 
 
-@kernel
-def _repair_and_score(
-    scorer: Scorer, constraints: Constraints, edges: np.ndarray, genomes: np.ndarray, seed: int
-) -> np.ndarray:
-    """Repair the genomes in place, and return their scores. A network's score is the sum over its families."""
-    allowed, required, sizes = constraints.allowed, constraints.required, scorer.counter.sizes
-    matrix, scores = np.zeros(allowed.shape, np.bool_), np.zeros(len(genomes), np.float64)
-    np.random.seed(seed)  # noqa: NPY002
-    for k, genome in enumerate(genomes):
-        for bit in range(len(edges)):
-            parent, child = edges[bit, 0], edges[bit, 1]
-            matrix[child, parent] = required[child, parent] or (genome[bit] == 1 and allowed[child, parent])
-        repair(matrix, required)
-        for child in range(len(matrix)):
-            parents = _limit_parents(matrix, required, child, sizes, constraints.max_parents, scorer.max_cells)
-            scores[k] += family_score(scorer, child, parents)
-        for bit in range(len(edges)):
-            genome[bit] = matrix[edges[bit, 1], edges[bit, 0]]
-    return scores
+class HybridGA(MatrixGA):
+    """The hybrid GA of the paper's reference 11, in which every child climbs its hill."""
 
+    defaults: Mapping[str, Any] = {"population": 20, "mutation_rate": 0.9, "patience": 15}
 
-@subkernel
-def repair(matrix: np.ndarray, required: np.ndarray) -> None:
-    """The repair operator of section 4.3: remove random edges that lie on cycles, until no cycle is left.
-
-    The edges are put back one by one in a random order, and an edge stays out only if it would close a cycle.
-    """
-    edges, ancestors = members(matrix.ravel()), ancestors_in(required)
-    for left in range(len(edges), 0, -1):
-        drawn = int(np.random.random() * left)  # noqa: NPY002
-        child, parent = divmod(edges[drawn], len(matrix))
-        edges[drawn] = edges[left - 1]
-        if ancestors[parent, child]:
-            matrix[child, parent] = False
-        else:
-            update_ancestors(ancestors, child, parent)
-
-
-@subkernel
-def _limit_parents(
-    matrix: np.ndarray, required: np.ndarray, child: int, sizes: np.ndarray, max_parents: int, max_cells: int
-) -> np.ndarray:
-    """Drop random parents until there are few enough, and the CPT is small enough. Returns those that are left."""
-    while True:
-        parents, cells, n_optional = members(matrix[child]), float(sizes[child]), 0
-        for parent in parents:
-            cells *= sizes[parent]
-            n_optional += not required[child, parent]
-        if not n_optional or (len(parents) <= max_parents and cells <= max_cells):
-            return parents
-        dropped = parents[int(np.random.random() * len(parents))]  # noqa: NPY002
-        matrix[child, dropped] = required[child, dropped]
+    def extend(self, population: list[Individual], children: list[Genome], rng: Generator) -> list[Individual]:
+        climbed = []
+        for genome in in_time(children):
+            start = [frozenset(own) for own in self.repaired(genome, rng)]
+            *_, top = in_time(climb_from(self.task, start))
+            climbed.append(self.individual(top))
+        return population + climbed

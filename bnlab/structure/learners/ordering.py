@@ -7,16 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bnlab.compiling import kernel
 from bnlab.evolution.algorithm import Genome, Individual
 from bnlab.evolution.genetic import GeneticAlgorithm
 from bnlab.evolution.operators import insertion_mutation, order_crossover
-from bnlab.evolution.parallel import map_in_time
-from bnlab.structure.constraints import Constraints
-from bnlab.structure.dags import edges_of
+from bnlab.evolution.parallel import in_time
+from bnlab.structure.dags import structure_of
 from bnlab.structure.learners.k2 import add_parents
 from bnlab.structure.learners.learner import Task
-from bnlab.structure.scores import Scorer
 
 
 class OrderingGA(GeneticAlgorithm):
@@ -28,18 +25,21 @@ class OrderingGA(GeneticAlgorithm):
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.required = {child: np.flatnonzero(row) for child, row in enumerate(task.constraints.required) if row.any()}
+        self.required = {child: sorted(parents) for child, parents in enumerate(task.required) if parents}
 
     def first_genomes(self, count: int, rng: Generator) -> list[Genome]:
         return [rng.permutation(self.task.n) for _ in range(count)]
 
     def evaluate(self, genomes: list[Genome], rng: Generator) -> list[Individual]:
-        def by_k2(genome: Genome) -> Individual:
-            order, matrix = self.repaired(genome), self.task.constraints.required.copy()
-            score = _run_k2(self.task.scorer, self.task.constraints, matrix, order)
-            return Individual(order, score, edges_of(matrix))
+        return [self.by_k2(self.repaired(genome)) for genome in in_time(genomes)]
 
-        return map_in_time(by_k2, genomes)
+    def by_k2(self, genome: Genome) -> Individual:
+        """The ordering, with the network that K2 builds from it and that network's score."""
+        order = genome.tolist()
+        parents = list(self.task.required)
+        for place, child in enumerate(order):
+            parents[child] = add_parents(self.task, child, order[:place])
+        return Individual(genome, self.task.score(parents), structure_of(parents))
 
     def repaired(self, genome: Genome) -> Genome:
         """A copy of the ordering that agrees with the user's order, and has required parents before their children."""
@@ -61,12 +61,3 @@ class OrderingGA(GeneticAlgorithm):
         """How far a variable stands from its place in the best ordering, on average, as a share of the length."""
         places = np.argsort([individual.genome for individual in population])
         return float(np.abs(places - places[0]).sum() / max(places[1:].size * self.task.n, 1))
-
-
-@kernel
-def _run_k2(scorer: Scorer, constraints: Constraints, matrix: np.ndarray, order: np.ndarray) -> float:
-    """Write K2's network for this order into the connectivity matrix, and return its score."""
-    score = 0.0
-    for place, child in enumerate(order):
-        score += add_parents(scorer, constraints, matrix, child, order[:place])
-    return score

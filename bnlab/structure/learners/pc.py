@@ -1,190 +1,127 @@
-"""PC-stable (Spirtes, Glymour and Scheines 2000; Colombo and Maathuis 2014): a structure from tests, with no score.
+"""PC-stable with the majority rule (Spirtes, Glymour and Scheines 2000; Colombo and Maathuis 2014).
+
+It finds a structure from tests of independence, with no score:
 
 1. Join every pair of variables.
 2. For size = 0, 1, 2, ...: remove the edge a - b if a and b are independent given a set of that size, taken from the
-   neighbours of a or from those of b. Remember that separating set.
-3. Orient a - c - b as the v-structure a -> c <- b if a and b were separated by a set without c.
-4. Orient the other edges so that they make no cycle and no further v-structure.
+   neighbours of a or from those of b. What is left is the skeleton.
+3. Where a - c - b and no edge joins a and b, find all such sets that separate a and b. If under half of them hold c,
+   orient the v-structure a -> c <- b.
+4. Orient the other edges so that they make no cycle and no further v-structure (orientation.py).
+
+The first PC asked only the first separating set that it met, so its answer changed with the order of the columns.
 """
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
-from itertools import combinations, islice
-from typing import Any
+import math
+from collections.abc import Iterator, Sequence
+from itertools import combinations, count
 
 import numpy as np
 
-from bnlab.data.cases import Cases
-from bnlab.errors import MAX_CELLS, check_number, warn
-from bnlab.evolution.algorithm import Algorithm, Individual
+from bnlab.errors import listing, warn
+from bnlab.evolution.algorithm import Step
 from bnlab.evolution.parallel import out_of_time
-from bnlab.evolution.settings import Settings
-from bnlab.structure.constraints import MOST_PARENTS, Constraints
-from bnlab.structure.dags import as_matrix, edges_of
-from bnlab.structure.independence import GTester
+from bnlab.structure.constraints import Constraints
+from bnlab.structure.dags import structure_of
+from bnlab.structure.independence import IndependenceTester
+from bnlab.structure.learners.orientation import Skeleton, VStructure, orient
 
-PAIRS_AT_ONCE = 4096  # pairs whose tests go to the kernel together: enough to make a call cheap, and little memory
-MAX_SETS_AT_ONCE = 16  # of one pair. Tests after the one that separates the pair are wasted, so batches stay small.
-
-
-class Skeleton:
-    """The undirected graph of step 2, with the evidence about each pair. NumPy reads it as the oriented structure."""
-
-    def __init__(self, constraints: Constraints, sizes: np.ndarray) -> None:
-        self.constraints, self.sizes = constraints, sizes
-        self.adjacent = constraints.allowed | constraints.allowed.T
-        self.p_values = np.zeros(self.adjacent.shape)  # the largest of each pair's tests
-        self.separating_sets: dict[tuple[int, int], list[int]] = {}  # of (a, b) with a < b, unless the set is empty
-        self.next_size = 0
-
-    def copy(self) -> "Skeleton":
-        twin = Skeleton(self.constraints, self.sizes)
-        twin.adjacent, twin.p_values = self.adjacent.copy(), self.p_values.copy()
-        twin.separating_sets, twin.next_size = self.separating_sets.copy(), self.next_size
-        return twin
-
-    @cached_property
-    def structure(self) -> np.ndarray:
-        """Made only when it is asked for, since the dense skeletons of the first sizes take long to orient."""
-        return edges_of(orient(self))
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.structure, dtype)
+MOST_SETS = 2_000  # of three or more of one variable's neighbours, of one size. Twenty neighbours have a million sets.
 
 
-class PC(Algorithm):
-    """Each generation is one size of conditioning set. Its fitness is the number of pairs that have no edge."""
+def pc(tester: IndependenceTester, constraints: Constraints, alpha: float) -> Iterator[Step]:
+    """Each step is one size of set, and the last also orients. The fitness is the number of pairs without an edge."""
+    skeleton = Skeleton.complete(constraints, tester.cases.sizes)
+    n_tests = 0  # since the last step
 
-    defaults: Mapping[str, Any] = {"patience": None}
+    def separates(a: int, b: int, given: Sequence[int]) -> bool:
+        nonlocal n_tests
+        n_tests += 1
+        verdict = tester.run(a, b, given, alpha) if tester.can_test(a, b, given) else None
+        if verdict is None:
+            return False
+        skeleton.note(a, b, verdict.p_value, marginal=0 if given else abs(verdict.statistic))
+        return verdict.p_value > alpha
 
-    def __init__(self, cases: Cases, constraints: Constraints, alpha: float) -> None:
-        self.tester, self.constraints, self.alpha = GTester(cases), constraints, check_number("alpha", alpha, 0, 1)
+    def step(v_structures: Sequence[VStructure] = (), is_last: bool = False) -> Step:
+        nonlocal n_tests
+        evaluations, n_tests = n_tests, 0
+        n_apart = np.triu(~skeleton.adjacent, 1).sum()
+        return Step(structure_of(orient(skeleton, v_structures)), float(n_apart), evaluations, is_last)
 
-    def first_generation(self, settings: Settings) -> list[Individual]:
-        return self._step(Skeleton(self.constraints, self.tester.sizes))
-
-    def next_generation(self, population: list[Individual], number: int, settings: Settings) -> list[Individual] | None:
-        skeleton = population[0].solution
-        return None if _is_finished(skeleton) else self._step(skeleton.copy())
-
-    def _step(self, skeleton: Skeleton) -> list[Individual]:
-        skeleton.next_size += self._remove_edges(skeleton, skeleton.next_size)
-        if out_of_time() and not _is_finished(skeleton):
-            warn("The time limit ended the method 'pc' early, so its network may have too many edges.")
-        return [Individual(skeleton.adjacent, float(np.triu(~skeleton.adjacent, 1).sum()), skeleton)]
-
-    def _remove_edges(self, skeleton: Skeleton, size: int) -> bool:
-        """Step 2, for one size of conditioning set. Required edges are not tested. False if time ran out."""
-        # The neighbours are fixed before any edge goes, so the order of the columns does not matter: PC is "stable".
-        # The most dependent neighbours come first, since they are the likeliest to separate.
-        adjacent, required = skeleton.adjacent, self.constraints.required
-        ranked = np.argsort(skeleton.p_values, kind="stable")
-        neighbours = [others[adjacent[a, others]].tolist() for a, others in enumerate(ranked)]
-        pairs = np.argwhere(np.triu(adjacent & ~required & ~required.T))
-        for start in range(0, len(pairs), PAIRS_AT_ONCE):
-            untried = {(a, b): _tests(a, b, neighbours, size) for a, b in pairs[start : start + PAIRS_AT_ONCE].tolist()}
-            count = 1
-            while tests := [test for of_pair in untried.values() for test in islice(of_pair, count)]:
+    for size in count():
+        neighbours = skeleton.neighbours()  # fixed before any edge goes, which is what makes PC "stable"
+        for a, b in skeleton.removable_edges():
+            for given in sets_to_try(a, b, neighbours, size):
                 if out_of_time():
-                    return False
-                self._run(skeleton, tests)
-                untried = {pair: of_pair for pair, of_pair in untried.items() if adjacent[pair]}
-                count = min(2 * count, MAX_SETS_AT_ONCE)
-        return True
+                    yield step()
+                if separates(a, b, given):
+                    skeleton.remove(a, b)
+                    break
+        if skeleton.adjacent.sum(axis=1).max() <= size + 1:  # no variable has neighbours enough for a larger set
+            break
+        yield step()
 
-    def _run(self, skeleton: Skeleton, tests: list[tuple[int, ...]]) -> None:
-        """Run the tests, and remove the edges of the pairs that they find independent."""
-        self.evaluations += len(tests)
-        _, _, p_values = self.tester.run(np.array(tests))
-        for (a, b, *given), p_value in zip(tests, p_values.tolist(), strict=True):
-            if p_value > skeleton.p_values[a, b]:
-                skeleton.p_values[a, b] = skeleton.p_values[b, a] = p_value
-                if p_value > self.alpha:
-                    skeleton.adjacent[a, b] = skeleton.adjacent[b, a] = False
-                    if given:
-                        skeleton.separating_sets[a, b] = given
-
-
-def _is_finished(skeleton: Skeleton) -> bool:
-    """Whether no variable has neighbours enough for a test of the next size."""
-    return bool(skeleton.adjacent.sum(axis=1).max() <= skeleton.next_size)
-
-
-def _tests(a: int, b: int, neighbours: list[list[int]], size: int) -> Iterator[tuple[int, ...]]:
-    """Each (a, b, *given) with so many given neighbours of a, then those with neighbours of b, none of them twice."""
-    if size == 0:
-        yield a, b
-        return
-    of_a, of_b = [c for c in neighbours[a] if c != b], [c for c in neighbours[b] if c != a]
-    yield from ((a, b, *given) for given in combinations(of_a, size))
-    is_done = set(of_a).issuperset
-    yield from ((a, b, *given) for given in combinations(of_b, size) if not is_done(given))
+    neighbours = skeleton.neighbours()
+    v_structures = []
+    for (a, b), middles in unshielded_triples(neighbours).items():
+        separating_sets = []
+        for size in range(max(len(neighbours[a]), len(neighbours[b])) + 1):
+            for given in sets_to_try(a, b, neighbours, size):
+                if out_of_time():
+                    yield step()
+                if separates(a, b, given):
+                    separating_sets.append(given)
+        for c in middles:
+            if sum(c in given for given in separating_sets) < len(separating_sets) / 2:
+                v_structures.append((a, c, b))
+    _tell_of_untried_sets(tester, neighbours)
+    yield step(v_structures, is_last=True)
 
 
-def orient(skeleton: Skeleton) -> np.ndarray:
-    """Steps 3 and 4: the connectivity matrix of one network in the equivalence class."""
-    import networkx as nx
+def sets_to_try(a: int, b: int, neighbours: list[list[int]], size: int) -> Iterator[tuple[int, ...]]:
+    """The sets of so many other neighbours of a, then of b, none of them twice.
 
-    adjacent, constraints = skeleton.adjacent.copy(), skeleton.constraints
-    arrows = nx.empty_graph(len(adjacent), nx.DiGraph)
-    # Tests make mistakes, so arrows can conflict. Knowledge wins, and then the v-structure with the better evidence.
-    one_way = adjacent & constraints.allowed & ~constraints.allowed.T
-    for parent, child in edges_of(constraints.required).tolist() + edges_of(one_way).tolist():
-        if nx.has_path(arrows, child, parent):  # the only direction that is allowed would close a cycle
-            adjacent[child, parent] = adjacent[parent, child] = False
-        else:
-            arrows.add_edge(parent, child)
-    is_dense = adjacent.sum() / 2 > MOST_PARENTS * len(adjacent)  # far from finished, with millions of v-structures
-    for a, c, b in [] if is_dense else _v_structures(skeleton):
-        if all(adjacent[c, parent] and not nx.has_path(arrows, c, parent) for parent in (a, b)):
-            arrows.add_edges_from([(a, c), (b, c)])
-    matrix = _extend(adjacent, as_matrix(len(adjacent), list(arrows.edges)))
-    for child, is_parent in enumerate(matrix):  # a family past its limits loses the parents with the least evidence
-        optional = np.flatnonzero(is_parent & ~constraints.required[child])
-        for parent in optional[np.argsort(-skeleton.p_values[child, optional], kind="stable")]:
-            cells = skeleton.sizes[child] * skeleton.sizes[is_parent].prod(dtype=float)
-            is_parent[parent] = is_parent.sum() <= constraints.max_parents and cells <= MAX_CELLS
-    return matrix
-
-
-def _v_structures(skeleton: Skeleton) -> list[tuple[int, int, int]]:
-    """Each (a, c, b) of step 3. First come those whose two edges are the surest."""
-    adjacent, p_values = skeleton.adjacent, skeleton.p_values
-    found = [
-        (a, c, b)
-        for c, row in enumerate(adjacent)
-        for a, b in combinations(np.flatnonzero(row).tolist(), 2)
-        # A pair that knowledge keeps apart was never tested, and has a p-value of 0.
-        if not adjacent[a, b] and p_values[a, b] > 0 and c not in skeleton.separating_sets.get((a, b), ())
-    ]
-    return sorted(found, key=lambda v: max(p_values[v[0], v[1]], p_values[v[2], v[1]]))
-
-
-def _extend(adjacent: np.ndarray, arrows: np.ndarray) -> np.ndarray:
-    """Step 4 (Dor and Tarsi 1992): take out a variable that can be last, give it its neighbours as parents, repeat.
-
-    `arrows` is [child, parent], and has no cycle. If every choice adds v-structures, one that adds fewest is taken.
+    >>> list(sets_to_try(0, 1, [[1, 2, 3], [0, 3, 4]], size=1))
+    [(2,), (3,), (4,)]
     """
-    adjacent, matrix = adjacent.copy(), np.zeros_like(adjacent)
+    if size == 0:
+        yield ()
+        return
+    tried = set()
+    for variable in (a, b):
+        others = [c for c in neighbours[variable] if c not in (a, b)]
+        if not _are_too_many(len(others), size):
+            for given in combinations(others, size):
+                if frozenset(given) not in tried:
+                    tried.add(frozenset(given))
+                    yield given
 
-    def new_v_structures(child: int) -> float:
-        parents = np.flatnonzero(adjacent[child])
-        if arrows[parents, child].any():
-            return np.inf
-        undirected = parents[~arrows[child, parents]]
-        return int(np.count_nonzero(~adjacent[undirected[:, None], parents])) - len(undirected)
 
-    left, costs = list(reversed(range(len(adjacent)))), {}
-    while left:
-        for variable in left:
-            if variable not in costs:
-                costs[variable] = new_v_structures(variable)
-            if costs[variable] == 0:
-                break
-        last = min(costs, key=costs.__getitem__)
-        matrix[last] = adjacent[last]
-        adjacent[last] = adjacent[:, last] = False
-        left.remove(last)
-        for changed in [last, *np.flatnonzero(matrix[last]).tolist()]:
-            costs.pop(changed, None)
-    return matrix
+def unshielded_triples(neighbours: list[list[int]]) -> dict[tuple[int, int], list[int]]:
+    """For each pair (a, b) without an edge, the variables c with a - c - b.
+
+    >>> unshielded_triples([[1], [0, 2], [1]])
+    {(0, 2): [1]}
+    """
+    middles: dict[tuple[int, int], list[int]] = {}
+    for c, around in enumerate(neighbours):
+        for a, b in combinations(sorted(around), 2):
+            if b not in neighbours[a]:
+                middles.setdefault((a, b), []).append(c)
+    return middles
+
+
+def _are_too_many(n_neighbours: int, size: int) -> bool:
+    return size > 2 and math.comb(n_neighbours, size) > MOST_SETS
+
+
+def _tell_of_untried_sets(tester: IndependenceTester, neighbours: list[list[int]]) -> None:
+    hubs = [
+        repr(name)
+        for name, around in zip(tester.cases.names, neighbours, strict=True)
+        if _are_too_many(max(len(around) - 1, 0), len(around) // 2)
+    ]
+    if hubs:
+        fact = f"The method 'pc' did not try every set of the many neighbours of {listing(hubs)}."
+        warn(fact, " Its network may have too many edges there. A method with a score has no such limit.", fact=fact)
