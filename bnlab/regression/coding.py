@@ -15,7 +15,7 @@ STEP = 1.0  # the prior's standard deviation of the log odds ratio between two s
 TREND = 0.5  # and of the log odds ratio for one standard deviation of an ordered variable
 N_BENDS = 4  # cosines beside an ordered variable's trend; more gained nothing on real tables
 CLASS_SPREAD = 0.6  # the standard deviation of a contrast between ordered classes, beside 0.5 between two classes
-CLASS_CURVES = (1.0, 0.3, 0.3)  # the prior scales of a predictor's effect on their level, their spread and their skew
+CLASS_CURVES = (1.5, 0.3, 0.15)  # the prior scales of a predictor's effect on their level, their spread and their skew
 
 
 class Coding(NamedTuple):
