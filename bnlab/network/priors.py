@@ -22,7 +22,7 @@ Prior: TypeAlias = float | Literal["auto"]
 PRIOR_STRENGTHS = 2.0 ** np.arange(-1, 12)  # imagined cases in a row. Half a case keeps five that agree below 99%.
 TEMPERINGS = np.array([0.25, 0.5, 0.75, 1])  # powers of the model's probabilities, for a model that is too sure
 EFFECT_SCALE = 1.5  # an edge of a network is stronger than a usual term of a regression
-BEND_SCALE = 1.5  # and so is a departure from its trend
+BEND_SCALE = 2.0  # and so is a departure from its trend
 MAX_PRIOR_WORK = 20_000_000  # rows × states × coefficients. Of a larger CPT, a sample of the rows is fitted.
 MAX_PRIOR_STATES = 100  # a child with more, or with too many coefficients, leans on the overall shares of its states
 
