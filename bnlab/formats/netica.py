@@ -28,7 +28,11 @@ NETICA_PARSER = Lark(
     + f"STRING: /{STRING}/s",
     parser="lalr",
 )
-NO_PROBABILITY = {"*", "@undef", "@imposs"}  # in place of a probability that nobody gave, or whose condition cannot occur
+NO_PROBABILITY = {
+    "*",
+    "@undef",
+    "@imposs",
+}  # in place of a probability that nobody gave, or whose condition cannot occur
 
 Fields = dict[str, list[str]]
 

@@ -20,9 +20,6 @@ class Node(NamedTuple):
     means: tuple[float, ...] = ()  # of the cases in each interval; of dates, in the units of `magnitudes`
 
 
-NodeRecord = Node
-
-
 class Record(NamedTuple):
     nodes: tuple[Node, ...]
     reversible: tuple[tuple[Hashable, Hashable], ...] = ()
