@@ -149,9 +149,7 @@ def test_a_network_too_dense_for_exact_bars_gets_estimates(dense):
 
 
 def test_a_notebook_shows_the_graph(lawn):
-    from IPython.core.formatters import DisplayFormatter
-
-    shown, _ = DisplayFormatter().format(lawn)
+    shown = lawn._repr_mimebundle_()
     assert shown["text/plain"] == repr(lawn)
     assert "<iframe" in shown["text/html"]
     assert ">sprinkler<" in shown["image/svg+xml"]
