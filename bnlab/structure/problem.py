@@ -23,7 +23,7 @@ from bnlab.structure.choice import choose_score, trend_may_suit
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import parents_in
 from bnlab.structure.missing import completed
-from bnlab.structure.outcome import outcome_family, outcome_parents
+from bnlab.structure.outcome.family import outcome_family, outcome_parents
 from bnlab.structure.scores import ANALYST_SCORES, Scorer, make_scorer
 from bnlab.structure.trend import Moments, moments_of
 

@@ -13,7 +13,7 @@ from bnlab.data.variable import plain
 from bnlab.errors import check_choice, recording
 from bnlab.regression.stepwise import can_regress
 from bnlab.structure.constraints import Constraints
-from bnlab.structure.outcome import outcome_family
+from bnlab.structure.outcome.family import outcome_family
 
 
 def describe(

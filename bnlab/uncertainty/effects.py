@@ -21,10 +21,10 @@ from bnlab.network.model import Network, parts_of
 from bnlab.network.separation import with_ancestors
 from bnlab.plots.wording import percent
 from bnlab.regression.selection import MAX_OUTCOME_CELLS
-from bnlab.structure.cuts import finer_cases
 from bnlab.structure.dags import as_matrix, edges_of, parents_in
-from bnlab.structure.gaps import without_telling_gaps
-from bnlab.structure.outcome import outcome_parents
+from bnlab.structure.outcome.cuts import finer_cases
+from bnlab.structure.outcome.family import outcome_parents
+from bnlab.structure.outcome.gaps import without_telling_gaps
 from bnlab.structure.problem import LearningProblem, reversible_under
 from bnlab.uncertainty.intervals import Intervals, percentile_interval, with_level
 from bnlab.uncertainty.replicates import REPLICATE_SAMPLES, Replicates

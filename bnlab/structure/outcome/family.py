@@ -10,8 +10,8 @@ from bnlab.regression.selection import MAX_OUTCOME_CELLS, FamilyLimits
 from bnlab.regression.stepwise import Regression, regress
 from bnlab.regression.terms import variables_in
 from bnlab.structure.constraints import Constraints
-from bnlab.structure.cuts import merged_cut_points, narrow_cut_points, outcome_cut_points, slid_cut_points
-from bnlab.structure.gaps import gates, telling_gaps, warn_of_leak, with_telling_gaps
+from bnlab.structure.outcome.cuts import merged_cut_points, narrow_cut_points, outcome_cut_points, slid_cut_points
+from bnlab.structure.outcome.gaps import gates, telling_gaps, warn_of_leak, with_telling_gaps
 
 PLANNED_INTERVALS = 3  # of a number, while the parents are chosen: more would leave room in the CPT for few parents
 
@@ -88,12 +88,3 @@ def _planned_sizes(cases: Cases, numbers: list[int]) -> np.ndarray:
     for position in numbers:
         sizes[position] += PLANNED_INTERVALS - (len(cases.variables[position].cut_points) + 1)
     return sizes
-
-
-def choose_family(
-    table: object, cases: Cases, outcome: int, constraints: Constraints, bins: Bins, missing: str
-) -> tuple[Cases, list[int]]:
-    """Until its callers use the two functions above."""
-    if table is None:
-        return cases, outcome_parents(cases, outcome, constraints)
-    return outcome_family(cases, outcome, constraints, bins)
