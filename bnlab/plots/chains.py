@@ -45,13 +45,13 @@ def state_graph(boxes: Mapping[Any, Box], edges: pd.DataFrame, note: str = "", l
     nodes = []
     for key, box in boxes.items():
         is_target = box.role == "target"
-        colour = GREY if box.role == "other" else PALETTE[box.end % len(PALETTE)]
+        colour = GREY if box.role == "other" else _end_colour(box.end)
         bars = pd.Series({"all cases" if is_target else short[box.end_text]: box.probability})
         nodes.append(DrawnNode(key, colour, is_target, bars, table=box.cpt, label=box.text, highlighted=box.is_marked))
     if len(edges):
         edges = edges.assign(kind=edges["kind"].mask(edges["confounded"], "confounded"))
     drawn, legend = _edges(edges)
-    drawn = [edge._replace(colour=PALETTE[boxes[edge.source].end % len(PALETTE)]) for edge in drawn]
+    drawn = [edge._replace(colour=_end_colour(boxes[edge.source].end)) for edge in drawn]
     keys: Legend = {"a bar is the chance of the chain's end, given that one state": DrawnNode(colour=BLUE)}
     if any(box.role == "other" for box in boxes.values()):
         keys[IN_NO_RULE] = DrawnNode(colour=GREY)
@@ -126,6 +126,12 @@ def spotlight(whole: Graph, part: Graph, meaning: str = "the rule's chains") -> 
         legend[meaning] = DrawnEdge(width=2.5, highlighted=True)
     labels = whole.labels | part.labels
     return _roomy_graph(list(nodes.values()), list((faded | lit).values()), legend, part.note, labels)
+
+
+def _end_colour(state: int) -> str:
+    """No other state has the colour of the first, so the two ends of a long scale differ."""
+    first, *others = PALETTE
+    return others[(state - 1) % len(others)] if state else first
 
 
 def _edges(edges: pd.DataFrame) -> tuple[list[DrawnEdge], Legend]:

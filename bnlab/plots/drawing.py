@@ -28,6 +28,7 @@ from bnlab.plots.wording import Labels, percents
 
 TITLE, ROW, LINE = 26, 17, 21  # the heights in pixels of a node's name, of a bar, and of a line of the legend
 MAX_BARS = 6  # in a node
+MAX_NOTE = 2000  # letters
 BAR_LETTERS = 18  # of the text on a bar
 TIP_ROWS, TIP_COLUMNS = 12, 8  # what fits into a tooltip within the smallest frame
 TIP_PARENTS, TIP_STATES = 3, 4  # a CPT of more parents is too wide, and shows the extreme rows of so many states
@@ -186,7 +187,11 @@ def legend_key(meaning: str, sample: DrawnNode | DrawnEdge) -> tuple[list[Shape]
 
 def caption(note: str, legend: Mapping[str, DrawnNode | DrawnEdge], width: float) -> tuple[str, Point]:
     """A note over a legend as SVG, wrapped at a width; and the size that they take."""
-    lines = textwrap.wrap(shorten(note, 2000), int(width / 6.6))
+    lines = [
+        line
+        for part in note[:MAX_NOTE].split("\n")
+        for line in textwrap.wrap(shorten(part, MAX_NOTE), int(width / 6.3))
+    ]
     entries: list[Any] = [([Text(line, 0, LINE / 2, anchor="start")], text_width(line), True) for line in lines]
     entries += [(*legend_key(*entry), i == 0) for i, entry in enumerate(legend.items())]
     svg, x, y, right = "", 0, 4 - LINE, 0

@@ -118,7 +118,7 @@ def network_graph(
         return plain._replace(table=table, faded=name in pale, least=(min(PORT_GAP * n_parents[name], widest), 0))
 
     def edge(a: Hashable, b: Hashable, look: DrawnEdge) -> DrawnEdge:
-        look = look._replace(highlighted=frozenset((a, b)) in on_path, opacity=0.4 if pale & {a, b} else 1)
+        look = look._replace(highlighted=frozenset((a, b)) in on_path, opacity=0.4 if pale & {a, b} else look.opacity)
         if not look.directed:
             a, b = b, a  # so that the first stays above
         return look._replace(source=a, target=b)
@@ -161,9 +161,10 @@ def _with_effects(looks: dict[Pair, DrawnEdge], effects: pd.DataFrame) -> tuple[
     looks = dict(looks)
     for pair, (size, sign) in found.items():
         meaning, colour, dash = SIGN_LOOKS[check_choice("sign", sign, SIGN_LOOKS)]
-        width = round(THINNEST + (THICKEST - THINNEST) * size / (largest or 1), 1)
+        share = size / (largest or 1)
+        width, opacity = round(THINNEST + (THICKEST - THINNEST) * share, 1), round(min(0.2 + 1.6 * share, 1), 2)
         tip = f"Size {size:.2f}; {meaning}. {looks[pair].tip}".strip()
-        looks[pair] = looks[pair]._replace(colour=colour, dash=dash, width=width, tip=tip, pull=size)
+        looks[pair] = looks[pair]._replace(colour=colour, dash=dash, width=width, opacity=opacity, tip=tip, pull=size)
     signs = {sign for _, sign in found.values()}
     legend: Legend = {
         meaning: DrawnEdge(colour=colour, width=2, dash=dash)
@@ -171,7 +172,9 @@ def _with_effects(looks: dict[Pair, DrawnEdge], effects: pd.DataFrame) -> tuple[
         if sign in signs
     }
     if largest:
-        legend[f"wider moves the child more: the widest by {largest:.2f}, of at most 1"] = DrawnEdge(width=THICKEST)
+        legend[f"width is the size of the effect, from 0 to 1: the widest has {largest:.2f}"] = DrawnEdge(
+            width=THICKEST
+        )
     return looks, legend
 
 

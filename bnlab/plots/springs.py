@@ -55,7 +55,7 @@ def _spring_places(n_nodes: int, links: tuple[NodePair, ...], pulls: tuple[float
     graph = networkx.empty_graph(n_nodes)
     strongest = max(pulls) or 1
     for (a, b), pull in zip(links, pulls, strict=True):
-        graph.add_edge(a, b, length=1 / math.sqrt(max(pull / strongest, 0.05)))
+        graph.add_edge(a, b, length=max(pull / strongest, 0.05) ** -0.75)
     distances = networkx.floyd_warshall_numpy(graph, weight="length")
     distances = np.minimum(distances, distances[np.isfinite(distances)].max())  # so that a loose part stays near
     by_node = {node: dict(enumerate(row)) for node, row in enumerate(distances)}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,7 +25,7 @@ ROUNDING = 1e-9  # probabilities that differ by less are equal
 DIGITS = 12  # the digits that count when figures are ranked, so that ties fall the same way on every machine
 CACHE_SIZE = 4096  # entries: about as many rules as one search tries
 N_SAMPLED = 200_000  # cases, where inference is too large: a rule for 1% of them is then within about a point
-N_SAMPLES_KEPT = 4  # that of the network, and those of a few trials
+QUICK_CELLS = 2_000_000  # of one junction tree: 10 ms. Rules and chains ask hundreds of questions.
 
 
 class Condition(NamedTuple):
@@ -88,8 +88,11 @@ class RuleProblem:
         self.least_probability = max(self.min_probability - ROUNDING, 0.0)
         self.least_support = self.min_cases / self.network.n_cases * (1 - ROUNDING) if self.network.n_cases else 0.0
         self.reversible = {(self.parts.index(a), self.parts.index(b)) for a, b in self.network.reversible}
+        # A large CPT is no reason to estimate, since a sample would have to read it too.
+        self.most_cells = QUICK_CELLS + 4 * max(cpt.size for cpt in self.parts.cpts)
         self.infer = lru_cache(CACHE_SIZE)(self._infer)
-        self._sampled_cases = lru_cache(N_SAMPLES_KEPT)(self._sample)
+        self.trial = lru_cache(CACHE_SIZE)(self._trial)
+        self._sampled_trial = cache(self._sample_trial)
 
     @property
     def baseline(self) -> np.ndarray:
@@ -168,33 +171,46 @@ class RuleProblem:
         limits = self.max_conditions or None, self.min_probability, self.min_cases
         return RuleProblem, (self.network, self.node.name, self.parts.names(self.allowed) or None, *limits)
 
-    def _infer(self, variables: tuple[int, ...], conditions: Conditions, dealt: int | None = None) -> Inferred:
-        """P(variables | conditions): in the network, or in a trial that deals out one variable's states at random."""
+    def _infer(self, variables: tuple[int, ...], conditions: Conditions) -> Inferred:
         findings: dict[int, Any] = {variable: first for variable, first, _ in conditions}
         for variable, first, last in conditions:
             if first < last:
                 findings[variable] = np.isin(range(self.parts.sizes[variable]), range(first, last + 1))
         try:
-            posterior, log_evidence = joint(self._arrays(dealt), variables, findings)
+            posterior, log_evidence = joint(self.parts.arrays, variables, findings, self.most_cells)
         except TooLargeError:
-            cases = self._sampled_cases(dealt)
+            cases = self._sampled_cases
             is_met = [(first <= cases.codes[v]) & (cases.codes[v] <= last) for v, first, last in conditions]
             counts = cases.count(variables, cases.weights * np.all(is_met, axis=0))
             return Inferred(counts / (counts.sum() or 1), float(counts.sum()), N_SAMPLED)
         return Inferred(posterior, float(np.exp(log_evidence)), math.inf)
 
-    def _arrays(self, dealt: int | None) -> Arrays:
-        """In a trial, the variable is cut from its parents, and each of its states keeps its chance."""
-        if dealt is None:
-            return self.parts.arrays
+    @cached_property
+    def _sampled_cases(self) -> Cases:
+        """One sample answers all the queries that are too large, since there may be thousands of them."""
+        return self._sample(self.parts.arrays)
+
+    def _trial(self, dealt: int, variable: int) -> np.ndarray:
+        """P(dealt, variable) in a trial that deals out the first one's states at random, each with its usual chance."""
+        try:
+            return joint(self._randomised(dealt), (dealt, variable), {}, self.most_cells)[0]
+        except TooLargeError:
+            return self._sampled_trial(dealt)[variable]
+
+    def _sample_trial(self, dealt: int) -> dict[int, np.ndarray]:
+        cases = self._sample(self._randomised(dealt))
+        on_the_way = with_ancestors(self.parts.graph, [self.target]) - {dealt}
+        return {variable: cases.count((dealt, variable), cases.weights) for variable in on_the_way}
+
+    def _randomised(self, dealt: int) -> Arrays:
+        """The network in which this variable is cut from its parents."""
         net = intervene(Evidence(self.parts.arrays, np.zeros(len(self.parts.nodes))), {dealt: 0}).net
         rows_of(net, dealt, net.values)[:] = self.infer((dealt,), ()).posterior
         return net
 
-    def _sample(self, dealt: int | None) -> Cases:
-        """One sample answers all the queries that are too large, since there may be thousands of them."""
-        net, rng = self._arrays(dealt), np.random.default_rng(0)
-        codes = forward_sample(net, cpt_factors(net, self.parts.order), np.zeros(len(net.sizes)), N_SAMPLED, rng)
+    def _sample(self, net: Arrays) -> Cases:
+        factors, rng = cpt_factors(net, self.parts.order), np.random.default_rng(0)
+        codes = forward_sample(net, factors, np.zeros(len(net.sizes)), N_SAMPLED, rng)
         return Cases(self.parts.nodes, codes, np.full(N_SAMPLED, 1 / N_SAMPLED))
 
     def _read_among(self, among: Iterable[Hashable] | None) -> list[int]:

@@ -16,7 +16,7 @@ from bnlab.plots.wording import Labels, check_labels, percent
 from bnlab.rules.application import Application
 from bnlab.rules.chains.graph import ChainGraph
 from bnlab.rules.chains.paper import paper_chains
-from bnlab.rules.chains.traced import traced_chains
+from bnlab.rules.chains.traced import to_the_ends, traced_chains
 from bnlab.rules.information import measure
 from bnlab.rules.rule import RuleProblem, Rules, precision
 from bnlab.rules.table import OTHERWISE, NamedRule, NamedRules, RuleTable, name_rules
@@ -130,7 +130,8 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
             Whether to trace each condition upstream, to the states that make it more likely. Without that, there is
             room to draw the weak conditions too.
         state : state of the target, optional
-            Only the chains of the rules that conclude this state.
+            Only the chains of the rules that conclude this state. By default all; but if they conclude more than three
+            states of an ordered target, the lowest and the highest.
         rule : int, optional
             Only the chains of the rule with this number. Each of its conditions is marked, even one that has no link.
         highlight : int, optional
@@ -170,6 +171,8 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
                 rules = tuple(one for one in rules if one.state == code)
                 if not rules:
                     heading = f"No rule here concludes that {question.words(question.conclusion(code), shown)}."
+            elif not is_paper and (outermost := to_the_ends(question, rules)) != rules:
+                rules, heading = outermost, "These are the chains to the lowest and the highest values that rules name."
             found = paper_chains(question, rules) if is_paper else traced_chains(question, rules, causes)
             return ChainGraph(question, rules, found, heading=heading, labels=shown, unsure=loose, **options)
 

@@ -16,6 +16,7 @@ import pandas as pd
 
 from bnlab.data.spreadsheet import inert
 from bnlab.files import write_file
+from bnlab.network.means import state_values
 from bnlab.plots.markup import html_table, passage
 from bnlab.plots.wording import change
 from bnlab.rules.counting import first_met_mass
@@ -43,6 +44,8 @@ class NamedRule:
         The share of all cases that reach the rule.
     standard_error : float
         Of `probability`, where it was estimated from sampled cases. It is 0 for an exact figure.
+    mean : float
+        Of a target that is a number, in the cases that reach the rule. Otherwise NaN.
     is_narrowed : bool
         Whether earlier rules take some of the cases that meet its conditions.
     """
@@ -55,6 +58,7 @@ class NamedRule:
     clauses: list[str] = field(compare=False)
     conclusion: str = field(compare=False)
     standard_error: float = field(compare=False)
+    mean: float = field(compare=False)
     is_narrowed: bool = field(compare=False)
 
     @property
@@ -120,8 +124,19 @@ def _name_rule(question: RuleProblem, rule: Rule, mass: np.ndarray, n_sampled: f
         clauses=[question.words(condition) for condition in rule.conditions],
         conclusion=question.words(question.conclusion(rule.state)),
         standard_error=standard_error(probability, support * n_sampled) if support else 0.0,
+        mean=_mean(question, mass),
         is_narrowed=bool(rule.conditions) and not math.isclose(support, all_that_meet, rel_tol=1e-6),
     )
+
+
+def _mean(question: RuleProblem, mass: np.ndarray) -> float:
+    """The target's mean, if it is a number of more than two states. A row then names only one of many intervals."""
+    node, values = question.node, state_values(question.node)
+    is_time = any(isinstance(point, pd.Timestamp | pd.Timedelta) for point in node.cut_points)
+    if values is None or is_time or np.count_nonzero(~np.isnan(values)) <= 2:
+        return math.nan
+    is_number = ~np.isnan(values)
+    return float(np.average(values[is_number], weights=mass[is_number])) if mass[is_number].any() else math.nan
 
 
 class RuleTable:
@@ -145,8 +160,8 @@ class RuleTable:
 
         Each figure is about the cases that reach the row. `conditions` is a dict, with a list of states for a range.
         `probability` is that of the row's `state`, `lift` is that over its probability in all cases, and `support` is
-        the share of the cases. A network that knows its `n_cases` adds `expected_cases`, and figures that had to be
-        estimated from sampled cases add the probability's `standard_error`.
+        the share of the cases. A network that knows its `n_cases` adds `expected_cases`, a target that is a number
+        its `mean`, and figures that had to be estimated from sampled cases the probability's `standard_error`.
         """
         rules = list(self.named.values())
         table = self._question.table(
@@ -155,6 +170,8 @@ class RuleTable:
             [rule.probability for rule in rules],
             [rule.support for rule in rules],
         )
+        if self._has_means():
+            table["mean"] = [rule.mean for rule in rules]
         if any(rule.standard_error for rule in rules):
             table["standard_error"] = [rule.standard_error for rule in rules]
         return table.set_axis(pd.Index(list(self.named), name="rule"))
@@ -176,7 +193,13 @@ class RuleTable:
             else:
                 figures = "–", "none in the network"
             rows.append((rule.premise, rule.then, *figures))
-        return pd.DataFrame(rows, list(self.named), ["IF", "THEN", "probability", "cases"], object)
+        text = pd.DataFrame(rows, list(self.named), ["IF", "THEN", "probability", "cases"], object)
+        if self._has_means():
+            means = np.array([rule.mean for rule in self.named.values()])
+            spread = np.nanmax(means) - np.nanmin(means) or abs(np.nanmax(means)) or 1
+            decimals = max(1 - math.floor(math.log10(spread / 2)), 0)  # enough to tell the rows apart
+            text["mean"] = ["–" if math.isnan(mean) else f"{mean:,.{decimals}f}" for mean in means]
+        return text
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """Write the table for a spreadsheet. No cell can be read as a formula.
@@ -210,12 +233,16 @@ class RuleTable:
 
     def __repr__(self) -> str:
         lines = [self.summary]
-        for label, premise, then, probability, cases, *observed in self.describe().itertuples():
-            start = "Otherwise" if label == OTHERWISE else f"{label}. IF {premise} THEN"
-            lines.append("; observed: ".join([f"{start} {then}: {probability} ({cases})", *observed]))
+        for label, row in self.describe().iterrows():
+            start = "Otherwise" if label == OTHERWISE else f"{label}. IF {row['IF']} THEN"
+            others = "".join(f"; {column}: {cell}" for column, cell in row.iloc[4:].items())
+            lines.append(f"{start} {row['THEN']}: {row['probability']} ({row['cases']}){others}")
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         text = self.describe()
         header = ["", *text.columns]
         return passage(self.summary, html_table(header, list(text.itertuples()), n_left=len(header)))
+
+    def _has_means(self) -> bool:
+        return any(not math.isnan(rule.mean) for rule in self.named.values())

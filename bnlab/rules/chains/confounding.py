@@ -8,7 +8,7 @@ from bnlab.network.separation import adjustment_set
 from bnlab.plots.wording import change, in_reading_order
 from bnlab.rules.chains.links import Link
 from bnlab.rules.chains.movement import CLEARLY, SOME, Movement, j_measure, seeing, setting
-from bnlab.rules.rule import Condition, RuleProblem, Rules
+from bnlab.rules.rule import DIGITS, Condition, RuleProblem, Rules
 
 
 class Confounding(NamedTuple):
@@ -19,6 +19,11 @@ class Confounding(NamedTuple):
     seen: Movement
     set: Movement
     confounders: list[int]  # a smallest set of variables that accounts for the difference
+
+    @property
+    def gap(self) -> float:
+        """How much more seeing raises the effect than setting does."""
+        return (self.seen.after - self.seen.before) - (self.set.after - self.set.before)
 
     def words(self, question: RuleProblem, labels: dict[Any, str]) -> str:
         """The finding as a sentence."""
@@ -35,13 +40,12 @@ class Confounding(NamedTuple):
 
 
 def find_confounding(question: RuleProblem, rules: Rules, links: list[Link]) -> list[Confounding]:
-    """The strongest finding for each pair of variables, those about the target first."""
+    """The strongest finding for each pair of variables. Those about the target come first, the widest gap first."""
     found: dict[tuple[int, int], Confounding] = {}
     named = {condition for rule in rules for condition in rule.conditions}
 
     def rank(pair: tuple[Condition, Condition]) -> tuple[Any, ...]:
-        condition, effect = pair
-        return effect.variable != question.target, condition not in named, -j_measure(question, *pair), pair
+        return pair[0] not in named, -j_measure(question, *pair), pair
 
     for condition, effect in sorted(set(_pairs(question, rules, links)), key=rank):
         variables = condition.variable, effect.variable
@@ -49,7 +53,7 @@ def find_confounding(question: RuleProblem, rules: Rules, links: list[Link]) -> 
             confounders = adjustment_set(question.parts.graph, *variables)
             movements = seeing(question, condition, effect), setting(question, condition, effect)
             found[variables] = Confounding(condition, effect, *movements, confounders)
-    return list(found.values())
+    return sorted(found.values(), key=lambda one: (one.effect.variable != question.target, -round(one.gap, DIGITS)))
 
 
 def is_confounded(question: RuleProblem, condition: Condition, effect: Condition) -> bool:
@@ -58,7 +62,8 @@ def is_confounded(question: RuleProblem, condition: Condition, effect: Condition
 
     oriented = nx.restricted_view(question.parts.graph, [], question.reversible)
     seen = seeing(question, condition, effect)
-    if not seen.raises(SOME) or not nx.has_path(oriented, condition.variable, effect.variable):
+    least = SOME if effect.variable == question.target else CLEARLY
+    if not seen.raises(least) or not nx.has_path(oriented, condition.variable, effect.variable):
         return False
     when_set = setting(question, condition, effect)
     return when_set.lowers(SOME) or (seen.raises(CLEARLY) and not when_set.raises(1))

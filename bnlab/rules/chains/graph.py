@@ -66,7 +66,7 @@ class ChainGraph(Displayed):
         self.findings = [finding.words(question, self._labels) for finding in self._confounding]
         remarks = [self._remark(), self._why_unlinked()] if rules else []
         self._preamble = _sentences(heading, *remarks, precision(map(self._error, self._chains)))
-        self.note = _sentences(self._preamble, *self._noted_findings()) or None
+        self.note = _sentences(self._preamble, *self._noted_findings(), between="\n") or None
 
     @property
     def table(self) -> pd.DataFrame:
@@ -315,7 +315,7 @@ class ChainGraph(Displayed):
         return noted
 
 
-def _sentences(*sentences: str) -> Message:
+def _sentences(*sentences: str, between: str = " ") -> Message:
     """The sentences that are not empty, as one text that keeps the arguments which they name."""
-    parts = [part for sentence in sentences if sentence for part in (" ", sentence)]
+    parts = [part for sentence in sentences if sentence for part in (between, sentence)]
     return Message(*parts[1:])

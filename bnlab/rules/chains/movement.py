@@ -36,13 +36,12 @@ def distributions(
     With `is_set`, both are from a trial that deals out the given variable's states at random. So the second is
     P(variable | do(given)), and the first is the mean of that over all the states, weighted by their chances.
     """
-    pair = tuple(sorted((given.variable, variable)))
     if is_set and question.parts.parents[given.variable]:
-        joint = question.infer(pair, (), given.variable).posterior
+        joint = question.trial(given.variable, variable)
+    elif given.variable < variable:
+        joint = question.infer((given.variable, variable), ()).posterior
     else:
-        joint = question.infer(pair, ()).posterior
-    if given.variable > variable:
-        joint = joint.T
+        joint = question.infer((variable, given.variable), ()).posterior.T
     after = joint[given.states].sum(axis=0)
     return joint.sum(axis=0), after / (after.sum() or 1)
 

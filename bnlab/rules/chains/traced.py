@@ -6,12 +6,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from bnlab.rules.chains.links import Chain, Chains, Link, routes
-from bnlab.rules.chains.movement import CLEARLY, SOME, carried, j_measure, leads_to, seeing, whole_effect
+from bnlab.rules.chains.movement import CLEARLY, SOME, carried, is_oriented, j_measure, leads_to, seeing, whole_effect
 from bnlab.rules.rule import Condition, Rule, RuleProblem, Rules
 
 MAX_FROM_CONDITIONS = 8  # chains that start at a condition; a reader takes in no more at one look
 N_STRONGEST = 4  # of those, which go by strength alone. After them, a chain through a mediator comes first.
 MAX_LINKS_UPSTREAM = 6  # so that the picture stays readable
+MAX_ENDS = 3  # states of an ordered target that all get their chains
 REAL_PART = 0.1  # of the whole effect of a chain's first state, which the chain's own path must carry
 
 
@@ -23,23 +24,31 @@ class Lead(NamedTuple):
     kind: str = "rule"  # of its links
 
 
+def to_the_ends(question: RuleProblem, rules: Rules) -> Rules:
+    """Of the rules about a long scale, those for its lowest and highest states. Nothing much leads to the middle."""
+    states = sorted({rule.state for rule in rules} - {question.node.missing_code})
+    if not question.node.ordered or len(states) <= MAX_ENDS:
+        return rules
+    return tuple(rule for rule in rules if rule.state in (states[0], states[-1]))
+
+
 def traced_chains(question: RuleProblem, rules: Rules, causes: bool) -> Chains:
     """The strongest chains from the rules' conditions, and with `causes` the strongest steps upstream of them."""
     is_crowded = causes and len(rules) > 1
     kept = _strongest(question, list(_from_conditions(question, rules, CLEARLY if is_crowded else SOME)))
     if not kept:
         kept = _strongest(question, list(_from_conditions(question, rules, 1)))
-    links = [link for lead in kept for link in _links(lead.chain, lead.kind)]
-    starts = [lead for lead in kept if lead.kind == "rule"]
-    chains = [lead.chain for lead in starts]
+    leads = [lead for lead in kept if lead.kind == "rule"]
     if causes:
-        if len(rules) > 1 or not starts:  # the target's parents may be in no rule, or only with their harmless state
-            starts += [Lead((question.conclusion(rule.state),), rule) for rule in rules]
-        traced = _trace_upstream(question, starts)
-        drawn = {(link.source, link.next, link.end) for link in links}
-        links += [link for chain in traced for link in _links(chain, "upstream") if link[:3] not in drawn]
-        chains += traced
-    return Chains(chains, list(dict.fromkeys(links)))
+        # The target's parents may be in no rule, or only with their harmless state.
+        ends = [Lead((question.conclusion(rule.state),), rule) for rule in rules if len(rules) > 1 or not leads]
+        leads += _trace_upstream(question, leads + ends)
+    leads += _shortcuts(question, leads)
+    links: dict[tuple[Condition, Condition, int], Link] = {}
+    for chain, _, kind in [*kept, *leads]:
+        for source, following in pairwise(chain):
+            links.setdefault((source, following, chain[-1].first), Link(source, following, chain[-1].first, kind))
+    return Chains([lead.chain for lead in leads], list(links.values()))
 
 
 def _from_conditions(question: RuleProblem, rules: Rules, odds: float) -> Iterator[Lead]:
@@ -73,10 +82,32 @@ def _step_back(question: RuleProblem, parent: int, chain: Chain, rule: Rule, odd
     """
     choices = [one for one in rule.conditions if one.variable == parent] or question.choices(parent, ranges=True)
     longer = (max(choices, key=lambda choice: j_measure(question, choice, chain[0])), *chain)
-    if not (leads_to(question, longer[:2], odds) and leads_to(question, longer, odds)):
-        return None
-    before, after = whole_effect(question, longer)
-    return longer if carried(question, longer) >= REAL_PART * (after - before) else None
+    return longer if _holds(question, longer, odds) else None
+
+
+def _holds(question: RuleProblem, chain: Chain, odds: float) -> bool:
+    """Whether a chain's first state leads to the next one and to the end, and a real part of that goes by this path."""
+    is_detour = len(chain) > 2 and chain[0].variable in question.parts.parents[question.target]
+    if is_detour and not is_oriented(question, chain):  # there is no telling which of the two is the mediator
+        return False
+    if not (leads_to(question, chain[:2], odds) and leads_to(question, chain, odds)):
+        return False
+    before, after = whole_effect(question, chain)
+    return carried(question, chain) >= REAL_PART * (after - before)
+
+
+def _shortcuts(question: RuleProblem, leads: list[Lead]) -> list[Lead]:
+    """The direct links from states drawn only with a mediator, which would seem to carry all their effect."""
+    drawn = {lead.chain[-2:] for lead in leads}
+    shortcuts = []
+    for chain, rule, kind in leads:
+        for condition in chain[:-2]:
+            direct = (condition, chain[-1])
+            is_parent = condition.variable in question.parts.parents[question.target]
+            if is_parent and direct not in drawn and _holds(question, direct, 1) and _fits(question, direct, rule):
+                drawn.add(direct)
+                shortcuts.append(Lead(direct, rule, kind))
+    return shortcuts
 
 
 def _strongest(question: RuleProblem, leads: list[Lead]) -> list[Lead]:
@@ -93,7 +124,7 @@ def _strongest(question: RuleProblem, leads: list[Lead]) -> list[Lead]:
     return list(by_priority)[:MAX_FROM_CONDITIONS]
 
 
-def _trace_upstream(question: RuleProblem, starts: list[Lead]) -> list[Chain]:
+def _trace_upstream(question: RuleProblem, starts: list[Lead]) -> list[Lead]:
     """Best-first search backwards from the chains. It returns those that it did not extend further."""
     known = [lead.chain for lead in starts if len(lead.chain) > 1]
     drawn = {condition.variable for chain in known for condition in chain}
@@ -104,18 +135,19 @@ def _trace_upstream(question: RuleProblem, starts: list[Lead]) -> list[Chain]:
             if longer := _step_back(question, parent, chain, rule, CLEARLY):
                 yield -_strength(question, longer), longer, rule
 
-    found: list[Chain] = []
+    found: dict[Chain, Rule] = {}
     heap = sorted(step for lead in starts for step in steps(lead.chain, lead.rule))
     while heap and len(found) < MAX_LINKS_UPSTREAM:
         _, chain, rule = heapq.heappop(heap)
         is_mirror = len(chain) == 2 and chain[0].variable in drawn and chain[-1] in reached  # it would say nothing new
         is_new = not any(_overlap(chain, other) for other in (*known, *found))
         if is_new and not is_mirror and _fits(question, chain, rule):
-            found.append(chain)
+            found[chain] = rule
             drawn.add(chain[0].variable)
             for step in steps(chain, rule):
                 heapq.heappush(heap, step)
-    return [chain for chain in found if not any(other[1:] == chain for other in found)]
+    extended = {chain[1:] for chain in found}
+    return [Lead(chain, rule, "upstream") for chain, rule in found.items() if chain not in extended]
 
 
 def _strength(question: RuleProblem, chain: Chain) -> float:
@@ -135,7 +167,3 @@ def _overlap(a: Chain, b: Chain) -> bool:
     return len(a) == len(b) and all(
         x.variable == y.variable and x.first <= y.last and y.first <= x.last for x, y in zip(a, b, strict=True)
     )
-
-
-def _links(chain: Chain, kind: str) -> list[Link]:
-    return [Link(source, following, chain[-1].first, kind) for source, following in pairwise(chain)]
