@@ -6,11 +6,11 @@ make the shares again from its own patients.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from bnlab.caching import cached_property
 from bnlab.data.columns import Column, read_column
 from bnlab.data.hazard import FollowUp, still_followed, survival_to_the_end
 from bnlab.errors import InputError, listing

@@ -8,12 +8,12 @@ folds, replicates and leave-one-out take whole units.
 import math
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bnlab.caching import cached_property
 from bnlab.data.censoring import FOLLOW_UP, STATUS, TIME, Censoring, patient_numbers
 from bnlab.data.columns import Column, read_column, state_numbers
 from bnlab.data.identifiers import FEW_GROUPS, find_identifiers

@@ -1,4 +1,6 @@
 import datetime
+import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -7,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bnlab
-from bnlab.data.cases import encode_table, read_cases
+from bnlab.data.cases import bins_with_cuts, encode_table, read_cases
 
 
 def variable(cells, **options):
@@ -49,7 +51,7 @@ def test_cuts_share_the_cases_evenly_and_labels_tell_the_truth(values, bins):
 
 def test_weights_move_the_quartiles_like_repeated_rows():
     values, weights = np.arange(12) / 3, np.arange(12)
-    weighted = read_cases(pd.DataFrame({"x": values, "sample_weight": weights}))
+    weighted = read_cases(pd.DataFrame({"x": values, "sample_count": weights}))
     assert weighted.variables == (variable(np.repeat(values, weights)),)
 
 
@@ -86,7 +88,7 @@ def test_identifiers_and_empty_columns_are_left_out_by_name(cells):
     table = pd.DataFrame({"id": cells, "x": [0, 1] * 15})
     with pytest.warns(UserWarning, match="'id' is left out"):
         assert read_cases(table).names == ["x"]
-    assert bnlab.describe(table).loc["id", "read_as"].startswith("left out")
+    assert list(bnlab.describe(table).attrs["left_out"]) == ["id"]
 
 
 @pytest.mark.parametrize(
@@ -122,3 +124,57 @@ def test_describe_counts_cases_by_their_weights():
     summary = bnlab.describe(pd.DataFrame({"x": ["a", "b", None], "sample_count": [2, 0.5, 3]}))
     assert summary.loc["x"].tolist() == ["states", {"a": 2, "b": 0.5}, 3]
     assert summary.loc["sample_count", "read_as"] == "counts"
+
+
+def test_describe_shows_the_states_that_learn_gives_an_outcomes_parents():
+    table = bnlab.datasets.titanic()
+    network = bnlab.learn(table, outcome="survived", progress=False).network
+    assert list(bnlab.describe(table, outcome="survived").loc["age", "states"]) == list(network.query("age").index)
+
+
+def test_each_interval_knows_the_weighted_mean_of_its_own_cases():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.lognormal(size=200), "sample_weight": rng.uniform(1, 3, 200)})
+    table.loc[::7, "x"] = np.nan
+    cases = read_cases(table, {"x": [0.5, 2, 1000]}, "state").take(np.arange(100)).with_means()
+    groups = table[:100].groupby(pd.cut(table["x"][:100], [0, 0.5, 2, 1000]), observed=True)
+    expected = [np.average(group["x"], weights=group["sample_weight"]) for _, group in groups]
+    assert cases.variables[0].means == pytest.approx([*expected, 1000])
+
+
+def test_cases_cut_anew_are_those_read_with_these_cut_points():
+    table = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=30), "x": [*np.arange(29) / 2, None]})
+    points = {0: [pd.Timestamp("2020-01-05").value / 1000], 1: [3.0, 7.5]}
+    found = read_cases(table, missing="state").cut_at(points)
+    expected = read_cases(table, {"day": ["2020-01-05"], "x": [3, 7.5]}, "state")
+    assert (found.variables, found.codes.tolist()) == (expected.variables, expected.codes.tolist())
+
+
+SKEWED_SCALE = pd.DataFrame({"q": np.repeat([1, 2, 3, 4, 5], [2, 3, 5, 10, 80])})
+
+
+@pytest.mark.parametrize(("bins", "counts"), [(2, [20, 80]), (3, [10, 10, 80]), (4, [5, 5, 10, 80])])
+def test_a_scale_that_is_named_gets_as_many_intervals_as_were_asked_for(bins, counts):
+    with warnings.catch_warnings(action="error"):
+        assert read_cases(SKEWED_SCALE, {"q": bins}).count([0]).tolist() == counts
+
+
+@pytest.mark.parametrize(
+    ("bins", "message"), [(3, r"not cut into 3 intervals: 'q'.*bins=\{'q': 3\}"), ({"q": 7}, "too few.*It gets 5")]
+)
+def test_a_scale_that_cannot_get_its_intervals_says_why(bins, message):
+    with pytest.warns(bnlab.InputWarning, match=message):
+        assert read_cases(SKEWED_SCALE, bins).count([0]).tolist() == [2, 3, 5, 10, 80]
+
+
+def test_cuts_for_one_column_leave_bins_to_the_other_numbers():
+    table = pd.DataFrame({"age": np.arange(30) / 2, "dose": np.arange(30) / 3, "id": range(30), "sex": [1, 2] * 15})
+    assert bins_with_cuts(table, 3, {"age": [5]}) == {"age": [5], "dose": 3}
+
+
+def test_cases_that_were_pickled_without_units_open_as_counts():
+    cases = read_cases(pd.DataFrame({"x": ["a", "b"], "sample_count": [3, 1]}))
+    for name in ("units", "evidence", "numbers"):
+        del cases.__dict__[name]
+    opened = pickle.loads(pickle.dumps(cases)).with_means()
+    assert (opened.n_cases, opened.observed(0).tolist()) == (4, [3, 1])

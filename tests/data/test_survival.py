@@ -1,13 +1,18 @@
+import io
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
 import bnlab
-from bnlab.data.cases import FOLLOW_UP, read_cases
-from bnlab.data.survival import patient_numbers, resampled_weights, scoring_weights
+from bnlab.data import survival
+from bnlab.data.cases import read_cases
+from bnlab.data.censoring import FOLLOW_UP
+from bnlab.data.units import read_units
 from bnlab.errors import InputWarning
 
 PATIENTS = pd.DataFrame(
@@ -29,9 +34,13 @@ def test_the_weighted_share_of_survivors_is_the_kaplan_meier_estimate_with_ties_
     horizon = data.draw(st.integers(0, 2 * int(patients["years"].max()))) / 2
     repeated = patients.loc[patients.index.repeat(patients["sample_weight"])]
     expected = kaplan_meier(repeated["years"], repeated["died"], horizon)
+    assume((patients["years"] >= horizon).sum() >= 0.31 * expected * len(patients))  # else the horizon is refused
     table = bnlab.survival_table(patients, "years", "died", horizon)
     assert survivors(table) == pytest.approx(expected, abs=1e-8)
-    assert survivors(table.assign(sample_weight=scoring_weights(table), sample_count=1)) == pytest.approx(expected)
+    assert survival.kaplan_meier(read_units(table), np.ones(len(table), bool))[0] == pytest.approx(expected)
+    assert survivors(table.assign(sample_weight=read_units(table).scoring_weights, sample_count=1)) == pytest.approx(
+        expected
+    )
 
 
 def cohort(n, seed=0):
@@ -49,8 +58,8 @@ def test_a_censored_patient_has_two_rows_that_count_as_one():
     assert table.index.tolist() == [9, 7, 7, 5, 3, 1]
     assert table["survived"].tolist() == ["no", "no", "yes", "no", "yes", "yes"]
     assert table["sample_weight"].tolist() == pytest.approx([1, 1 / 3, 2 / 3, 1, 1, 1])
-    assert patient_numbers(table.reset_index(drop=True)).tolist() == [0, 1, 1, 2, 3, 4]
-    assert scoring_weights(table) == pytest.approx([1, 0, 0, 4 / 3, 4 / 3, 4 / 3])
+    assert read_units(table.reset_index(drop=True)).ids.tolist() == [0, 1, 1, 2, 3, 4]
+    assert read_units(table).scoring_weights == pytest.approx([1, 0, 0, 4 / 3, 4 / 3, 4 / 3])
     assert read_cases(table).names == ["survived"]
 
 
@@ -70,10 +79,121 @@ def test_each_group_is_near_its_own_kaplan_meier_estimate(patients, horizon, age
 def test_a_samples_shares_are_those_of_its_own_patients_alone():
     patients = cohort(120).assign(age=lambda table: table["age"] // 20)
     counts = np.random.default_rng(0).multinomial(120, np.full(120, 1 / 120))
-    weights = resampled_weights(bnlab.survival_table(patients, "years", "died", 5), counts)
+    cases = read_cases(bnlab.survival_table(patients, "years", "died", 5)).resampled(counts)
     alone = bnlab.survival_table(patients.loc[patients.index.repeat(counts)], "years", "died", 5)
     expected = alone.groupby([alone.index, "survived"])["sample_weight"].sum()
-    assert weights[weights > 0].tolist() == pytest.approx(expected.tolist(), abs=1e-4)
+    assert cases.weights.tolist() == pytest.approx(expected.tolist(), abs=1e-4)
+
+
+def trial(kind, n, n_noise, seed):
+    """Two arms, of which most patients are censored before 5 years, beside columns of noise."""
+    rng = np.random.default_rng(seed)
+    arm, lost = rng.random(n) < 0.5, rng.uniform(0, 7, n)
+    if kind == "early deaths, then a cure":
+        death = np.where(arm, np.where(rng.random(n) < 0.3, rng.exponential(0.3, n), 99), 5 * rng.weibull(2, n))
+    elif kind == "crossing hazards":
+        death = np.where(arm, 9 * rng.weibull(0.5, n), 4.8 * rng.weibull(3, n))
+    else:
+        death, lost = rng.exponential(np.where(arm, 3, 12)), rng.exponential(np.where(arm, 2.5, 15))
+    noise = pd.DataFrame(rng.normal(size=(n, n_noise)))
+    return noise.assign(arm=arm, years=np.minimum(death, lost), died=death <= lost)
+
+
+def worst_arm(patients):
+    """How far the share of survivors in an arm lies from that arm's Kaplan-Meier estimate."""
+    table = bnlab.survival_table(patients, "years", "died", 5)
+    arms = [arm for _, arm in patients.groupby("arm")]
+    return max(abs(survivors(table.loc[arm.index]) - kaplan_meier(arm["years"], arm["died"], 5)) for arm in arms)
+
+
+@pytest.mark.parametrize("kind", ["early deaths, then a cure", "crossing hazards"])
+@pytest.mark.parametrize("n", [300, 2000])
+def test_each_arm_keeps_its_kaplan_meier_estimate_where_hazards_are_not_proportional(kind, n):
+    assert max(worst_arm(trial(kind, n, 5, seed)) for seed in range(3)) < 0.05
+
+
+def test_fifty_columns_of_noise_do_not_wash_out_a_real_one():
+    assert np.mean([worst_arm(trial("censoring by arm", 300, 50, seed)) for seed in range(5)]) < 0.04
+
+
+def test_a_subsets_interval_has_greenwoods_width():
+    patients = cohort(2000)
+    table, own = bnlab.survival_table(patients, "years", "died", 5), patients[patients["ulcer"]]
+    curve = stats.ecdf(stats.CensoredData.right_censored(own["years"], ~own["died"])).sf
+    expected = [float(end.evaluate(5)) for end in (curve, *curve.confidence_interval())]
+    assert survival.kaplan_meier(read_units(table), table["ulcer"]) == pytest.approx(expected, abs=0.002)
+
+
+def test_a_subsets_interval_counts_a_group_of_copies_once():
+    patients = cohort(150).assign(sample_group=range(150))
+    tables = [bnlab.survival_table(pd.concat([patients] * times), "years", "died", 5) for times in (1, 4)]
+    once, copied = [survival.kaplan_meier(read_units(table), table["ulcer"]) for table in tables]
+    assert copied == pytest.approx(once)
+
+
+def test_a_subset_has_no_estimate_if_none_of_it_was_followed_to_the_horizon():
+    table = bnlab.survival_table(PATIENTS, "years", "died", 5)
+    units = read_units(table)
+    assert np.isnan(survival.kaplan_meier(units, table.index.isin([9, 7]))).all()
+    assert survival.kaplan_meier(units, table.index.isin([9, 5])) == pytest.approx((0, 0, 0.66), abs=0.01)
+
+
+def test_a_horizon_that_almost_nobody_reached_is_refused_with_one_that_would_do():
+    rng = np.random.default_rng(0)
+    death, lost = rng.exponential(8, 500), rng.uniform(0, 3, 500)
+    patients = pd.DataFrame({"years": np.minimum(death, lost), "died": death <= lost})
+    patients.loc[0] = [5.5, False]
+    with pytest.raises(bnlab.InputError, match="Of 500 patients, only 1 reached") as caught:
+        bnlab.survival_table(patients, "years", "died", 5)
+    (advised,) = caught.value.message.arguments
+    assert 10 <= (patients["years"] >= advised.value).sum() <= 15
+    assert survivors(bnlab.survival_table(patients, "years", "died", advised.value)) == pytest.approx(0.7, abs=0.1)
+
+
+def test_a_horizon_that_few_reached_because_the_others_died_is_taken():
+    patients = pd.DataFrame({"years": np.arange(500) / 100, "died": True})
+    assert survivors(bnlab.survival_table(patients, "years", "died", 4.975)) == pytest.approx(2 / 500)
+
+
+@pytest.mark.parametrize("other", ["Died", "deceased", "Daed", "dead?"])
+def test_a_value_that_reads_like_a_death_is_asked_about(other):
+    patients = PATIENTS.assign(died=["Dead", "Alive", other, "Alive", "Alive"])
+    with pytest.raises(bnlab.InputError, match="Does that mean a death") as caught:
+        bnlab.survival_table(patients, "years", "died", 5, death="Dead")
+    as_death, as_alive = caught.value.message.arguments
+    assert survivors(bnlab.survival_table(patients, "years", "died", 5, death=as_death.value)) < 0.6
+    table = bnlab.survival_table(patients, "years", "died", 5, death="Dead", alive=[*as_alive.value, "Alive"])
+    assert survivors(table) == pytest.approx(0.8, abs=0.05)
+
+
+def test_the_values_taken_as_alive_are_named():
+    patients = PATIENTS.assign(died=["dead", "not dead", "dead", "lost", "lost"])
+    with pytest.warns(InputWarning, match="last seen alive: 'lost', 'not dead'"):
+        table = bnlab.survival_table(patients, "years", "died", 5, death="dead")
+    assert table.attrs == {"death": ["dead"], "alive": ["lost", "not dead"]}
+
+
+STORED = """id,sex,survived,sample_weight,follow_up_patient,follow_up_time,follow_up_status
+1,f,no,1.0,0,1.0,died
+2,m,no,0.21,1,2.0,censored: died
+2,m,yes,0.79,1,2.0,censored: alive
+3,f,no,1.0,2,4.0,died
+4,m,yes,1.0,3,5.0,alive
+"""
+
+
+def test_a_stored_table_keeps_its_shares_and_counts_each_patient_once():
+    with warnings.catch_warnings(action="error"):
+        cases = read_cases(pd.read_csv(io.StringIO(STORED)))
+    assert cases.weights.tolist() == pytest.approx([1, 0.21, 0.79, 1, 1])
+    assert (cases.n_cases, cases.units.ids.tolist(), cases.evidence.min()) == (4, [0, 1, 1, 2, 3], 1)
+
+
+def test_the_two_eyes_of_a_patient_are_one_unit():
+    table = bnlab.survival_table(cohort(200).assign(patient=np.arange(200) // 2), "years", "died", 5)
+    units = read_units(table)
+    assert (units.n_cases, units.ids.tolist()) == (100, table["patient"].tolist())
+    assert read_units(units.written_into(table)).weights == pytest.approx(units.weights)
 
 
 def test_a_patient_censored_after_the_last_death_keeps_both_rows():
@@ -92,18 +212,12 @@ def test_cross_validation_on_survival_times_of_pure_noise_stays_at_chance():
     assert np.mean([auc(np.random.default_rng(seed)) for seed in range(12)]) == pytest.approx(0.5, abs=0.05)
 
 
-def test_in_an_ordinary_table_each_row_is_a_patient():
-    table = PATIENTS.assign(sample_weight=[1, 2, 3, 4, 5])
-    assert patient_numbers(table).tolist() == [0, 1, 2, 3, 4]
-    assert scoring_weights(table).tolist() == [1, 2, 3, 4, 5]
-    assert resampled_weights(table, np.array([2, 0, 1, 1, 0])).tolist() == [2, 0, 3, 4, 0]
-
-
 def test_a_table_that_lost_a_part_of_its_follow_up_is_refused():
     with pytest.raises(bnlab.InputError, match="must stay"):
-        patient_numbers(bnlab.survival_table(PATIENTS, "years", "died", 5).drop(columns=FOLLOW_UP[1]))
+        read_units(bnlab.survival_table(PATIENTS, "years", "died", 5).drop(columns=FOLLOW_UP[1]))
 
 
+@pytest.mark.filterwarnings("ignore:.*last seen alive")
 @pytest.mark.parametrize(
     ("name", "events", "death"),
     [

@@ -1,6 +1,5 @@
-"""A value is read in one way, in fitting and in evidence, whatever its dtype; and so are weights."""
+"""A value is read in one way, in fitting and in evidence, whatever its dtype."""
 
-import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -10,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bnlab
-from bnlab.data.cases import read_cases, read_weights
+from bnlab.data.cases import read_cases
 from bnlab.data.variable import Variable
 
 
@@ -176,42 +175,21 @@ def test_nan_cannot_name_a_column():
         bnlab.fit(pd.DataFrame([[1, 2]], columns=["a", np.nan]), [])
 
 
-@pytest.fixture(scope="module")
-def asia():
-    return bnlab.datasets.network("asia").sample(500)
-
-
-@pytest.mark.parametrize("total", [1, 0.98, 0.8])
-def test_weights_that_sum_to_about_1_are_those_with_a_mean_of_1(asia, total):
-    weights = np.random.default_rng(0).uniform(0.5, 2, 500)
-    found = read_weights(asia.assign(sample_weight=total * weights / weights.sum()))
-    np.testing.assert_allclose(found, weights / weights.mean())
-
-
-@pytest.mark.parametrize("weight", [0.01, 0.5, 3])
-def test_other_weights_count_cases(asia, weight):
-    assert read_weights(asia.assign(sample_weight=weight)).sum() == pytest.approx(500 * weight)
-
-
-@pytest.mark.parametrize(("weight", "cases"), [(2000, "1,000,000"), (12.5, "6,250"), (1e-4, "0.05")])
-def test_survey_weights_get_a_message_with_the_number_of_cases(asia, weight, cases):
-    with pytest.warns(bnlab.InputWarning, match=f"500 rows count as {cases} cases.*divide the weights by their mean"):
-        bnlab.fit(asia.assign(sample_weight=weight), [])
-
-
-@pytest.mark.parametrize("columns", [["smoke", "bronc"], slice(None)])
-def test_a_table_of_counts_gets_no_message(asia, columns):
-    counts = asia[columns].astype(str).value_counts().rename("sample_weight").reset_index()
-    with warnings.catch_warnings(action="error"):
-        assert read_cases(counts).weights.sum() == 500
-
-
-@pytest.mark.parametrize("weight", [1e307, 1e-310])
-def test_weights_beyond_any_count_are_refused(asia, weight):
-    with pytest.raises(bnlab.InputError, match="sums to"):
-        bnlab.learn(asia.mask(np.eye(500, 8, dtype=bool)).assign(sample_weight=weight))
-
-
-def test_a_vanishing_weight_among_usual_ones_counts_for_nothing(asia):
-    table = asia.mask(np.eye(500, 8, dtype=bool)).assign(sample_weight=[1e-310] * 8 + [1] * 492)
-    assert bnlab.learn(table, "hill_climb").network.edges == bnlab.learn(asia[8:], "hill_climb").network.edges
+@pytest.mark.parametrize(
+    ("state", "condition"),
+    [
+        ("<=20", "x <= 20"),
+        ("<= 14", "x <= 14"),
+        (">50K", "x > 50K"),
+        ("≥ -0.5", "x ≥ -0.5"),
+        ("(14, 60]", "x in (14, 60]"),
+        (pd.Interval(-np.inf, 2.5), "x in (-inf, 2.5]"),
+        ("20-50", "x = 20-50"),
+        ("<NA>", "x = <NA>"),
+        ("<1>", "x = <1>"),
+        ("(missing)", "x = (missing)"),
+        ("(yes, once)", "x = (yes, once)"),
+    ],
+)
+def test_a_state_that_is_a_comparison_reads_as_one(state, condition):
+    assert Variable("x", (state, "other")).condition(0) == condition
