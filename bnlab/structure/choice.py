@@ -6,6 +6,8 @@ the likelihood of a regression has no bound. So one network is learned quickly w
 by how well they predict the states of their variables.
 """
 
+from functools import partial
+
 import numpy as np
 
 from bnlab.blas import one_blas_thread
@@ -40,20 +42,21 @@ def choose_score(cases: Cases, outcome: int | None = None, n_jobs: int = -1) -> 
         constraints.allowed[outcome] = constraints.allowed[:, outcome] = False
     columns, counts = columns_of(cases), make_scorer(cases, "sparse")
     trends = make_scorer(cases, "trend", moments=moments_of(cases, columns))
+    merit = partial(_merit, cases, columns, counts)
 
     with limits(larger_job=True), one_blas_thread():
-        by_counts, by_trends = quick_parents(counts, constraints, n_jobs), quick_parents(trends, constraints, n_jobs)
-        advantage = 0.0  # of the network of "trend"
-        for child, (one, other) in enumerate(zip(by_trends, by_counts, strict=True)):
+        by_counts = quick_parents(counts, constraints, n_jobs)
+        gain = sum(counts.family(child, own) - counts.family(child, []) for child, own in enumerate(by_counts))
+        if gain < counts.edge_price and not out_of_time():  # counting finds no more than it may in noise, and trends need fewer cases
+            return "trend"
+        # Counting is judged by the very measure that it maximised, and it sees only the intervals of a number.
+        advantage = LEAN * gain * len(cases.numbers) / len(cases.variables)
+        for child, by_trend in enumerate(quick_parents(trends, constraints, n_jobs)):
             if out_of_time():
                 return "trend" if cases.numbers else "sparse"
-            if one != other:
-                advantage += _merit(cases, columns, counts, child, one) - _merit(cases, columns, counts, child, other)
-
-    # Counting is judged by the very measure that it maximised, and it sees only the intervals of a number.
-    gain = sum(counts.family(child, own) - counts.family(child, []) for child, own in enumerate(by_counts))
-    lean = len(cases.numbers) / len(cases.variables) * (1 + LEAN * gain)
-    return "trend" if advantage + lean > 0 else "sparse"
+            if by_trend != by_counts[child]:
+                advantage += merit(child, by_trend) - merit(child, by_counts[child])
+    return "trend" if advantage > 0 else "sparse"
 
 
 def _merit(cases: Cases, columns: list[TrendColumns], counts: Scorer, child: int, parents: list[int]) -> float:

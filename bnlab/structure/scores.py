@@ -39,6 +39,7 @@ FAMILY_CELLS = 10_000  # no search tries a family with more cells than this, or 
 TREND_CELLS = 100_000  # the same under "trend", whatever the cases: seven parents of four states
 BEND_PRICE = 2.0  # for the choice between two regressions. Without it, bends are found in noise.
 TREND_COEFFICIENTS = MAX_COEFFICIENTS // 5  # the prior of a CPT has up to five coefficients for each of these
+LONG_TABLE = 2_000  # cases
 BATCH_CELLS = 2**15  # tables are counted together until they hold so many cells
 KNOWN_FAMILIES = 100_000  # that a scorer keeps for plain Python: about 40 MB
 
@@ -97,13 +98,19 @@ def prices(score: str, n_cases: float, n_variables: int) -> tuple[float, float]:
     for a parameter that it misses real edges between variables of many states. "sparse" and "trend" give each of the
     p² possible edges the prior odds 1 / p², and charge about as AIC does. On large tables that price rises as BIC's.
 
+    No table follows its trends exactly, and a long one shows each small departure as an edge. So on long tables the
+    edges of "trend" cost more. Their price grows as √N and their gain as N, so every real edge is found in the end.
+
     >>> [round(price, 1) for price in (*prices("bic", 1000, 20), *prices("sparse", 1000, 20))]
     [3.5, 0.0, 0.9, 6.0]
     """
     bic = math.log(max(n_cases, 1)) / 2
-    if score in ANALYST_SCORES:
-        return max(0.9, bic - 3.5), 2 * math.log(n_variables)
-    return {"bic": bic, "aic": 1.0}.get(score, 0.0), 0.0
+    if score not in ANALYST_SCORES:
+        return {"bic": bic, "aic": 1.0}.get(score, 0.0), 0.0
+    edge_price = 2 * math.log(n_variables)
+    if score == "trend" and n_cases > LONG_TABLE:
+        edge_price *= math.sqrt(n_cases / LONG_TABLE)
+    return max(0.9, bic - 3.5), edge_price
 
 
 class ScoreArrays(NamedTuple):
