@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from bnlab.data.censoring import FOLLOW_UP as FOLLOW_UP
 from bnlab.data.columns import FEW_NUMBERS, Column, LeftOut, read_column
 from bnlab.data.intervals import interval_means, magnitudes
 from bnlab.data.units import RESERVED as RESERVED

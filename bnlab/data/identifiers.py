@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.columns import spread_sample, state_numbers
-from bnlab.data.variable import MISSING, with_natural_type
+from bnlab.data.variable import MISSING, plain, with_natural_type
 
 FEW_ROWS = 20  # in a table this short nothing counts as an identifier
 FEW_GROUPS = 20  # fewer are not found without being told, and they make intervals rough
@@ -152,6 +152,9 @@ class _Suspect:
 
     @cached_property
     def numbers(self) -> np.ndarray:
+        """A number from 0 for each value, or MISSING."""
+        if self.cells.dtype == np.int64 and self.span <= len(self.cells):  # which is far quicker than hashing
+            return self.cells.to_numpy() - self.cells.min()
         return state_numbers(self.cells)
 
     @cached_property
@@ -163,7 +166,7 @@ class _Suspect:
     @cached_property
     def span(self) -> float:
         """How many whole numbers lie from its least to its greatest."""
-        return float(self.cells.max()) - float(self.cells.min()) + 1
+        return float(plain(self.cells.max()) - plain(self.cells.min()) + 1)
 
     def differs_in_most_rows(self) -> bool:
         return len(self.sizes) > max(self.sizes.sum(), FEW_ROWS) / 2
@@ -173,7 +176,8 @@ class _Suspect:
         cells, n_rows = self.cells, len(self.cells)
         if cells.dtype.kind not in "iu" or self.naming == Naming.MEASURE or cells.hasnans:
             return False
-        if not (spread_sample(cells).is_unique and cells.is_unique):
+        head = cells.iloc[: int(4 * self.span**0.5)]  # so many random numbers would hardly all differ
+        if self.span < n_rows or not (head.is_unique and cells.is_unique):
             return False
         # Measurements can all differ by luck (the birthday problem), but not so many in so small a range.
         if np.prod(1 - np.arange(n_rows) / self.span) < NO_LUCK:
@@ -215,7 +219,7 @@ class _Suspect:
 
     def names_the(self, groups: np.ndarray) -> bool:
         """Whether it is constant within these groups, and differs in most of them."""
-        n_groups = groups.max() + 1
+        n_groups = np.count_nonzero(np.bincount(groups + 1)[1:])
         return len(self.sizes) > max(n_groups, FEW_ROWS) / 2 and _by_group(groups, self.numbers) is not None
 
     def _holds_codes(self) -> bool:

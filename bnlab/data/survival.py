@@ -35,12 +35,13 @@ def survival_table(
     table : DataFrame
         A row for each patient. Drop first whatever is known only after the outcome, such as the cause of death.
     time : column name
-        How long each patient was followed.
+        How long each patient was followed. A row with no time or no event is left out, with a warning.
     event : column name
         How the follow-up ended.
     horizon : float
-        The time to survive to, in the unit of `time`. A death at the horizon itself is a death. A horizon is refused if
-        fewer than 10 patients were followed to it, and those are under a tenth of the survivors.
+        The time to survive to, in the unit of `time`. A death at the horizon itself is a death, and at any tied time
+        deaths come first. A horizon is refused if fewer than 10 patients were followed to it, and those are under a
+        tenth of the survivors.
     death : value or list of values, optional
         The value of `event` that means a death, where that is not True or 1. Any other value means last seen alive.
     alive : value or list of values, optional
@@ -51,7 +52,9 @@ def survival_table(
     -------
     DataFrame
         The table without `time` and `event`, and with `survived` ("yes" or "no"), `sample_weight`, and three columns
-        `follow_up_...` that are never variables. A patient last seen alive before the horizon has two rows under one
+        `follow_up_...` that are never variables: the patient's position in your table, the time up to the horizon, and
+        the status ("died", "alive", "censored: died" or "censored: alive").
+        A patient last seen alive before the horizon has two rows under one
         index label. Their weights are the probabilities of the two answers by Cox's model, and sum to one patient.
         Its ``attrs["death"]`` and ``attrs["alive"]`` list the values of `event` that were read as each.
 

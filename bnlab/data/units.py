@@ -71,10 +71,6 @@ class Units:
         censoring = None if self.censoring is None else self.censoring.take(rows)
         return replace(self, weights=self.weights[rows], counts=self.counts[rows], groups=groups, censoring=censoring)
 
-    def draw(self, rng: np.random.Generator) -> np.ndarray:
-        """How often each id comes in a bootstrap's sample, which draws as many units as there are."""
-        return rng.multinomial(max(round(self.sizes.sum()), 1), self.sizes / self.sizes.sum())
-
     def resampled(self, times: np.ndarray) -> "Units":
         """The same rows in a sample that holds `times[i]` of the `sizes[i]` units with id i.
 
@@ -281,11 +277,11 @@ def _are_counts(weights: np.ndarray, cells: list[pd.Series]) -> bool:
             if column.variable.cut_points:
                 return False
             columns.append(column)
-    if pd.DataFrame({position: column.codes for position, column in enumerate(columns)}).duplicated().any():
-        return False
     amounts, frequencies = np.unique(weights[weights > 0], return_counts=True)
     n_combinations = math.prod(len(column.variable.states) for column in columns)
-    return bool(amounts[frequencies.argmax()] == 1 or n_combinations <= 2 * len(weights))
+    if amounts[frequencies.argmax()] != 1 and n_combinations > 2 * len(weights):
+        return False
+    return not pd.DataFrame({position: column.codes for position, column in enumerate(columns)}).duplicated().any()
 
 
 def _read_amounts(table: pd.DataFrame, name: str) -> np.ndarray:

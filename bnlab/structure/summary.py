@@ -24,7 +24,9 @@ def describe(
     Parameters
     ----------
     table : DataFrame
-        A column for each variable.
+        A column for each variable. A `Decimal` is read as a float, a float32 by its seven digits, and a date or a
+        period as the moment at which it starts, in UTC. Infinity, a list in a cell, two columns of one name and a
+        variable of over 10,000 states are refused.
     bins, missing : optional
         As in `learn`.
     outcome : column name, optional

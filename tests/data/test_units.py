@@ -177,13 +177,11 @@ def test_the_group_outlasts_its_column():
     assert read_cases(table[table["visit"] < 3][:30]).n_cases == 10
 
 
-def test_a_draw_takes_whole_groups_and_single_cases_of_a_count():
-    grouped, rng = read_cases(visits()), np.random.default_rng(0)
-    drawn = grouped.units.resampled(grouped.units.draw(rng)).weights.reshape(100, 6)
-    assert (drawn.sum(), np.ptp(drawn, axis=1).max(), drawn.min()) == (600, 0, 0)
+def test_a_sample_takes_whole_groups_and_single_cases_of_a_count():
+    times = np.random.default_rng(0).integers(3, size=100)
+    assert read_units(visits()).resampled(times).weights.tolist() == times.repeat(6).tolist()
     counted = read_units(pd.DataFrame({"x": ["a", "b"], "sample_count": [300, 100]}))
-    firsts = [counted.resampled(counted.draw(rng)).weights[0] for _ in range(400)]
-    assert (np.mean(firsts), np.var(firsts)) == pytest.approx((300, 400 * 0.75 * 0.25), rel=0.15)
+    assert (counted.sizes.tolist(), counted.resampled(np.array([290, 7])).n_cases) == ([300, 100], 297)
 
 
 def measurements():
