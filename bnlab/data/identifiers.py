@@ -220,7 +220,7 @@ class _Suspect:
     def names_the(self, groups: np.ndarray) -> bool:
         """Whether it is constant within these groups, and differs in most of them."""
         n_groups = np.count_nonzero(np.bincount(groups + 1)[1:])
-        return len(self.sizes) > max(n_groups, FEW_ROWS) / 2 and _by_group(groups, self.numbers) is not None
+        return len(self.sizes) > max(int(n_groups), FEW_ROWS) / 2 and _by_group(groups, self.numbers) is not None
 
     def _holds_codes(self) -> bool:
         """Whether its values are numbers, or text such as P017. Words and dates are not."""
@@ -243,7 +243,8 @@ class _Suspect:
             traits = None if name == self.name else _by_group(self.numbers, state_numbers(cells))
             if traits is not None:
                 n_changes = np.count_nonzero(np.diff(traits[in_order]))
-                n_traits += n_changes >= len(np.unique(traits[in_order])) + len(in_order) / 10
+                if n_changes >= len(np.unique(traits[in_order])) + len(in_order) / 10:
+                    n_traits += 1
         return n_traits
 
 

@@ -183,7 +183,7 @@ def _read_times(table: pd.DataFrame, name: Hashable) -> np.ndarray:
 def _check_horizon(horizon: float, name: Hashable, times: np.ndarray, died: np.ndarray, counts: np.ndarray) -> None:
     """Refuse a horizon that almost nobody was followed to. The fate of many would rest on that of those few."""
     longest_first = np.argsort(-times)
-    enough = min(np.searchsorted(np.cumsum(counts[longest_first]), MIN_AT_RISK), len(times) - 1)
+    enough = min(int(np.searchsorted(np.cumsum(counts[longest_first]), MIN_AT_RISK)), len(times) - 1)
     would_do = float(Context(3, ROUND_FLOOR).create_decimal(repr(float(times[longest_first[enough]]))))
     if horizon > times.max():
         problem = f"The horizon {plain(horizon)} is past the last follow-up, {times.max():g}."
