@@ -56,7 +56,8 @@ def _combinations(values: np.ndarray) -> float:
         before = np.column_stack((np.ones(len(column)), ranks[:, :position]))
         residuals = column - before @ np.linalg.lstsq(before, column)[0]
         shares = np.unique(column, return_counts=True)[1] / len(column)
-        combinations *= max(residuals.std() / column.std() / (shares @ shares), 1)
+        its_own = residuals.std() / (column.std() or 1)
+        combinations *= max(its_own / (shares @ shares), 1)
     return combinations
 
 

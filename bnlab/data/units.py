@@ -167,7 +167,7 @@ def _units_of_rows(table: pd.DataFrame, weights: np.ndarray, kept: Collection[Ha
 
     told = _Account()
     if STATUS in table.columns:
-        told.say(f"The table holds the follow-up of {counted(len(table), 'row')}.")
+        told.say(f"The table was made from the follow-up of {counted(len(table), 'row')}.")
     else:
         told.say(f"The table has {counted(len(table), 'row')}.")
     compared = [cells for name, cells in columns.items() if name not in identifiers]
