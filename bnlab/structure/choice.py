@@ -50,7 +50,7 @@ def choose_score(cases: Cases, outcome: int | None = None, n_jobs: int = -1) -> 
         if gain < counts.edge_price and not out_of_time():  # counting finds no more than it may in noise, and trends need fewer cases
             return "trend"
         # Counting is judged by the very measure that it maximised, and it sees only the intervals of a number.
-        advantage = LEAN * gain * len(cases.numbers) / len(cases.variables)
+        advantage = (counts.edge_price + LEAN * gain) * len(cases.numbers) / len(cases.variables)
         for child, by_trend in enumerate(quick_parents(trends, constraints, n_jobs)):
             if out_of_time():
                 return "trend" if cases.numbers else "sparse"
