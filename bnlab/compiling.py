@@ -54,6 +54,13 @@ class _SourceCache(caching.FunctionCache):
         source = "\n".join(_sources(self._py_func, {}).values())
         return (*super()._index_key(sig, codegen), hashlib.sha256(source.encode()).hexdigest())
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (AttributeError, ImportError):  # an earlier version left the name of a class that is gone
+            self.flush()
+            return None
+
 
 def _sources(definition: Any, found: dict[Any, str]) -> dict[Any, str]:
     """The source of a function or NamedTuple, and of every such definition or constant that it names, at any depth."""

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import shutil
 import uuid
 import zlib
@@ -11,7 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from bnlab.errors import InputError, suggestion
+from bnlab.data.questions import remark
+from bnlab.errors import Argument, InputError, suggestion
 
 MAX_NETWORK_BYTES = 250_000_000  # of a file, also once unzipped
 MAX_TABLE_BYTES = 1_000_000_000
@@ -70,7 +72,8 @@ def _read_object(source: Any, limit: int) -> bytes:
         pieces, size = [], 0
         while piece := source.read(2**24):
             pieces.append(piece)
-            check_size(size := size + len(piece), limit)
+            size += len(piece)
+            check_size(size, limit)
         content = piece.join(pieces)  # the last piece is "" or b""
     if not isinstance(content, str | bytes | bytearray | memoryview):
         raise InputError(f"Expected a path, a file object or bytes, not {type(source).__name__}.")
@@ -84,22 +87,36 @@ def check_size(n_bytes: int, limit: int) -> None:
         raise InputError(f"The file's content is larger than the limit of {limit // 10**6:,} MB.")
 
 
-def decode(data: bytes, encoding: str | None = None) -> str:
-    """The text of a file, in the encoding that it seems to have unless one is given."""
+def decode(data: bytes, encoding: str | None = None, *, can_be_told: bool = False) -> str:
+    """The text of a file, in the encoding that chardet finds unless one is given.
+
+    A few accents fit many encodings, so a warning names any guess that is not Unicode. It asks for the argument
+    `encoding` if the caller `can_be_told` one.
+    """
     import chardet
 
-    # In a short file, a code page of DOS or of a regional Mac can fit by chance better than the usual one of Windows.
-    era = chardet.EncodingEra
-    candidates: dict[str, Any] = {
-        "encoding_era": era.MODERN_WEB | era.LEGACY_ISO | era.LEGACY_MAC,
-        "exclude_encodings": ["mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish"],
-        "prefer_superset": True,
-    }
+    taken = encoding or chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
+    if taken is None:
+        raise InputError("It cannot be read as text. Save it as UTF-8.")
     try:
-        encoding = encoding or chardet.detect(data, max_bytes=len(data) + 1, **candidates)["encoding"]
-        return data.decode(encoding or "utf-8").removeprefix("\ufeff")
+        text = data.decode(taken).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise InputError(f"It cannot be read as text: {error}. Save it as UTF-8.") from None
+    if not encoding and not taken.lower().startswith("utf") and (word := _accented_word(text)):
+        fact = f"The file does not say its encoding, and is read as {taken}"
+        if can_be_told:
+            advice = ("If that word is wrong, pass the right one, such as ", Argument("encoding", "cp1252"), ".")
+            remark(fact, *advice, cells=repr(word), argument="encoding", choices=dict.fromkeys([taken, "cp1252"]))
+        else:
+            remark(fact, "If that word is wrong, save the file as UTF-8.", cells=repr(word))
+    return text
+
+
+def _accented_word(text: str) -> str:
+    """The first word that is not ASCII, or "" if there is none."""
+    if text.isascii():
+        return ""
+    return next(word[0][:40] for word in re.finditer(r'[^\s,;|"]+', text, re.ASCII) if not word[0].isascii())
 
 
 def check_path(path: Any) -> Path:

@@ -15,7 +15,6 @@ import bnlab
 def use_everything() -> None:
     """Use each part of bnlab once. What the start notebook needs comes first."""
     from bnlab.classify.methods import CLASSIFIERS
-    from bnlab.structure.search import LEARNERS
 
     table = bnlab.datasets.titanic()  # it has numbers to discretise, and missing values to fill in
     network = bnlab.learn(table, outcome="survived", generations=2).network
@@ -24,9 +23,8 @@ def use_everything() -> None:
     asia = bnlab.datasets.network("asia")
     asia.sample(10, evidence={"dysp": "yes"})
     asia.marginals({"dysp": "yes"})
-    for method in LEARNERS:
-        bnlab.learn(table, method, order=list(table) if method == "k2" else None, generations=2)
-    bnlab.learn(table, "matrix", local_search=True, generations=2)
+    for method in ("hill_climb", "exact"):
+        bnlab.learn(table, method)
     bnlab.score(table, [("sex", "survived")])
     for method in CLASSIFIERS:
         model = bnlab.BNClassifier(method, generations=2).fit(table.drop(columns="survived"), table["survived"])

@@ -1,16 +1,17 @@
 """Users' text on its way into a spreadsheet stays text."""
 
+import csv
 import os
-import re
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 
-from bnlab.errors import InputError
+from bnlab.data.reading import read_table
+from bnlab.data.reading.spelling import FORMULA
+from bnlab.errors import InputError, recording
 from bnlab.files import write_file
-
-# Where the separator is a semicolon or a tab, a cell can also begin in the middle of one of ours.
-FORMULA = re.compile(r'^(?=[\t\r])|(?:^|[;\t\r\n])(?=[\s"]*[-+=@])')
 
 
 def inert(value: Any) -> Any:
@@ -23,9 +24,10 @@ def inert(value: Any) -> Any:
 
 
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Save a table as a CSV file that a spreadsheet opens safely.
+    """Save a table as a CSV file that a spreadsheet opens safely, and that `read_table` gives back.
 
-    Text that a spreadsheet would run as a formula gets an apostrophe before it. The index is not saved.
+    In a spreadsheet an apostrophe declares text. So one stands before any text that would run as a formula, and before
+    all cells of a column whose text would be read as something else, such as "NA" or "1.10". The index is not saved.
 
     Parameters
     ----------
@@ -33,6 +35,11 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
         What to save.
     path : path
         Where to save it.
+
+    Notes
+    -----
+    A CSV file holds values, but no types. A Categorical comes back as its values, a time with a zone in UTC, and a
+    duration or a whole number of more than 15 digits as text. Names come back as text, without stray spaces.
 
     Examples
     --------
@@ -44,9 +51,47 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"Expected a pandas DataFrame, not {type(table).__name__}.")
+    write_file(path, _faithful_csv(table))
+
+
+def _faithful_csv(table: pd.DataFrame) -> bytes:
+    """The plainest file that reads back as the table."""
+    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC):  # quotation marks show which separator is meant
+        content = _as_csv(table, quoting)
+        again = _read_back(content)
+        if again is not None and again.shape == table.shape:
+            changed = [at for at in _text_columns(table) if not _is_same_text(table.iloc[:, at], again.iloc[:, at])]
+            return _as_csv(table, quoting, changed) if changed else content
+    return _as_csv(table, csv.QUOTE_NONNUMERIC, _text_columns(table))
+
+
+def _as_csv(table: pd.DataFrame, quoting: Any, declared: Collection[int] = ()) -> bytes:
+    """The file, with the columns at the `declared` positions declared as text."""
     safe = table.rename(columns=inert)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":  # not numbers, booleans or times
-            safe.isetitem(position, table.iloc[:, position].astype(object).map(inert, na_action="ignore").array)
-    # Without the byte-order mark, Excel does not read the file as UTF-8.
-    write_file(path, "\ufeff" + safe.to_csv(index=False, lineterminator="\n"))
+            write = _declared if position in declared else inert
+            safe.isetitem(position, table.iloc[:, position].astype(object).map(write, na_action="ignore").array)
+    has_empty_rows = table.isna().all(axis=1).any()  # an empty line would be no case
+    text = safe.to_csv(index=False, lineterminator="\n", quoting=quoting, na_rep="NA" if has_empty_rows else "")
+    return text.encode("utf-8-sig", "backslashreplace")  # without the byte-order mark, Excel does not take it for UTF-8
+
+
+def _declared(value: Any) -> str:
+    return "'" + inert(str(value))
+
+
+def _text_columns(table: pd.DataFrame) -> list[int]:
+    candidates = (position for position, dtype in enumerate(table.dtypes) if dtype.kind == "O")
+    return [position for position in candidates if any(isinstance(cell, str) for cell in table.iloc[:, position])]
+
+
+def _read_back(content: bytes) -> pd.DataFrame | None:
+    with suppress(InputError), recording():
+        return read_table(content)
+    return None
+
+
+def _is_same_text(column: pd.Series, again: pd.Series) -> bool:
+    is_same_missing = column.isna().tolist() == again.isna().tolist()
+    return is_same_missing and list(map(str, column.dropna().tolist())) == again.dropna().tolist()

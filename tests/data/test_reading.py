@@ -18,8 +18,6 @@ from bnlab import InputError, read_table
 from bnlab.data import reading
 from bnlab.data.cases import read_cases
 from bnlab.data.reading import workbook
-from bnlab.data.reading.delimited import read_delimited
-from bnlab.data.reading.spelling import tidy
 from bnlab.errors import InputWarning, recording
 
 pytestmark = pytest.mark.filterwarnings("error")  # so each test also shows that nothing else is warned of
@@ -65,7 +63,7 @@ def saved(file):
 ROWS = [list(TABLE), *TABLE.to_numpy().tolist()]
 FILES = {
     "plain": CSV.encode(),
-    "French Excel": TABLE.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n").encode("cp1252"),
+    "French Excel": TABLE.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n").encode("utf-8-sig"),
     "Unicode text": TABLE.to_csv(index=False, sep="\t").encode("utf-16"),
     "bars and old Mac line ends": TABLE.to_csv(index=False, sep="|", lineterminator="\r").encode(),
     "all in quotes": TABLE.to_csv(index=False, quoting=1).encode("utf-8-sig"),
@@ -122,7 +120,7 @@ def test_dashes_in_place_of_units_make_no_case():
 
 
 def test_gaps_have_many_spellings_and_none_is_not_one():
-    gaps = ["", "NA", "N/A", "#N/A", "NaN", "NULL", "?", " NA ", "#DIV/0!"]
+    gaps = ["", "NA", "N/A", "#N/A", "NaN", "NULL", "?", " NA ", "#DIV/0!", "#NV", "#WERT!", "#¿NOMBRE?"]
     assert column("None", "-", *gaps) == ["None", "-", *[None] * len(gaps)]
     assert column(1, 2, "-", *gaps) == [1, 2, *[None] * (len(gaps) + 1)]
     assert column(1, -99, "refused", gaps=[-99, "refused"]) == [1, None, None]
@@ -142,8 +140,11 @@ def test_spellings_that_are_merged_are_named_and_can_be_kept_apart():
     assert column("SOX", "Sox", text=["x"]) == ["SOX", "Sox"]
 
 
-@pytest.mark.parametrize("codes", [["AA", "Aa", "aa"], ["M", "m"], ["AaBb", "aabb"], ["AAA", "Aaa"]])
-def test_short_codes_that_differ_in_case_stay_apart(codes):
+@pytest.mark.parametrize(
+    "codes",
+    [["AA", "Aa", "aa"], ["M", "m"], ["AaBb", "aabb"], ["AAA", "Aaa"], ["PX47AkZ", "PX47akZ"], ["ABC1", "abc1"]],
+)
+def test_codes_that_differ_in_case_stay_apart(codes):
     with pytest.warns(UserWarning, match=f"'x'.*{' / '.join(codes)}"):
         assert column(*codes) == codes
 
@@ -152,19 +153,21 @@ def test_short_codes_that_differ_in_case_stay_apart(codes):
     ("cells", "expected"),
     [
         (["1,234.5", "12", "1,000"], [1234.5, 12, 1000]),
-        (["1.234,5", "1.000"], [1234.5, 1000]),
+        (["1.234,5", "2,5", "1.000"], [1234.5, 2.5, 1000]),
         (["1\u202f234,5", "1'000"], [1234.5, 1000]),
         (["1.5", "2,25"], [1.5, 2.25]),
         (["−1.5", "(2.5)", "3.5-", "+4", "1e-3", "\uff15"], [-1.5, -2.5, -3.5, 4, 0.001, 5]),
         (["$1,200.50", "-$3"], [1200.5, -3]),
         (["5%", "12.5 %"], [5, 12.5]),
-        (["1.234", "2.345"], [1.234, 2.345]),
         (["TRUE", "false", ""], [True, False, None]),
         (["01234", "90210", "10001"], ["01234", "90210", "10001"]),
         (["12345678901234567", "12345678901234568"], ["12345678901234567", "12345678901234568"]),
         (["1", "2", "3+", "3+"], ["1", "2", "3+", "3+"]),
         (["97000000000000000.00", "5.50"], [9.7e16, 5.5]),
         (["5", "970", "97000000000000000"], [5, 970, 9.7e16]),
+        (["36.", "36.1", "37."], [36, 36.1, 37]),
+        (["01", "02", "10"], ["01", "02", "10"]),
+        (["5", "6", "97000000000000001"], ["5", "6", "97000000000000001"]),
         (["(1)", "(2)"], ["(1)", "(2)"]),
         (["$5", "€5"], ["$5", "€5"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
@@ -178,6 +181,9 @@ def test_a_number_that_reads_both_ways_is_settled_by_its_file_or_by_the_user():
     for cell, sep in (("1,234", "\t"), ("1.234", ";")):
         with pytest.raises(InputError, match=f"'x', {cell}.*decimal="):
             column(cell, sep=sep)
+    assert column("1.234", "2.345", sep=",") == [1.234, 2.345]
+    with pytest.warns(InputWarning, match="1.234.*decimal=','"):
+        assert column("1.234", "2.345") == [1.234, 2.345]
     assert column("1,234", decimal=".") + column("1,234", decimal=",") == [1234, 1.234]
     assert read_table(b"a;b;c\n1,234;1.234;2,5").iloc[0].tolist() == [1.234, 1234, 2.5]
 
@@ -217,10 +223,12 @@ def test_a_year_of_two_digits_is_warned_of():
 
 def test_late_rows_count_as_much_as_the_first():
     first = list(range(10_000, 10_000 + 2000))
-    assert column(*first, "00501")[-2:] == [str(first[-1]), "00501"]
+    with pytest.warns(InputWarning, match="'x' is read as codes.*00501"):
+        assert column(*first, "00501")[-2:] == [str(first[-1]), "00501"]
+    assert column(*first, 10**17 + 1)[-1] == str(10**17 + 1)
     assert column(*first, "1,234.5")[-2:] == [first[-1], 1234.5]
     assert column(*first, "1.234", sep=";", decimal=",")[-1] == 1234
-    assert column("1.234", *first, "2,5")[0] == 1234
+    assert column("1.234", *first, "2,5", "3,5")[0] == 1234
     assert column(*["plain"] * 50_000, "Zoë")[-1] == "Zoë"
 
 
@@ -232,13 +240,17 @@ def test_a_cell_may_hold_lines_quotation_marks_and_the_separator():
 def test_a_star_and_na_are_missing_unless_their_column_gives_them_a_meaning():
     assert column("yes", "*", "na", "no") == ["yes", None, None, "no"]
     assert column("na", "na") == [None, None]
+    assert column("*", "") == ["*", None]
+    with pytest.warns(InputWarning, match=r"NA among them.*text=\['x'\]"):
+        assert column("EU", "NA", "AS") == ["EU", None, "AS"]
     assert column("*", "**") + column("eu", "na") == ["*", "**", "eu", "na"]
 
 
 def test_a_case_file_of_netica_is_read():
-    with pytest.warns(InputWarning, match="'NumCases'.*'sample_weight'"):
+    with pytest.warns(InputWarning, match="'NumCases'.*'sample_count'"):
         table = read_table(lines("// ~->[CASE-1]->~", "// by me", "NumCases\tflu", "3   \tyes", "12  *"))
-    assert table.fillna("?").to_dict("list") == {"NumCases": [3, 12], "flu": ["yes", "?"]}
+    assert table.fillna("?").to_dict("list") == {"sample_count": [3, 12], "flu": ["yes", "?"]}
+    assert list(read_table(b"county,NumCases\nKent,3")) == ["county", "NumCases"]
 
 
 @pytest.mark.parametrize(("cells", "code"), [([310, 4200, -99], -99), ([1, 5, 2, 99], 99), ([-3.5, 20, -999], -999)])
@@ -249,12 +261,96 @@ def test_a_number_that_may_stand_for_a_missing_value_is_warned_of(cells, code):
     assert column(60, 85, 99) + column(-120, -99, 40) == [60, 85, 99, -120, -99, 40]
 
 
-def test_a_few_texts_never_turn_many_numbers_into_states():
-    with pytest.warns(InputWarning, match="'x'.*read as the number alone: <3, > 400"):
-        assert column("<3", *range(3, 400), "> 400") == [3, *range(3, 401)]
-    with pytest.warns(InputWarning, match="'x' is read as numbers.*2 in all.*'lost', '1O'"):
-        assert column(*range(400), "lost", "1O") == [*range(400), None, None]
+@pytest.mark.parametrize("odd", [["negative"] * 160, ["<0.1"], ["1O"]], ids=lambda odd: odd[0])
+def test_what_stands_among_measurements_is_asked_about_and_each_answer_settles_it(odd):
+    numbers = [1.5 + step for step in range(40)]
+    with pytest.raises(InputError, match=f"'x' holds numbers, but also '{odd[0]}' in line 42") as caught:
+        column(*numbers, *odd)
+    assert [argument.name for argument in caught.value.message.arguments] == ["replace", "gaps", "text"]
+    assert column(*numbers, *odd, gaps=caught.value.question.choices) == numbers + [None] * len(odd)
+    assert column(*numbers, *odd, replace={"x": {odd[0]: 0.125}}) == numbers + [0.125] * len(odd)
+    assert column(*numbers, *odd, text=["x"]) == [*map(str, numbers), *odd]
+
+
+def test_classes_and_tickets_with_numbers_among_them_stay_text():
     assert column("<18", "18-65", ">65") == ["<18", "18-65", ">65"]
+    tickets = [*map(str, range(3000, 3060)), *(f"PC {number}" for number in range(20))]
+    with pytest.warns(InputWarning, match="'x' is read as text"):
+        assert column(*tickets) == tickets
+
+
+def test_one_slip_never_turns_a_column():
+    cells = ["1,234", "2,500", "12,50"]
+    with pytest.warns(InputWarning, match="'12,50' in line 4"):
+        assert column(*cells, decimal=".") == cells
+    assert column(*cells, decimal=".", replace={"x": {"12,50": 1250}}) == [1234, 2500, 1250]
+    assert column(*cells, decimal=",") == [1.234, 2.5, 12.5]
+    for doubtful in (cells, ["1.234", "2.345", "2,5"]):
+        with pytest.raises(InputError, match="decimal="):
+            column(*doubtful)
+
+
+def test_the_users_decimal_mark_is_for_written_numbers_and_a_stored_one_is_believed():
+    content = saved(book(data=[["dose", "ward"], [1.234, "a"], ["1.234", "b"], ["1,5", "c"]]))
+    assert read_table(content, decimal=",")["dose"].tolist() == [1.234, 1234, 1.5]
+
+
+def test_percentages_and_fractions_come_on_one_scale():
+    with pytest.warns(InputWarning, match="divided by 100: 5%, 7%"):
+        assert column("5%", "0.05", "7%", "1") == [0.05, 0.05, 0.07, 1]
+    assert column("5%", "0") == [5, 0]
+    with pytest.raises(InputError, match="'70' in line 22"):
+        column(*(f"{number}%" for number in range(20)), "70")
+
+
+@pytest.mark.parametrize("ages", [range(18, 68), range(5, 55)])
+def test_one_age_with_a_leading_zero_is_a_number(ages):
+    assert column(*list(ages) * 12, "07") == [*list(ages) * 12, 7]
+
+
+def test_y_is_yes_and_other_initials_are_asked_about():
+    with pytest.warns(InputWarning, match="Y / Yes as 'Yes'"):
+        assert column("Y", "Y", "Yes", "N", "No") == ["Yes", "Yes", "Yes", "No", "No"]
+    with pytest.warns(InputWarning, match="M / Male, F / Female") as caught:
+        assert column("M", "Male", "F", "Female") == ["M", "Male", "F", "Female"]
+    [advised] = caught[0].message.message.arguments
+    assert column("M", "Male", replace=advised.value) == ["Male", "Male"]
+    assert column("A", "AB", "B", "O") + column("I", "II", "III") == ["A", "AB", "B", "O", "I", "II", "III"]
+
+
+def regions(label, count):
+    """Two regions of four cases, each with a subtotal in lines 6 and 11, and the grand total in line 12."""
+    rows = ["region,won,sales"]
+    for region, first in (("East", 10), ("West", 30)):
+        rows += [f"{region},{won},{first + step}" for step, won in enumerate(["yes", "no", "no", "yes"])]
+        rows.append(f"{label.format(region)},{count},{4 * first + 6}")
+    return lines(*rows, "Grand Total,,172")
+
+
+@pytest.mark.parametrize(("label", "count"), [("{} Total", ""), ("{} Total", 2), ("Summe", ""), ("Total {}", "50%")])
+def test_subtotals_are_left_out_and_their_lines_named(label, count):
+    with pytest.warns(InputWarning, match="Line 6, 11, 12 is left out"):
+        table = read_table(regions(label, count))
+    assert (len(table), set(table["won"]), table["sales"].sum()) == (8, {"yes", "no"}, 172)
+
+
+def test_a_row_that_only_looks_like_a_total_is_kept_with_a_question_and_the_answer_wins():
+    content = lines("surgery,days,sex", "partial,3,f", "none,4,m", "total,7,f")
+    with pytest.warns(InputWarning, match=r"Line 4 is kept.*skip_lines=\[4\]"):
+        assert len(read_table(content)) == 3
+    assert [len(read_table(content, skip_lines=answer)) for answer in ([4], [])] == [2, 3]
+    assert len(read_table(regions("Summe", ""), skip_lines=[12])) == 10
+
+
+@pytest.mark.parametrize("last", ["Stoke on Trent and its villages,", "Alien: Covenant,", "#12,4", "Total hip,"])
+def test_a_last_case_is_kept_whatever_its_first_cell(last):
+    with recording():
+        assert read_table(lines("what,days", "Oslo,3", "Bern,4", last))["what"].tolist()[2:] == [last.split(",")[0]]
+
+
+def test_the_row_names_of_r_are_kept_unless_they_only_count():
+    with pytest.warns(InputWarning, match="Column 1 has no name"):
+        assert read_table(lines("mpg cyl", "Mazda 21 6", "Datsun 22.8 4"), sep=" ")["column 1"][1] == "Datsun"
 
 
 @pytest.mark.parametrize(
@@ -299,14 +395,25 @@ def test_two_words_in_each_line_may_be_one_column_so_the_user_is_asked():
     assert readings == [["blood", "group"], ["blood group"]]
 
 
-@given(st.lists(st.text(" \t\xa0\u200bao\u0308", max_size=5), min_size=1, max_size=4))
-def test_stray_spaces_and_accents_stay_within_their_cells(cells):
-    grid = read_delimited(",".join(f'"{cell}"' for cell in ["x", *cells]), ",", None)
-    assert grid.cells.tolist() == [["x", *map(tidy, cells)]]
+def test_stray_spaces_and_accents_stay_within_their_cells():
+    assert read_table('a,b\n"o\u200b ","\u0308 \xa0x"'.encode()).iloc[0].tolist() == ["o", "\u0308 x"]
 
 
-def test_a_short_file_from_windows_keeps_its_letters():
-    assert read_table("süße;n\nweiß;1\nöl;2".encode("cp1252"))["süße"].tolist() == ["weiß", "öl"]
+@pytest.mark.parametrize("word", ["£5", "µg", "Tromsø", "weiß"])
+@pytest.mark.parametrize("n_rows", [2, 4000])
+def test_a_guessed_encoding_is_named_with_a_word_to_check(word, n_rows):
+    content = "\n".join(["what;n", *["plain;1", "other;1"] * (n_rows // 2), f"{word};2"]).encode("cp1252")
+    with pytest.warns(InputWarning) as caught:
+        read = read_table(content)["what"].iloc[-1]
+    taken = caught[0].message.question.choices[0]
+    assert f"read as {taken}: {read!r}" in str(caught[0].message)
+    assert read == word.encode("cp1252").decode(taken)
+    assert read_table(content, encoding="cp1252")["what"].iloc[-1] == word
+
+
+def test_a_file_from_windows_keeps_its_letters():
+    with pytest.warns(InputWarning, match="Besançon"):
+        assert_frame_equal(read_table(TABLE.to_csv(index=False, sep=";", decimal=",").encode("cp1252")), TABLE)
 
 
 @pytest.mark.parametrize(
@@ -328,14 +435,14 @@ def test_an_open_question_names_its_argument_and_each_choice_settles_it(content,
         assert len(read_table(content, **{argument: [choice] if argument == "gaps" else choice}))
 
 
-def test_each_warning_has_a_note_that_quotes_no_cell_and_gives_no_advice():
+def test_each_warning_has_a_fact_that_quotes_no_cell_and_gives_no_advice():
     rows = [f"{i},{i}.5,Zed" for i in range(20)]
     with recording() as caught:
-        read_table(lines("a,b,c", *rows, "secret,<777,ZED", "-999,1,Zed", "Source: secret"))
-    assert len(caught) == 5
+        read_table(lines("a,b,c", *rows, "5,777,ZED", "-999,1,Zed", "Source: secret"))
+    assert len(caught) == 3
     for warning in caught:
-        assert str(warning).startswith(warning.note[:-1])
-        assert not any(text in warning.note.lower() for text in ("secret", "777", "999", "zed", "="))
+        assert str(warning).startswith(warning.fact[:-1])
+        assert not any(text in warning.fact.lower() for text in ("secret", "777", "999", "zed", "="))
 
 
 @pytest.mark.parametrize("n_rows", [5, 5000])
@@ -415,6 +522,11 @@ def test_a_doubtful_shape_is_warned_of(content, message):
         (b'a,b\nx,y\n"x,y\nx,y', {}, "line 3 is never closed"),
         (b",,\n", {}, "empty"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\xff", {}, "cannot be read as text"),
+        (b"digraph network {\n  a -> b;\n}", {}, "not a table"),
+        (b"<!DOCTYPE html>\n<html>", {}, "not a table"),
+        (b"a\n1", {"replace": {"a": 1}}, "replace must"),
+        (b"age\n1", {"replace": {"agee": {}}}, "Did you mean 'age'"),
+        (b"a\n1", {"skip_lines": [0]}, "skip_lines must"),
         (b"PK\x03\x04", {}, "cannot be read as a workbook"),
         ("https://example.invalid/a.csv", {}, "fetches nothing"),
         (TABLE, {}, "not DataFrame"),

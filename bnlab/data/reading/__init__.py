@@ -1,27 +1,42 @@
-"""A table file becomes a DataFrame, in three steps.
+"""A table file becomes a DataFrame, by three rules.
 
-1. The file becomes a grid of text: `delimited` finds the separator, and `workbook` the sheet.
-2. `block` finds the names and the cases, among titles, units, totals and notes.
-3. `cells` gives each column its type, by all of its cells.
+1. An argument always wins.
+2. What a file declares is believed.
+3. A guess may tidy how a value is written, but never changes, merges away or drops what it says. Where it would have
+   to, the reader asks: by a warning if the table is of use as it stands, and else by an error.
 
-A file that declares its columns needs none of these steps. `declared` reads it.
+Text and workbooks go through four steps. `delimited`, `plain` or `workbook` makes a grid of cells. `header` finds the
+names, `rows` the cases, and `cells` the type of each column. `declared` and `weka` read the files that need no guess.
 """
 
-from collections.abc import Iterable
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
 import pandas as pd
 
-from bnlab.data.reading.block import find_block
-from bnlab.data.reading.cells import Conventions, read_cells, warn_of_missing_codes
-from bnlab.data.reading.declared import is_arff, read_arff, read_binary, with_conventions
-from bnlab.data.reading.delimited import read_delimited
-from bnlab.data.reading.grid import Grid
-from bnlab.data.reading.numerals import decimal_mark
+from bnlab.data.questions import remark
+from bnlab.data.reading.cells import ColumnContext, read_cells
+from bnlab.data.reading.conventions import Conventions, check_columns, check_conventions
+from bnlab.data.reading.declared import read_binary, with_conventions
+from bnlab.data.reading.delimited import is_netica_cases, open_delimited
+from bnlab.data.reading.doubts import warn_of_missing_codes, warn_of_na_among_codes
+from bnlab.data.reading.grid import HEAD_ROWS, Grid, TextCells
+from bnlab.data.reading.header import Header, find_header, name_columns
+from bnlab.data.reading.numerals import count_marks, shown_mark
+from bnlab.data.reading.plain import read_plain
+from bnlab.data.reading.rows import without_other_rows
+from bnlab.data.reading.weka import is_arff, read_arff
 from bnlab.data.reading.workbook import is_workbook, read_workbook
-from bnlab.errors import InputError, check_choice, check_integer
-from bnlab.files import MAX_TABLE_BYTES, decode, name_of, read_bytes
+from bnlab.data.units import COUNT
+from bnlab.errors import InputError
+from bnlab.files import MAX_TABLE_BYTES, decode, name_of, place, read_bytes
+
+NO_TABLE = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*+(?:<(?:\?xml|!doctype|html|svg)\b|%PDF|digraph |import bnlab)", re.IGNORECASE
+)
 
 
 def read_table(
@@ -29,16 +44,19 @@ def read_table(
     *,
     sheet: str | None = None,
     header_line: int | None = None,
+    skip_lines: Iterable[int] | None = None,
     sep: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
     dayfirst: bool | None = None,
     gaps: Iterable[object] = (),
     text: Iterable[str] = (),
+    replace: Mapping[str, Mapping[Any, Any]] | None = None,
 ) -> pd.DataFrame:
     """Read a table from a CSV, Excel, ARFF, Stata, SPSS or Parquet file.
 
-    The file tells most things itself. The arguments overrule it, and settle what it leaves open.
+    An argument always wins, and what the file declares is believed. Beyond that the reader tidies how values are
+    written, but never changes, merges away or drops what a cell says. Where it would have to, it asks.
 
     Parameters
     ----------
@@ -47,24 +65,38 @@ def read_table(
     sheet : str, optional
         The name of a workbook's sheet. By default the largest is read.
     header_line : int, optional
-        The line that names the columns, counted from 1; or 0 if there is none.
+        The line that names the columns, counted from 1; or 0 if there is none. Titles above it are skipped.
+    skip_lines : list of int, optional
+        The lines that are no cases. If this is given, even as [], no other row is left out as units, a total or a note.
     sep : str, optional
         The character between the cells of a text file. " " stands for any run of spaces and tabs.
     encoding : str, optional
         The encoding of a text file, such as "cp1252".
     decimal : {".", ","}, optional
-        The decimal mark, for numbers such as 1,234.
+        The decimal mark. By default the numbers of a column show it, or else those of the file.
     dayfirst : bool, optional
         Whether the day comes first in dates such as 01/02/2024.
     gaps : list, default ()
         More spellings of a missing value, such as [-99, "refused"].
     text : list of str, default ()
         Columns to keep as they are written. Only an empty cell is missing there.
+    replace : dict, optional
+        By column, the value that a cell stands for, such as {"crp": {"<0.1": 0.05}}. None is a missing value.
 
     Returns
     -------
     DataFrame
         A row for each case. A warning names whatever was left out or merged.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, or leaves a value open. Where an argument would settle an error or a warning, that
+        has the attribute `question`, with the `problem` in words, the `argument` and any `choices` for it.
+
+    Notes
+    -----
+    Of a file that declares its columns, only `gaps`, `text` and `replace` change the reading, and `encoding` for ARFF.
 
     Examples
     --------
@@ -74,50 +106,70 @@ def read_table(
     1    yes   NaN
     2    yes   2.0
     """
-    _check_arguments(header_line, sep, encoding, decimal, dayfirst)
-    conventions = Conventions(_texts("gaps", gaps), _texts("text", text), decimal, dayfirst)
-    try:
-        data = read_bytes(source, MAX_TABLE_BYTES)
-        if is_workbook(data):
-            table = _read_grid(read_workbook(data, sheet), header_line, conventions)
-        elif (declared := read_binary(data)) is not None:
-            table = with_conventions(declared, conventions)
-        elif is_arff(content := decode(data, encoding)):
-            table = with_conventions(read_arff(content), conventions)
-        else:
-            table = _read_grid(read_delimited(content, sep, header_line), header_line, conventions)
-        for name in conventions.text:
-            check_choice("column", name, table.columns)
-    except InputError as error:
-        error.args = (f"{name_of(source)}: {error}",)  # the same error goes on, so that it keeps its question
-        raise error from None
+    conventions = check_conventions(header_line, skip_lines, sep, encoding, decimal, dayfirst, gaps, text, replace)
+    with place(name_of(source)):
+        table = _read_content(read_bytes(source, MAX_TABLE_BYTES), sheet, conventions)
     warn_of_missing_codes(table)
     return table
 
 
-def _read_grid(grid: Grid, header_line: int | None, conventions: Conventions) -> pd.DataFrame:
-    names, cases = find_block(grid, header_line)
-    shown_mark = cache(lambda: decimal_mark(pd.unique(cases.ravel())))
-    table = {}
-    for position, name in names.items():
-        given = "." if position in grid.stored_numbers else conventions.decimal
-        own = conventions._replace(decimal=given, shown_mark=shown_mark, usual_mark=None if grid.sep == ";" else ".")
-        table[name] = read_cells(name, cases[:, position], own)
-    return pd.DataFrame(table, copy=False)
+def _read_content(data: bytes, sheet: str | None, conventions: Conventions) -> pd.DataFrame:
+    if NO_TABLE.match(data):
+        raise InputError("It is a page, a picture or a program, and not a table. Save the table as CSV or .xlsx.")
+    if is_workbook(data):
+        return _read_sheet(read_workbook(data, sheet), conventions)
+    if declared := read_binary(data):
+        return with_conventions(declared, conventions)
+    text = decode(data, conventions.encoding, can_be_told=True)
+    if is_arff(text):
+        return with_conventions(read_arff(text), conventions)
+    table = _read_text(text, conventions)
+    if is_netica_cases(text) and "NumCases" in table and COUNT not in table:
+        remark(f"Column 'NumCases' counts the cases of each row, so it is read as {COUNT!r}")
+        return table.rename(columns={"NumCases": COUNT})
+    return table
 
 
-def _check_arguments(header_line: Any, sep: Any, encoding: Any, decimal: Any, dayfirst: Any) -> None:
-    if header_line is not None:
-        check_integer("header_line", header_line)
-    if sep is not None and not (isinstance(sep, str) and len(sep) == 1 and sep not in '"\r\n\0'):
-        raise InputError(f"sep must be one character such as ';', not {sep!r}.")
-    if not isinstance(encoding, str | None):
-        raise InputError(f"encoding must be a name such as 'cp1252', not {encoding!r}.")
-    check_choice("decimal mark (decimal=)", decimal, (".", ",", None))
-    check_choice("value of dayfirst", dayfirst, (True, False, None))
+def _read_sheet(grid: Grid, conventions: Conventions) -> pd.DataFrame:
+    grid = grid.rows(grid.lines >= (conventions.header_line or 0)).without(conventions.skip_lines or ())
+    header = find_header(grid.rows(slice(HEAD_ROWS)), conventions)
+    body = grid.rows(grid.lines > header.last_line)
+    return _read_cases(body, header, _marks(body.rows(slice(HEAD_ROWS))), conventions)
 
 
-def _texts(argument: str, values: Any) -> frozenset[str]:
-    if not isinstance(values, Iterable):
-        raise InputError(f"{argument} must be a list, not {values!r}.")
-    return frozenset(str(value) for value in ([values] if isinstance(values, str) else values))
+def _read_text(text: str, conventions: Conventions) -> pd.DataFrame:
+    file = open_delimited(text, conventions)
+    skipped = conventions.skip_lines or ()
+    head = file.grid(conventions.header_line or 1, HEAD_ROWS + len(skipped)).without(skipped)
+    header = find_header(head, conventions)
+    head = head.rows(head.lines > header.last_line)
+    if not len(head.lines):
+        return _read_cases(head, header, Counter(), conventions)
+
+    marks = _marks(head)
+    mark = conventions.decimal or shown_mark(marks, file.sep)
+    as_text = {*conventions.text, *conventions.replace}
+    body = read_plain(file, head, header.names, mark, as_text, conventions.gaps) or file.grid(int(head.lines[0]))
+    return _read_cases(body.without(skipped), header, marks, conventions)
+
+
+def _read_cases(body: Grid, header: Header, head_marks: Counter[str], conventions: Conventions) -> pd.DataFrame:
+    """The table in the rows below the header. `head_marks` counts the decimal marks in the first of them."""
+    body = body.widened(len(header.names))
+    if conventions.skip_lines is None:
+        body = without_other_rows(body, header, conventions.decimal or shown_mark(head_marks, body.sep) or ".")
+    positions = name_columns(body, header.names)
+    check_columns(conventions, positions)
+    columns = {name: body.columns[position] for name, position in positions.items()}
+
+    context = ColumnContext(conventions, body.lines, body.sep, cache(lambda: head_marks | _marks(body)))
+    table = pd.DataFrame({name: read_cells(name, cells, context) for name, cells in columns.items()}, copy=False)
+    warn_of_na_among_codes(
+        {name: cells for name, cells in columns.items() if isinstance(cells, TextCells)}, conventions
+    )
+    return table
+
+
+def _marks(grid: Grid) -> Counter[str]:
+    """The decimal marks of the numbers that are written as text."""
+    return count_marks({text for cells in grid.text_columns().values() for text in cells.texts[~cells.are_stored()]})

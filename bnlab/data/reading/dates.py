@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.questions import Question, remark
+from bnlab.errors import Argument
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
@@ -20,13 +21,13 @@ _CALENDAR = "|".join(
     ]
 )
 DATE = re.compile(rf"({_CALENDAR})(?:(?:t|,? )({_CLOCK}))?", re.IGNORECASE | re.ASCII)
-NUMERIC = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.]")
-ISO = re.compile(r"\d{4}-\d\d-\d\d([T ][-+:.\d]+Z?)?", re.ASCII)
+DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.]")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ][-+:.\d]+Z?)?", re.ASCII)
 
 
 def read_dates(name: str, texts: np.ndarray, dayfirst: bool | None) -> np.ndarray:
     """The moment that each text is, or NaT. One with a time zone is given in UTC."""
-    if all(map(ISO.fullmatch, texts)):
+    if all(map(ISO_DATE.fullmatch, texts)):
         return _moments(texts, format="ISO8601")
     # Days and times of day each repeat, even where no two moments are the same.
     parts = pd.Series(texts, dtype=object).str.extract(f"^{DATE.pattern}$", flags=DATE.flags)
@@ -37,7 +38,7 @@ def read_dates(name: str, texts: np.ndarray, dayfirst: bool | None) -> np.ndarra
 
 
 def _days(name: str, texts: list[str], dayfirst: bool | None) -> np.ndarray:
-    numeric = [match for match in map(NUMERIC.match, texts) if match]
+    numeric = [match for match in map(DAY_AND_MONTH.match, texts) if match]
     dayfirst = _is_day_first(name, numeric) if dayfirst is None else dayfirst
     days = _moments([_year_first(text, dayfirst) for text in texts], format="mixed")
     if short := next((text for text in texts if text and not re.search(r"\d{4}", text)), None):
@@ -48,13 +49,14 @@ def _days(name: str, texts: list[str], dayfirst: bool | None) -> np.ndarray:
 
 def _year_first(text: str, dayfirst: bool) -> str:
     """A date in digits as year-month-day, so that pandas cannot swap what does not fit."""
-    match = NUMERIC.match(text)
+    match = DAY_AND_MONTH.match(text)
     if not match:
         return text
     day, month = (match[1], match[3]) if dayfirst else (match[3], match[1])
     year = text[match.end() :]
-    century = "" if len(year) == 4 else "20" if int(year) < 30 else "19"  # as Excel has it
-    return f"{century}{year}-{month:0>2}-{day:0>2}"
+    if len(year) == 2:
+        year = f"20{year}" if int(year) < 30 else f"19{year}"  # as Excel has it
+    return f"{year}-{month:0>2}-{day:0>2}"
 
 
 def _is_day_first(name: str, dates: list[re.Match[str]]) -> bool:
@@ -64,7 +66,8 @@ def _is_day_first(name: str, dates: list[re.Match[str]]) -> bool:
     if day_first == month_first and unclear:
         problem = f"The dates in column {name!r}, such as {unclear[0]}, do not show whether the day comes first."
         raise Question(problem, "dayfirst", (True, False)).error(
-            f"Pass dayfirst=True or dayfirst=False; or text=[{name!r}] if they are no dates."
+            *("Pass ", Argument("dayfirst", True), " or ", Argument("dayfirst", False)),
+            *("; or ", Argument("text", [name]), " if they are no dates."),
         )
     return day_first
 

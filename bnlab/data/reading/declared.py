@@ -1,102 +1,59 @@
-"""Files that declare their columns: ARFF, Stata, SPSS and Parquet. A library reads each."""
+"""Files that declare their columns: Stata, SPSS and Parquet. A library reads each, and what it declares is believed."""
 
 import io
+import math
 import re
+import struct
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bnlab.data.columns import FEW_NUMBERS
-from bnlab.data.reading.cells import Conventions, read_cells, whole_if_possible
-from bnlab.data.reading.dates import DATE, read_dates
+from bnlab.data.questions import remark
+from bnlab.data.reading.cells import text_array, whole_if_possible
+from bnlab.data.reading.conventions import Conventions, check_columns
 from bnlab.data.reading.grid import check_extent
 from bnlab.data.reading.numerals import to_numbers
 from bnlab.data.reading.spelling import tidy
-from bnlab.errors import InputError, check_distinct
+from bnlab.data.units import WEIGHT
+from bnlab.errors import Argument, InputError, check_distinct, listing
 
 STATA = re.compile(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01")  # since Stata 13; before it, a version and a byte order
-ARFF = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\s", re.IGNORECASE)
-ARFF_WORD = r"""(?<!\\)(?:'(?:\\.|[^'\\\n])*+'|"(?:\\.|[^"\\\n])*+")|[^\s,'"{}]++"""
-ARFF_ATTRIBUTE = re.compile(rf"(?im)^[ \t]*+@attribute[ \t]++({ARFF_WORD})[ \t]*+(.*)")
 
 
-def is_arff(text: str) -> bool:
-    return ARFF.match(text) is not None
+class DeclaredTable(NamedTuple):
+    """A table as its file declares it."""
+
+    table: pd.DataFrame
+    labels: dict[Any, dict[Any, str]]  # by column, the label of each value that has one
+    ordinal: frozenset[Any] = frozenset()  # the columns whose values rise
 
 
-def read_arff(text: str) -> pd.DataFrame:
-    """The table in a file of Weka's, with each nominal attribute as a Categorical of its declared states."""
-    import arff
-
-    with _reading("ARFF"):
-        content = arff.loads(ARFF_ATTRIBUTE.sub(_plain_attribute, text.replace("\r\n", "\n").replace("\r", "\n")))
-        table = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
-        for name, kind in content["attributes"]:
-            if kind != "STRING":
-                table[name] = pd.Categorical(table[name], kind) if isinstance(kind, list) else table[name].astype(float)
-            elif all(map(DATE.fullmatch, table[name].dropna())):
-                table[name] = read_dates(name, _as_texts(table[name]), None)
-    return table
-
-
-def _plain_attribute(line: re.Match[str]) -> str:
-    """The line as liac-arff needs it. It has no dates, cuts off an integer's fraction, and hangs on a stray space."""
-    name, kind = line.groups()
-    if kind.startswith("{"):
-        return f"@attribute {name} {{{','.join(re.findall(ARFF_WORD, kind.rsplit('}', 1)[0]))}}}"
-    word = kind[:4].lower()
-    return f"@attribute {name} {'string' if word == 'date' else 'real' if word in ('inte', 'real', 'nume') else kind}"
-
-
-def read_binary(data: bytes) -> pd.DataFrame | None:
-    """The table in a file of Stata, SPSS or Parquet, with value labels as states. None for any other file."""
+def read_binary(data: bytes) -> DeclaredTable | None:
+    """The table in a file of Stata, SPSS or Parquet. None for any other file."""
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:100]):
-        with _reading("Parquet"):
-            table = pd.read_parquet(io.BytesIO(data))
-            return table.reset_index(drop=not any(table.index.names))
+        with reading_as("Parquet"):
+            return _read_parquet(data)
     if STATA.match(data):
-        with _reading("Stata"):
-            return pd.read_stata(io.BytesIO(data), order_categoricals=False, preserve_dtypes=False)
+        with reading_as("Stata"):
+            return _read_stata(data)
     if data.startswith((b"$FL2", b"$FL3")):
-        with _reading("SPSS"), tempfile.TemporaryDirectory() as folder:  # pandas takes only a path
-            (path := Path(folder, "table.sav")).write_bytes(data)
-            table = pd.read_spss(path, convert_categoricals=False)  # it would sort the labels by the alphabet
-            labels = table.attrs["variable_value_labels"]
-            table.attrs = {}
-            return table.assign(**{name: _labelled(table[name], labels[name]) for name in labels})
+        with reading_as("SPSS"):
+            return _read_spss(data)
     return None
 
 
-def with_conventions(table: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
-    """The table with the user's `gaps` and `text`, and with the types that a CSV file would give."""
-    check_extent(*table.shape)
-    check_distinct(list(table.columns), "Two columns are named")
-    missing = ["", *conventions.gaps, *filter(np.isfinite, to_numbers(conventions.gaps, "."))]
-    columns = {}
-    for name, column in table.items():
-        is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
-        if name in conventions.text or (is_categorical and _is_partly_labelled(column)):
-            columns[name] = read_cells(name, _as_texts(column), conventions._replace(decimal="."))
-        elif is_categorical:
-            columns[name] = column.cat.remove_categories([s for s in column.cat.categories if s in missing]).array
-        elif column.dtype in (np.float64, np.int64):
-            columns[name] = whole_if_possible(column.mask(column.isin(missing)).to_numpy())
-        else:
-            is_plain = column.dtype.kind in "iuf" or pd.api.types.infer_dtype(column) == "string"
-            columns[name] = (column.mask(column.isin(missing)) if is_plain else column).array
-    return pd.DataFrame(columns)
-
-
 @contextmanager
-def _reading(kind: str) -> Iterator[None]:
+def reading_as(kind: str) -> Iterator[None]:
+    """Within this, any error means a file that cannot be read. On a damaged one the libraries raise all types."""
     try:
         yield
-    except Exception as error:  # on a damaged file these libraries raise errors of any type
+    except Exception as error:
         try:
             reason = str(error)[:300]
         except (TypeError, ValueError):  # liac-arff cannot print an error that quotes a %
@@ -104,17 +61,141 @@ def _reading(kind: str) -> Iterator[None]:
         raise InputError(f"It cannot be read as {kind}: {reason}") from None
 
 
-def _labelled(column: pd.Series, labels: dict[Any, str]) -> pd.Categorical:
-    """The labels as states, in the order of their values. A value without a label is its own state."""
-    names = {value: labels.get(value, value) for value in sorted({*labels, *column.dropna()})}
-    return pd.Categorical(column.map(names), list(dict.fromkeys(names.values())))
+def _read_parquet(data: bytes) -> DeclaredTable:
+    table = pd.read_parquet(io.BytesIO(data))
+    named_levels = [name for name in table.index.names if name is not None]
+    return DeclaredTable(table.reset_index(named_levels).reset_index(drop=True), {})
 
 
-def _is_partly_labelled(column: pd.Series) -> bool:
-    """Whether the column is a measurement, such as an age, of which only codes such as "refused" have labels."""
-    are_labels = [isinstance(state, str) for state in column.cat.categories]
-    return any(are_labels) and are_labels.count(False) > FEW_NUMBERS
+def _read_stata(data: bytes) -> DeclaredTable:
+    # pandas itself would refuse a label that two values share.
+    with pd.read_stata(io.BytesIO(data), convert_categoricals=False, iterator=True) as reader:
+        table = reader.read()
+        sets = reader.value_labels()
+        set_names = dict(zip(table, reader._lbllist, strict=True))  # pandas has no public name for these
+    labels = {}
+    for name, set_name in set_names.items():
+        if set_name in sets:  # several columns may share a set, so only the labels in use are a column's own
+            used = set(table[name].unique())
+            labels[name] = {int(value): label for value, label in sets[set_name].items() if value in used}
+    integers = table.select_dtypes("integer").columns
+    return DeclaredTable(table.astype(dict.fromkeys(integers, np.int64)), labels)
 
 
-def _as_texts(column: pd.Series) -> np.ndarray:
-    return np.array([tidy(str(cell)) for cell in column.astype(object).where(column.notna(), "")], object)
+def _read_spss(data: bytes) -> DeclaredTable:
+    try:
+        import pyreadstat
+    except ImportError:
+        raise InputError("That needs pyreadstat: pip install pyreadstat.") from None
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table.sav")
+        path.write_bytes(data)
+        table, declared = pyreadstat.read_sav(str(path), user_missing=True, dates_as_pandas_datetime=True)
+    labels = dict(declared.variable_value_labels)
+    for name, ranges in declared.missing_ranges.items():
+        for ends in ranges:
+            low, high = ends["lo"], ends["hi"]
+            table[name] = table[name].mask(table[name].between(low, high))
+            if name in labels:
+                labels[name] = {value: label for value, label in labels[name].items() if not low <= value <= high}
+    if (weight := _weight_column(data, declared.variable_storage_width)) is not None:
+        remark(f"The file is weighted by column {weight!r}, which is read as {WEIGHT!r}")
+        table[weight] = table[weight].fillna(0).clip(lower=0)  # SPSS leaves out a case without a positive weight
+        table = table.rename(columns={weight: WEIGHT})
+    ordinal = frozenset(name for name, measure in declared.variable_measure.items() if measure == "ordinal")
+    return DeclaredTable(table, labels, ordinal)
+
+
+def _weight_column(data: bytes, widths: dict[str, int]) -> str | None:
+    """The column of WEIGHT BY, which pyreadstat does not tell.
+
+    The header counts its place in a row from 1, in slots of 8 bytes (PSPP's description of the system file format).
+    """
+    byte_order = "<" if data[64] else ">"  # the layout code there is 2 or 3
+    [wanted] = struct.unpack_from(f"{byte_order}i", data, 76)
+    slot = 1
+    for name, width in widths.items():
+        if slot == wanted:
+            return name
+        n_full_segments = (width - 1) // 252 if width > 255 else 0  # long text is cut into these, of 256 bytes each
+        slot += math.ceil((width + 4 * n_full_segments) / 8)
+    if wanted:
+        raise InputError("It is weighted by a column that it does not have.")
+    return None
+
+
+def with_conventions(declared: DeclaredTable, conventions: Conventions) -> pd.DataFrame:
+    """The table with labels as states, with the user's arguments, and with the types that a CSV file would give."""
+    table = declared.table
+    check_extent(*table.shape)
+    check_distinct(list(table.columns), "Two columns are named")
+    check_columns(conventions, table.columns)
+    columns = {}
+    for name, column in table.items():
+        if column.dtype == np.float32:
+            column = _as_written(column)
+        labels = {value: tidy(label) for value, label in declared.labels.get(name, {}).items() if tidy(label)}
+        if labels or name in conventions.text or name in conventions.replace or column.dtype == "category":
+            columns[name] = _read_values(column, labels, name in declared.ordinal, conventions)
+        elif column.dtype in (np.float64, np.int64):
+            columns[name] = whole_if_possible(column.mask(column.isin(_gaps(conventions))).to_numpy())
+        elif column.dtype.kind in "iuf" or pd.api.types.infer_dtype(column) == "string":
+            columns[name] = column.mask(column.isin(_gaps(conventions))).array
+        else:
+            columns[name] = column.array
+    return pd.DataFrame(columns)
+
+
+def _as_written(column: pd.Series) -> pd.Series:
+    """Floats of 32 bits as the shortest decimals that give them: 0.1, and not 0.10000000149."""
+    distinct, codes = np.unique(column.to_numpy(), return_inverse=True)
+    return pd.Series(distinct.astype(str).astype(float)[codes], name=column.name)
+
+
+def _gaps(conventions: Conventions) -> set[Any]:
+    return {"", *conventions.gaps, *filter(np.isfinite, to_numbers(conventions.gaps, "."))}
+
+
+def _read_values(column: pd.Series, labels: dict[Any, str], is_ordinal: bool, conventions: Conventions) -> Any:
+    """A column in which each distinct value has a meaning: what the user says, or its label, or the value itself."""
+    name = str(column.name)
+    if is_categorical := column.dtype == "category":
+        values, is_ordinal = list(column.cat.categories), column.cat.ordered
+    else:
+        values = sorted({*labels, *column.dropna()})
+    if name in conventions.text:
+        texts = [labels.get(value) or tidy(str(_whole(value))) or None for value in values]
+        return pd.api.extensions.take(text_array(texts), pd.Index(values).get_indexer(column), allow_fill=True)
+
+    gaps, replacements = _gaps(conventions), conventions.replace.get(name, {})
+    meanings, kept_labels = {}, {}
+    for value in values:
+        said = [replacements[key] for key in (labels.get(value), str(_whole(value))) if key in replacements]
+        if said:
+            meanings[value] = said[0]
+        elif value not in gaps and labels.get(value) not in gaps:
+            meanings[value] = _whole(value)
+            kept_labels |= {value: labels[value]} if value in labels else {}
+    is_measurement = column.dtype.kind in "iuf" and len(meanings) - len(kept_labels) > FEW_NUMBERS
+    if kept_labels and is_measurement:
+        _ask_about_labels(name, {_whole(value): label for value, label in kept_labels.items()})
+    else:
+        meanings |= kept_labels
+    cells = pd.Series([meanings.get(value) for value in column.astype(object)], dtype=object)
+    if is_categorical or (kept_labels and not is_measurement):
+        states = dict.fromkeys(meaning for meaning in meanings.values() if not pd.isna(meaning))
+        return pd.Categorical(cells, pd.Index(list(states)), ordered=is_ordinal)
+    return whole_if_possible(pd.Series(cells.tolist()).values)
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _ask_about_labels(name: str, labels: dict[Any, str]) -> None:
+    """In a measurement, a label may mark a true value, as "non-smoker" does 0, or an undeclared gap."""
+    fact = f"Column {name!r} is read as numbers, and so are its values that have a label"
+    advice = ("If they stand for missing values, pass ", Argument("gaps", list(labels.values())), ".")
+    cells = listing(f"{value} ({label})" for value, label in labels.items())
+    remark(fact, *advice, cells=cells, argument="gaps", choices=labels.values())

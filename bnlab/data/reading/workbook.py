@@ -11,10 +11,11 @@ import numpy as np
 from bnlab.data.questions import Question, remark
 from bnlab.data.reading.grid import Grid, check_extent
 from bnlab.data.reading.spelling import tidy
-from bnlab.errors import InputError, check_choice, listing
+from bnlab.errors import Argument, InputError, check_choice, listing
 from bnlab.files import MAX_TABLE_BYTES, check_size
 
-ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how the files start
+ZIP = b"PK\x03\x04"  # how an .xlsx or .ods file starts
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 OPEN_DOCUMENT = b"opendocument.spreadsheet"  # stands unzipped near the start of an .ods file
 
 
@@ -23,7 +24,7 @@ def is_workbook(data: bytes) -> bool:
 
 
 def read_workbook(data: bytes, name: str | None) -> Grid:
-    """The cells of one sheet, as a CSV file would have them."""
+    """The cells of one sheet."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -37,18 +38,20 @@ def read_workbook(data: bytes, name: str | None) -> Grid:
         rows = sheet.to_python()
     except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
         raise InputError(f"It cannot be read as a workbook: {error}. Save just the table as .xlsx or CSV.") from None
-    cells = np.array([list(map(_as_text, row)) for row in rows], object).reshape(len(rows), sheet.width)
+    cells = np.array([list(map(_as_cell, row)) for row in rows], object).reshape(len(rows), sheet.width)
     top, left = sheet.start or (0, 0)
     for (first, column), (last, last_column) in sheet.merged_cell_ranges if has_merges else ():
         if column == last_column and 0 <= first - top < len(cells) and 0 <= column - left < sheet.width:
             cells[first - top : last - top + 1, column - left] = cells[first - top, column - left]  # merged downwards
-    fractions = frozenset(i for row in rows for i, cell in enumerate(row) if isinstance(cell, float) and cell % 1)
-    grid = Grid(cells, np.arange(len(cells)) + top + 1, np.full(len(cells), sheet.width), stored_numbers=fractions)
-    return grid.rows((cells != "").any(axis=1))
+    numbered = enumerate(cells.tolist(), top + 1)
+    return Grid.of((line, row) for line, row in numbered if any(tidy(str(cell)) for cell in row))
 
 
-def _as_text(cell: Any) -> str:
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else tidy(str(cell))
+def _as_cell(value: Any) -> str | float:
+    """Text; but a stored fraction stays a float, so that no decimal mark can change it."""
+    if not isinstance(value, float):
+        return str(value)
+    return str(int(value)) if value.is_integer() else value
 
 
 def _largest(book: Any, load: Callable[[str], Any]) -> Any:
@@ -65,6 +68,6 @@ def _largest(book: Any, load: Callable[[str], Any]) -> Any:
         raise Question("It has no visible sheet.", "sheet", tuple(book.sheet_names)).error()
     if others := [name for name in tables if name != largest.name]:
         fact = f"Sheet {largest.name!r} is read, as it is the largest"
-        advice = f"For {listing(map(repr, others))}, pass sheet=."
-        remark(fact, advice, argument="sheet", choices=[largest.name, *others])
+        advice = (f"For {listing(map(repr, others))}, pass ", Argument("sheet", ...), ".")
+        remark(fact, *advice, argument="sheet", choices=[largest.name, *others])
     return largest

@@ -1,0 +1,203 @@
+"""Which rows below the header are no cases: the names again, notes and totals.
+
+A row is left out only if it cannot be a case. One that merely looks like a note or a total is kept, with a question.
+"""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from bnlab.data.questions import remark
+from bnlab.data.reading.cells import is_quantity
+from bnlab.data.reading.grid import HEAD_ROWS, Grid
+from bnlab.data.reading.header import Header, TypicalCases
+from bnlab.errors import Argument, listing
+
+_SUM = "(?:grand |sub-?)?totals?|sum|(?:gesamt|zwischen)?summe|gesamt|insgesamt|(?:gesamt)?ergebnis|totale|totaal"
+TOTAL_WORD = re.compile(rf"\b(?:{_SUM}|(?P<mean>mean|average|mittelwert|moyenne))\b:?", re.IGNORECASE)
+FOOTNOTE = re.compile(r"[`©†]|\*+ ?\w|#+ |(?:sources?|notes?|quelle|fuente|fonte) ?:", re.IGNORECASE)
+ROUNDING = 0.01  # how far a total may lie from the sum of its rounded parts, as a share of it
+
+
+def without_other_rows(grid: Grid, header: Header, mark: str) -> Grid:
+    """The cases. Warnings name the lines that are left out, and those in doubt. `mark` is the decimal mark."""
+    repeats, notes, totals, doubts = list[int](), list[int](), list[int](), list[int]()
+    cases = grid
+    if len(header.names) > 1 and len(grid.lines):
+        repeats = _repeated_names(cases, header.texts)
+        cases = cases.without(repeats)
+        notes, lone_texts = _notes(cases, len(header.names))
+        cases = cases.without(notes)
+        totals, unproven = _totals(cases, mark)
+        cases = cases.without(totals)
+        doubts = sorted({*lone_texts, *unproven} - set(totals))
+
+    left_out = sorted([*header.unit_lines, *repeats, *notes, *totals])
+    advice = ("To choose the lines that are no cases, pass ", Argument("skip_lines", ...), ".")
+    for lines, reason in [
+        (header.unit_lines, "it seems to hold units or labels"),
+        (repeats, "it repeats the names of the columns"),
+        (sorted(totals + notes), "it holds totals or notes"),
+    ]:
+        if lines:
+            fact = f"Line {listing(lines, 5)} is left out, as {reason}"
+            remark(fact, *advice, cells=_labels(grid, lines), argument="skip_lines", choices=left_out)
+    if doubts:
+        lines = sorted(left_out + doubts)
+        fact = f"Line {listing(doubts, 5)} is kept as a case, but may hold totals or notes"
+        advice = ("If so, pass ", Argument("skip_lines", lines), ".")
+        remark(fact, *advice, cells=_labels(grid, doubts), argument="skip_lines", choices=lines)
+    return cases
+
+
+def _labels(grid: Grid, lines: list[int]) -> str:
+    rows = grid.as_texts(np.isin(grid.lines, lines[:5]))
+    return listing(repr(next(filter(None, row))[:40]) for row in rows)
+
+
+def _repeated_names(grid: Grid, names: list[str]) -> list[int]:
+    """The lines in which the header comes again, as it does where files were joined."""
+    columns = grid.text_columns()
+    if not names or not set(columns) >= set(range(len(names))) or names[0] not in columns[0].texts:
+        return []
+    is_name = np.array([(columns[at].texts == name)[columns[at].codes] for at, name in enumerate(names)])
+    is_header = is_name.all(axis=0)
+    are_states = is_name[:, ~is_header].any(axis=1).all()  # then a case may equal the header by chance
+    return [] if are_states else grid.lines[is_header].tolist()
+
+
+def _notes(grid: Grid, width: int) -> tuple[list[int], list[int]]:
+    """The lines of the notes at the end, and of the texts there that may be notes or cases."""
+    n_rows = len(grid.lines)
+    usual_width = np.bincount(grid.widths[: n_rows // 2 + 1], minlength=1).argmax()
+    start = n_rows
+    while start > max(n_rows - HEAD_ROWS, 1) and _has_shape_of_note(grid, start - 1, usual_width):
+        start -= 1
+    if start == n_rows:
+        return [], []
+    above = TypicalCases(grid.as_texts(slice(max(start - HEAD_ROWS, 0), start)))
+    notes, doubts = list[int](), list[int]()
+    for at, row in enumerate(grid.as_texts(slice(start, None)), start):
+        line, n_cells = int(grid.lines[at]), grid.widths[at]
+        is_lone = not any(row[1:])
+        is_marked = FOOTNOTE.match(row[0]) and not any(map(FOOTNOTE.match, above.values[0]))
+        is_split_by_spaces = grid.sep == " " and n_cells != usual_width  # so a word may stand anywhere by chance
+        if above.could_hold(row[:1] if is_split_by_spaces and is_marked else row):
+            notes, doubts = [], []  # a case, and so nothing above it is at the end
+        elif is_lone or n_cells != usual_width:
+            is_set_apart = line > grid.lines[at - 1] + 1 or notes
+            is_misfit = n_cells < usual_width - 1 or (is_lone and above.words_among_quantities(row))
+            if is_marked or is_set_apart or is_misfit:
+                notes.append(line)
+            elif is_lone and width > 2 and above.is_full[1:width].any():
+                doubts.append(line)
+        elif is_marked and above.words_among_quantities(row):
+            notes.append(line)
+    return notes, doubts
+
+
+def _has_shape_of_note(grid: Grid, at: int, usual_width: int) -> bool:
+    [row] = grid.as_texts([at])
+    return bool(grid.widths[at] != usual_width or not any(row[1:]) or FOOTNOTE.match(row[0]))
+
+
+class TotalLabel(NamedTuple):
+    """A text with a word such as "total" in it, and the position of its column."""
+
+    position: int
+    text: str
+
+
+def _totals(grid: Grid, mark: str) -> tuple[list[int], list[int]]:
+    """The lines of the totals and subtotals, and of the rows that only look like them.
+
+    A word such as "total" may also be a state. So its rows are totals only if none of them is an ordinary case.
+    """
+    labels = _total_labels(grid)
+    unlabelled = np.setdiff1d(np.arange(min(len(grid.lines), 20 * HEAD_ROWS)), list(labels))[:HEAD_ROWS]
+    if not labels or len(unlabelled) < 2:
+        return [], []
+    typical = TypicalCases(grid.as_texts(unlabelled))
+    sums = RunningSums(grid, typical, mark)
+    totals, doubts, states = defaultdict(list), defaultdict(list), set()
+    for at, label in sorted(labels.items()):
+        if label in states:
+            continue
+        is_total = _is_total(grid, at, label, typical, sums)
+        if is_total is None:
+            doubts[label].append(at)
+        elif is_total:
+            totals[label].append(at)
+            sums.leave_out(at)
+        else:
+            states.add(label)
+            doubts.pop(label, None)
+            sums.take_back(totals.pop(label, []))
+    return _lines_of(grid, totals), _lines_of(grid, doubts)
+
+
+def _is_total(grid: Grid, at: int, label: TotalLabel, typical: TypicalCases, sums: "RunningSums") -> bool | None:
+    """True if two signs say that a row is a total, False if none does, and else None."""
+    [row] = grid.as_texts([at])
+    others = [(position, cell) for position, cell in enumerate(row) if position != label.position]
+    among_words = [(position, cell) for position, cell in others if cell and not typical.are_quantities[position]]
+    is_foreign = not any(typical.is_at_home(*placed) for placed in among_words)
+    counts_words = is_foreign and any(is_quantity(cell) for _, cell in among_words)  # such as 12 under yes and no
+    has_gap = any(typical.is_full[position] and not cell for position, cell in others)
+    is_misfit = has_gap or typical.are_quantities[label.position]
+    ends_table = at == len(grid.lines) - 1 and TOTAL_WORD.fullmatch(label.text)
+
+    is_mean = any(word["mean"] for word in TOTAL_WORD.finditer(label.text))
+    n_sums = sums.count_matches(at, is_mean)
+    adds_up = n_sums > 1 if is_mean else n_sums > 0  # one number often equals the mean by chance
+    if counts_words or (adds_up and (is_misfit or is_foreign)) or (ends_table and is_misfit and is_foreign):
+        return True
+    return None if n_sums or is_misfit else False
+
+
+def _lines_of(grid: Grid, rows_by_label: dict[TotalLabel, list[int]]) -> list[int]:
+    return sorted(int(grid.lines[at]) for rows in rows_by_label.values() for at in rows)
+
+
+def _total_labels(grid: Grid) -> dict[int, TotalLabel]:
+    """The first label in each row that has one."""
+    labels = {}
+    for position, column in reversed(grid.text_columns().items()):
+        found = {code: TotalLabel(position, text) for code, text in enumerate(column.texts) if TOTAL_WORD.search(text)}
+        if found:
+            rows = np.flatnonzero(np.isin(column.codes, list(found)))
+            labels |= {at: found[code] for at, code in zip(rows.tolist(), column.codes[rows].tolist(), strict=True)}
+    return labels
+
+
+class RunningSums:
+    """The sums of the cases' numbers, from the top of the table or from the last total down to a row."""
+
+    def __init__(self, grid: Grid, typical: TypicalCases, mark: str) -> None:
+        numeric = [grid.columns[position].as_numbers(mark) for position in np.flatnonzero(typical.are_quantities)]
+        self.numbers = np.array(numeric).reshape(len(numeric), len(grid.lines)).T
+        is_known = np.isfinite(self.numbers)
+        self.parts = np.stack([np.where(is_known, self.numbers, 0), is_known], axis=1)  # by row: sum and count
+        self.above = np.cumsum(self.parts, axis=0) - self.parts
+        self.of_totals = np.zeros(self.parts.shape[1:])
+        self.start = 0  # the row after the last total
+
+    def count_matches(self, at: int, is_mean: bool) -> int:
+        """How many of a row's numbers are sums, or means, of the cases above it; or 0 if fewer than half are."""
+        row = self.numbers[at]
+        n_numbers = np.count_nonzero(self.parts[at, 0])  # a 0 shows nothing
+        for sums, counts in (self.above[at] - self.above[self.start], self.above[at] - self.of_totals):
+            expected = sums / counts.clip(1) if is_mean else sums
+            n_matches = np.count_nonzero(np.abs(row - expected) < ROUNDING * np.abs(row))
+            if at > 1 and 2 * n_matches >= n_numbers:
+                return int(n_matches)
+        return 0
+
+    def leave_out(self, at: int) -> None:
+        self.of_totals += self.parts[at]
+        self.start = at + 1
+
+    def take_back(self, rows: list[int]) -> None:
+        self.of_totals -= self.parts[rows].sum(axis=0)
