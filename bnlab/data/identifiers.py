@@ -23,18 +23,17 @@ MANY_VISITS = 30  # a value with more rows is likelier a place or a kind than a 
 NO_LUCK = 1e-8  # just above the chance that 21 draws from 21 values all differ
 
 # Patterns for the words of a name, in lower case and with one space between them.
-ID = "(id|uid|uuid|ident|identifier|id ?(no|nr|num|number|code)|seqn|seqno|mrn|row ?names?)"
-SERIAL = "(no|nr|num|number|code|key)"
-PERSON = "(u?subj|subject|patient|participant|person|respondent|individual|proband|sujet|sujeto|paciente)"
+ID_WORDS = "(id|uid|uuid|ident|identifier|id ?(no|nr|num|number|code)|seqn|seqno|mrn|row ?names?)"
+SERIAL_WORDS = "(no|nr|num|number|code|key)"
+PERSON_WORDS = "(u?subj|subject|patient|participant|person|respondent|individual|proband|sujet|sujeto|paciente)"
 SHORT_FOR_PERSON = "(p|s|pt|pat|pers|resp|indiv)"
-ROW = "(case|record|row|obs|index|unnamed)"
-SAMPLED = (
+ROW_WORDS = "(case|record|row|obs|index|unnamed)"
+BEING_WORDS = (
     "(child|kid|student|pupil|woman|mother|mom|employee|worker|customer|client|user|member|player"
     "|fam|family|hh|household|animal|mouse|rat|chick|pig|cow|dog|sheep|bird)"
 )
-QUANTITY = (
-    r"(\bt\b|time|year|\byr\b|season|month|week|day|date|hour|period|\bage\b|rank|score|dose|\bdist(ance)?\b|depth)"
-)
+QUANTITY_WORDS = r"(time|year|season|month|week|day|date|hour|period|rank|score|dose|depth|distance)"
+SHORT_FOR_QUANTITY = "(t|yr|age|dist|count)"
 
 
 class Naming(IntEnum):
@@ -48,15 +47,16 @@ class Naming(IntEnum):
     ID_OF_PERSON = 5  # id, patient_no
 
 
-NAMES = {
+ANY_ONE = f"({PERSON_WORDS}|{SHORT_FOR_PERSON}|{BEING_WORDS}|{ROW_WORDS})"
+NAME_PATTERNS = {  # the first that fits a name counts
     Naming.ID_OF_PERSON: (
-        f"(unique |study )?({ID}|({PERSON}|{SHORT_FOR_PERSON}|{SAMPLED}|{ROW}) ?{ID}|{ID} ?{PERSON}"
-        f"|({PERSON}|pat|pt) ?{SERIAL})"
+        f"(unique |study )?({ID_WORDS}|{ANY_ONE} ?{ID_WORDS}|{ID_WORDS} ?{PERSON_WORDS}"
+        f"|({PERSON_WORDS}|pat|pt) ?{SERIAL_WORDS})"
     ),
-    Naming.PERSON: PERSON,
-    Naming.ID_OF_THING: f"{ID} .*|.* {ID}",
-    Naming.MEASURE: f".*{QUANTITY}.*",
-    Naming.THING: f"({SAMPLED}|{ROW})( ?{SERIAL})?|(.* )?{SERIAL}",
+    Naming.PERSON: PERSON_WORDS,
+    Naming.ID_OF_THING: f"{ID_WORDS} .*|.* {ID_WORDS}",
+    Naming.MEASURE: f".*{QUANTITY_WORDS}.*|(.* )?{SHORT_FOR_QUANTITY}( .*)?",
+    Naming.THING: f"({BEING_WORDS}|{ROW_WORDS})( ?{SERIAL_WORDS})?|(.* )?{SERIAL_WORDS}",
 }
 
 
@@ -108,7 +108,7 @@ def naming_of(name: Hashable) -> Naming:
     ['ID_OF_PERSON', 'PERSON', 'ID_OF_THING', 'NOTHING', 'MEASURE']
     """
     words = words_of(name)
-    return next((naming for naming, pattern in NAMES.items() if re.fullmatch(pattern, words)), Naming.NOTHING)
+    return next((naming for naming, pattern in NAME_PATTERNS.items() if re.fullmatch(pattern, words)), Naming.NOTHING)
 
 
 def words_of(name: Hashable) -> str:
@@ -213,7 +213,7 @@ class _Suspect:
         is_numbering = not self.is_number or self.span <= 2 * n_values or self.cells.is_monotonic_increasing
         if not (is_laid_out and is_numbering and n_rows >= 2 * n_values):
             return False
-        if re.fullmatch(SAMPLED, words_of(self.name)):
+        if re.fullmatch(BEING_WORDS, words_of(self.name)):
             return True
         return self._traits(columns) >= 2
 

@@ -20,8 +20,8 @@ from bnlab.errors import InputError, listing, suggestion
 MISSING = -1  # the code of a missing value
 MISSING_STATE = "(missing)"  # the state of an empty cell, where the user asks for one
 FLOAT32_DIGITS = 7  # that single precision holds
-BOUND = re.compile(r"(?P<sign>[<>]=?|[≤≥]) *(?P<limit>[-+$€£]?\.?\d[^<>]*)$")  # a state such as <=20 or > 50K
-INTERVAL = re.compile(r"[(\[][-+]?(\.?\d|inf)[^,]*,[^,]+[)\]]$", re.IGNORECASE)  # such as (14, 60]
+BOUND_STATE = re.compile(r"(?P<sign>[<>]=?|[≤≥]) *(?P<limit>[-+$€£]?\.?\d[^<>]*)$")  # a state such as <=20 or > 50K
+INTERVAL_STATE = re.compile(r"[(\[][-+]?(\.?\d|inf)[^,]*,[^,]+[)\]]$", re.IGNORECASE)  # such as (14, 60]
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ class Variable:
             low, high, below, above = points[first], points[last + 1], "<", ">"
         elif len(codes) == 1:
             return self._statement(str(self.states[first]))
-        elif is_range and not any(BOUND.match(str(state)) or INTERVAL.match(str(state)) for state in self.states):
+        elif is_range and not any(map(_is_bound_or_interval, self.states)):
             low, high, below, above = self.states[first], self.states[last], "<=", ">="
         else:
             return f"{self.name} in ({', '.join(str(self.states[code]) for code in codes)})"
@@ -160,9 +160,9 @@ class Variable:
 
     def _statement(self, state: str) -> str:
         """That the variable has this state. One that is itself a comparison or an interval needs no "="."""
-        if bound := BOUND.match(state):
+        if bound := BOUND_STATE.match(state):
             return f"{self.name} {bound['sign']} {bound['limit']}"
-        return f"{self.name} in {state}" if INTERVAL.match(state) else f"{self.name} = {state}"
+        return f"{self.name} in {state}" if INTERVAL_STATE.match(state) else f"{self.name} = {state}"
 
     @cached_property
     def index(self) -> pd.Index:
@@ -227,6 +227,10 @@ class Variable:
         """
         single = self.thresholds.clip(-1e38, 1e38).astype(np.float32)
         return np.append(np.nan, np.where(_as_written(single) == self.thresholds, single, np.nan))
+
+
+def _is_bound_or_interval(state: Any) -> bool:
+    return bool(BOUND_STATE.match(str(state)) or INTERVAL_STATE.match(str(state)))
 
 
 def read_value(value: Any) -> Any:
