@@ -1,7 +1,7 @@
 """Writing the Python that reproduces what a panel did."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,14 +23,14 @@ def literal(value: Any) -> str:
     if isinstance(value, Mapping | pd.Series):
         return "{" + ", ".join(f"{literal(key)}: {literal(item)}" for key, item in value.items()) + "}"
     if isinstance(value, tuple):
-        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+        return f"({literal(value[0])},)" if len(value) == 1 else f"({', '.join(map(literal, value))})"
     if isinstance(value, list | np.ndarray | pd.Index):
         return f"[{', '.join(map(literal, value))}]"
     if isinstance(value, pd.Timestamp | pd.Timedelta | pd.Interval | pd.Period):
         return f"pd.{value!r}"
     if callable(value):
         name = getattr(value, "__name__", "your_operator")
-        return "bnlab.operators." * (getattr(operators, name, None) is value) + name
+        return f"bnlab.operators.{name}" if getattr(operators, name, None) is value else name
     return repr(value.item() if isinstance(value, np.generic) else value)
 
 
@@ -45,9 +45,11 @@ def call(start: str, *names: str, **arguments: Any) -> str:
     return line if len(line) <= WIDTH else f"{start}(\n" + "".join(f"    {part},\n" for part in parts) + ")"
 
 
-def script(lines: list[str]) -> str:
+def script(lines: Sequence[str]) -> str:
     """The lines, under the imports that they need."""
-    body = "\n".join(lines)
+    if not lines:
+        return ""
+    body = "\n".join(lines) + "\n"
     used = re.findall(r"(\w+)\.", STRINGS_AND_COMMENTS.sub("", body))
-    imports = [line for module, line in IMPORTS.items() if module in used]
-    return "\n\n".join(filter(None, ["\n".join(imports), body])) + "\n" * bool(body)
+    imports = "".join(f"{line}\n" for module, line in IMPORTS.items() if module in used)
+    return f"{imports}\n{body}" if imports else body

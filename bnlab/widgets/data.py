@@ -1,44 +1,48 @@
 """The Data panel."""
 
 import io
-import re
+import os
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import ipywidgets as ui
 import pandas as pd
+from markupsafe import Markup
 
 import bnlab
 from bnlab import datasets
-from bnlab.errors import InputError, check_choice, check_integer, counted, warn
-from bnlab.plots.shapes import shorten, shorten_all
+from bnlab.data.cases import bins_with_cuts
+from bnlab.data.censoring import PATIENT, SURVIVED
+from bnlab.data.units import COUNT, GROUP, WEIGHT, read_units, with_roles
+from bnlab.errors import InputError, InputWarning, check_choice, check_integer, counted, warn
 from bnlab.widgets.code import call
-from bnlab.widgets.fields import (
+from bnlab.widgets.controls.chips import Cuts, Several, SeveralValues
+from bnlab.widgets.controls.fields import (
     Choice,
     Command,
-    Cuts,
     Field,
     Number,
-    Several,
-    SeveralValues,
     Values,
     VariableChoice,
     Words,
-    columns_of,
     labelled,
     set_visible,
 )
-from bnlab.widgets.jobs import SHOWING, Job, Show
-from bnlab.widgets.panel import Panel, with_keywords_of
+from bnlab.widgets.controls.history import Memo
+from bnlab.widgets.controls.views import TableView, Upload, network_files, table_file
+from bnlab.widgets.jobs import Change, Job, Work
+from bnlab.widgets.panel import Panel, action, with_keywords_of
 from bnlab.widgets.sources import TABLES, Source, read_source
-from bnlab.widgets.views import TableView, Upload, network_files
+from bnlab.widgets.state import LabState, PreparedTable
 
 ROWS = 1000  # sampled from a network
-MAX_CHIPS = 12  # states on show for one column
 MAX_EVENTS = 100  # values of an event column in a menu
 ORIGINS = ("example", "upload", "path")
 QUESTIONS = ("sheet", "header_line", "sep", "encoding", "decimal", "dayfirst", "gaps", "text")
+ROLE_COLUMNS = {"weight": WEIGHT, "count": COUNT, "group": GROUP}
+COPIES = {"may be copies": None, "are separate cases": "separate"}
 SURVIVAL = ("time", "event", "horizon")
 SUGGESTED: dict[str, dict[str, Any]] = {
     "titanic": {"outcome": "survived"},
@@ -49,6 +53,11 @@ WELCOME = {
     "melanoma": ("Five years after melanoma", "205 patients, followed for different times: a survival table."),
     "asia": ("Can it find a known network?", "Rows sampled from Asia, the textbook's chest clinic."),
 }
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class DescribedTable(PreparedTable):
+    summary: pd.DataFrame  # from `describe`, by the user's own names of the columns
 
 
 class Uploader(Field):
@@ -78,17 +87,15 @@ class DataPanel(Panel):
         The columns to drop.
     bins, missing, outcome : optional
         As for `learn`.
+    group, weight, count : column name, optional
+        Your own columns that are to be `sample_group`, `sample_weight` and `sample_count`.
     time, event, horizon, death : optional
         As for `survival_table`.
+    paths : bool, optional
+        Whether the panel has a field for a path, which reads any file that the kernel can. By default it has, except
+        under Voila, whose visitors cannot run code.
     **answers
         The keywords of `read_table`, such as `sheet` and `dayfirst`.
-
-    Attributes
-    ----------
-    network : Network or None
-        The network that the rows were sampled from.
-    reading : dict
-        The `bins`, `missing` and `outcome` that hold for the table.
 
     Examples
     --------
@@ -98,8 +105,10 @@ class DataPanel(Panel):
     network = bnlab.datasets.network('asia')
     table = network.sample(n=500)
     table = table.drop(columns=['xray'])
+    summary = bnlab.describe(table)
     """
 
+    _slot = "table"
     _needs = "Start from a spreadsheet of your own, with a row for each case, or from an example."
     _ready = "Reading…"
 
@@ -113,48 +122,75 @@ class DataPanel(Panel):
         bins: Any = None,
         missing: str | None = None,
         outcome: Hashable = None,
+        group: Hashable = None,
+        weight: Hashable = None,
+        count: Hashable = None,
         time: Hashable = None,
         event: Hashable = None,
         horizon: float | None = None,
         death: Any = None,
+        paths: bool | None = None,
+        _state: LabState | None = None,
         **answers: Any,
     ) -> None:
-        self.network: Any = None
-        self.reading: dict[str, Any] = {}
         self.table = TableView()
+        self._reads_paths = not _is_under_voila() if paths is None else paths
         self._asked: set[str] = set()  # the questions that the file has raised
-        self._opening: Job | None = None
+        self._unusable: list[Hashable] = []  # the columns that the last table had as no variables
+        self._events_of: Any = None  # the source and the column whose values “A death is” offers
         self._welcome = ui.HBox([self._card(name) for name in WELCOME], _dom_classes=["bnlab-welcome"])
-        super().__init__(self._make_fields(), [self._welcome, self.table.box], [])
+        super().__init__(_state, self._make_fields(), [self._welcome, self.table.box], [])
         for name, default in {"rows": ROWS, "seed": 0, "bins": "default", "horizon": "none"}.items():
             self.fields[name].control.placeholder = str(default)
         # Enter reads the file again.
-        self.fields["path"].control.on_msg(lambda *_: None if self.busy else self._edited("path"))
-        self._load(None, {}, {})
-        if data is not None:
-            first = {"cuts" if isinstance(bins, Mapping) else "bins": bins, "leave_out": list(leave_out) or None}
-            first |= {"rows": rows, "seed": seed, "missing": missing, "outcome": outcome}
-            first |= {"time": time, "event": event, "horizon": horizon, "death": death}
-            first |= {check_choice("argument", name, QUESTIONS): value for name, value in answers.items()}
-            self._begin(read_source(data, answers), {name: value for name, value in first.items() if value is not None})
-            self.wait()
+        self.fields["path"].control.on_msg(lambda *_: None if self.busy else self._hear("path"))
+        first = {"cuts" if isinstance(bins, Mapping) else "bins": bins, "leave_out": list(leave_out) or None}
+        first |= {"rows": rows, "seed": seed, "missing": missing, "outcome": outcome}
+        first |= {"group": group, "weight": weight, "count": count}
+        first |= {"time": time, "event": event, "horizon": horizon, "death": death}
+        first |= {check_choice("argument", name, QUESTIONS): value for name, value in answers.items()}
+        source = None if data is None else read_source(data, answers)
+        with self._turn():
+            if source is not None:
+                self._begin(source, {name: value for name, value in first.items() if value is not None})
+        self.wait()
 
+    @property
+    def data(self) -> Any:
+        """What was opened, or None."""
+        return self._state.source
+
+    @property
+    def network(self) -> Any:
+        """The network that the rows were sampled from, or None."""
+        shown = self._shown
+        return shown and shown.basis.network
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The `bins`, `missing` and `outcome` that hold for the table."""
+        shown = self._shown
+        return {"bins": None, **shown.reading, "outcome": shown.outcome} if shown else {}
+
+    @action
     def take(self, data: Any) -> None:
         """Start afresh on another table, network, path or example. If it cannot be read, the present one stays."""
-        with SHOWING:
-            self._launch(lambda job: partial(self._begin, read_source(data, {}), {}))
-            self._opening = self._job
+        present = self.data
 
-    def start(self) -> None:
-        """Make the table again. Until that has succeeded there is no result, for this panel or those after it."""
-        with SHOWING:
-            self.reset()
-            super().start()
+        def read(_: Job) -> Change:
+            if present and present.path and isinstance(data, str | os.PathLike) and os.fspath(data) == present.path:
+                return partial(self._state.open, present.read_again(present.answers))  # the fields stay
+            return partial(self._begin, read_source(data, {}), {})
+
+        self._launch(read)
+
+    @property
+    def _basis(self) -> Any:
+        return self._state.source
 
     def _card(self, name: str) -> ui.VBox:
-        title, text = WELCOME[name]
         opener = Command(f"Open {name}", partial(self.take, name), button_style="primary")
-        return ui.VBox([ui.HTML(f"<b>{title}</b><br>{text}"), opener])
+        return ui.VBox([ui.HTML(Markup("<b>{}</b><br>{}").format(*WELCOME[name])), opener])
 
     def _make_fields(self) -> dict[str, list[Field]]:
         def is_read(_: Values) -> bool:
@@ -162,6 +198,9 @@ class DataPanel(Panel):
 
         def is_sampled(_: Values) -> bool:
             return self.data is not None and self.data.network is not None
+
+        def has_no_count(values: Values) -> bool:
+            return is_read(values) and values["count"] is None
 
         def asked(name: str) -> Any:
             return lambda _: name in self._asked
@@ -185,8 +224,8 @@ class DataPanel(Panel):
         main = [
             Choice("example", "Example", {"–": None} | labelled([*TABLES, *datasets.NETWORKS]), "Tables and networks."),
             Uploader("upload", "Your own", "A table or a network."),
-            Words("path", "Or its path", "Where Jupyter runs."),
-            VariableChoice("outcome", "Outcome", "What you want to explain.", when=is_read),
+            Words("path", "Or its path", "Where Jupyter runs.", lambda _: self._reads_paths),
+            VariableChoice("outcome", "Outcome", "What you want to explain.", is_read),
             Number("rows", "Rows", "Sampled from the network.", is_sampled),
             Number("seed", "Seed", "Another gives other rows.", is_sampled),
         ]
@@ -194,58 +233,64 @@ class DataPanel(Panel):
             Several("leave_out", "Leave out", "Such as what was recorded after the outcome.", is_read),
             Cuts("cuts", "Cut points", "Your own intervals for a column of numbers.", is_read),
             Number("bins", "Bins", "Intervals for the other numbers.", is_read),
-            Choice(
-                "missing", "An empty cell is", {"unknown": None, "a state": "state"}, "No row is dropped.", when=is_read
-            ),
+            Choice("missing", "An empty cell is", {"unknown": None, "a state": "state"}, "No row is dropped.", is_read),
+        ]
+        cases = [
+            VariableChoice("group", "Group", "Rows with one value are of one person, or other unit.", is_read),
+            VariableChoice("weight", "Weight", "How much a row matters. It adds no cases.", is_read),
+            VariableChoice("count", "Count", "How many separate cases a row stands for.", is_read),
+            Choice("copies", "Repeated rows", COPIES, "Rows of many numbers seldom repeat by chance.", has_no_count),
+            Several("variables", "Keep as a variable", "A column that was taken for an identifier.", is_read),
         ]
         survival = [
-            VariableChoice("time", "Time", "How long each case was followed.", when=is_read),
-            VariableChoice("event", "Event", "How the follow-up ended.", when=is_read),
+            VariableChoice("time", "Time", "How long each case was followed.", is_read),
+            VariableChoice("event", "Event", "How the follow-up ended.", is_read),
             Number("horizon", "Horizon", "Survived to when? In the time's unit.", is_read),
             SeveralValues(
                 "death", "A death is", "The event's value, if not True or 1.", lambda v: v["event"] is not None
             ),
         ]
-        return {"": main + questions, "Columns and bins": columns, "Survival table": survival}
+        return {
+            "": main + questions,
+            "Columns and bins": columns,
+            "Groups and weights": cases,
+            "Survival table": survival,
+        }
+
+    # The fields
 
     def _edited(self, name: str) -> None:
-        if name in ORIGINS:
-            if origin := self.fields[name].get():
-                self.take(origin)
-        elif self.busy and self._job is self._opening:  # the new data will empty the fields anyway
-            self._clear()
-            self._publish(None, [], {}, self._ready)
-        else:
-            if name == "event":
-                with self._quietly():
-                    self.fields["death"].set(None)
-            self._offer_values()
-            self.start()
+        field = self.fields[name]
+        if name in ORIGINS and field.get() and field.when(self._values()):
+            self.take(field.get())
+        elif name == "event":
+            self.fields["death"].set(None)
 
     def _begin(self, source: Source, first: dict[str, Any]) -> None:
-        """Take up new data. The fields are emptied, unless it is the same file again."""
-        if source.path and self.data is not None and source.path == self.data.path:
-            self._take_up(source, {})
-            return
-        self._asked = set(source.answers)
-        blank = dict.fromkeys(self.fields) | {"example": source.example, "path": source.path}
-        self._take_up(source, blank | (first or SUGGESTED.get(source.example or "", {})))
+        """Take up new data, with empty fields."""
+        before, had_settings = self.data, bool(self._choices())
+        self._state.open(source)
+        self._recall(dict.fromkeys(self.fields) | {"source": source})
+        first = first or SUGGESTED.get(source.example or "", {})
+        if "sheet" in first:
+            self.fields["sheet"].change({"–": None} | labelled([first["sheet"]]))
+        self._fill({name: value for name, value in first.items() if name != "outcome"})
+        if first.get("outcome") is not None:  # it may be a survival table's, or wait for the answer to a question
+            self.fields["outcome"].recall(first["outcome"])
+            if source.content is not None:
+                self.fields["outcome"].set(first["outcome"])
+        if before and had_settings:
+            self._aside = f"The fields have been emptied. Undo goes back to {before.name} and its settings."
 
-    def _take_up(self, source: Source, first: dict[str, Any]) -> None:
-        """Offer the source's columns and ask its questions, then make the table."""
-        outcome = first.get("outcome")  # it may be the survival table's, which is offered below
-        with self._quietly():
-            if "sheet" in first:
-                self.fields["sheet"].change({"–": None} | labelled(filter(None, [first["sheet"]])))
-            self._load(source, source.variables, first | ({"outcome": None} if "outcome" in first else {}))
-            self._ask([problem.question for problem in source.problems if hasattr(problem, "question")])
-            self._offer_values()
-            if source.content is not None and outcome is not None:
-                self.fields["outcome"].set(outcome)
-        self.start()
+    def _leave(self) -> None:
+        """Opening another file goes on, whatever happens to the present one."""
 
-    def _ask(self, questions: list[Any]) -> None:
-        """Show a field for each question, with the answers that the reader offers."""
+    def _take_up(self, source: Source) -> None:
+        """Offer the source's columns, and show a field for each question that it raises."""
+        for field in self.fields.values():
+            field.offer(source.variables)
+        self._asked |= set(source.answers)
+        questions = [problem.question for problem in source.problems if getattr(problem, "question", None)]
         for name in {question.argument for question in questions} & set(QUESTIONS):
             choices = [choice for question in questions if question.argument == name for choice in question.choices]
             self._asked.add(name)
@@ -254,117 +299,202 @@ class DataPanel(Panel):
             elif isinstance(self.fields[name], SeveralValues):
                 self.fields[name].change(choices)
 
-    def _offer_values(self) -> None:
+    def _adjust(self) -> None:
         """Fill the menus that depend on other fields. A survival table has its own outcome, which is then chosen."""
-        content, values = self.data.content, self._values()
-        if content is None:
+        source, shown, values = self.data, self._shown, self._values()
+        set_visible(self._welcome, source is None)
+        if source is None or source.content is None:
             return
-        variables, is_network = self.data.variables, self.data.network is not None
-        event, outcome = values["event"], values["outcome"]
+        if isinstance(shown, DescribedTable):
+            self._unusable = [name for name, states in shown.summary["states"].items() if not states]
+        outcome, event = self.fields["outcome"], values["event"]
+        variables = [name for name in source.variables if name not in self._unusable or name == outcome.memo()]
         if all(values[name] is not None for name in SURVIVAL):
-            variables = {name: () for name in [*variables, "survived"] if name not in (values["time"], event)}
-            variables["survived"] = ()
-            outcome = outcome if outcome in variables else "survived"
-        elif outcome == "survived" and outcome not in variables:
-            outcome = None
-        with self._quietly():
-            self.fields["outcome"].offer(variables)
-            self.fields["outcome"].set(outcome)
-            if event is not None:
-                events = content.states[event] if is_network else content[event].dropna().drop_duplicates().tolist()
-                self.fields["death"].change(events[:MAX_EVENTS])
+            variables = [name for name in variables if name not in (values["time"], event, SURVIVED)] + [SURVIVED]
+            if outcome.memo() not in variables:
+                outcome.recall(SURVIVED)
+        outcome.offer(dict.fromkeys(variables, ()))
+        if event is not None and self._events_of != (source, event):
+            self._events_of = source, event
+            events = source.variables[event] or source.content[event].dropna().drop_duplicates().tolist()
+            self.fields["death"].change(events[:MAX_EVENTS])
 
-    def _work(self, arguments: dict[str, Any], job: Job) -> Show:
-        source, answers = self.data, _among(arguments, *QUESTIONS)
+    def _choices(self) -> dict[str, Any]:
+        return {name: value for name, value in self.arguments().items() if name not in ORIGINS}
+
+    def _settings(self) -> dict[str, str]:
+        return {}  # the table is made again at once, so it is never out of date
+
+    def _memo(self) -> Memo:
+        memo = {name: its for name, its in super()._memo().items() if name not in ORIGINS}
+        return memo | {"source": self.data, "asked": set(self._asked), "sheets": self.fields["sheet"].options}
+
+    def _recall(self, memo: Memo) -> None:
+        source = memo["source"]
+        self._state.open(source)
+        self._asked, self._unusable = set(memo.get("asked", ())), []
+        self.fields["sheet"].change(memo.get("sheets", {"–": None}))
+        super()._recall(memo)
+        self.fields["example"].set(source and source.example)
+        self.fields["path"].set(source.path if source and self._reads_paths else None)
+        if source is None:
+            self._hold(None)
+
+    def _field_of(self, argument: str) -> Field | None:
+        names = {"n": "rows"} | {column: name for name, column in ROLE_COLUMNS.items()}
+        if self.fields["cuts"].get() and self.fields["bins"].get() is None:
+            names["bins"] = "cuts"
+        return super()._field_of(names.get(argument, argument))
+
+    # The table
+
+    def _request(self) -> Any:
+        return self.data and (self.data, self._choices())
+
+    def _update(self, request: Any) -> Work:
+        self._hold(None)  # until it has been made there is no table, for this panel or those after it
+        return partial(self._prepare, *request)
+
+    def _prepare(self, source: Source, choices: dict[str, Any], job: Job) -> Change:
+        answers = _among(choices, *QUESTIONS)
         if answers != source.answers:
-            source = read_source(source.origin, answers)
-            return partial(self._take_up, source, {})
-        job.warnings += source.problems[: -1 if source.content is None else None]
+            return partial(self._state.open, source.read_again(answers))
         if source.content is None:
-            raise source.problems[-1]
-        table, lines, about = _make_table(source, arguments)
-        reading = _reading(table, arguments)
+            *job.warnings, error = source.problems
+            raise error
+        job.warnings += source.problems
+        return self._holding(_prepared(source, choices), job)
+
+    def _draw(self, table: Any) -> None:
+        rows = []
+        if isinstance(table, DescribedTable):
+            for name, read_as, states, gaps in table.summary[["read_as", "states", "gaps"]].itertuples():
+                chips = [f"{state}: {count:,.0f}" for state, count in states.items()]
+                rows.append([str(name), read_as, chips, f"{gaps:,.0f}" if gaps else ""])
+        self.table.show(["Column", "Read as", "States, with their cases", "Missing"], rows)
+
+
+def _is_under_voila() -> bool:
+    return "VOILA_KERNEL_ID" in os.environ or "VOILA_PREHEAT" in os.environ  # it sets these in its kernels
+
+
+def _prepared(source: Source, choices: dict[str, Any]) -> DescribedTable:
+    """The table that the fields make of a source, and how it is read."""
+    table, lines, about = _make_table(source, choices)
+    reading, outcome = _reading(table, choices), choices.get("outcome")
+    if outcome is not None and outcome not in table:
+        raise InputError(f"The outcome {outcome!r} is left out, or has another role. Choose another outcome.")
+    described = reading if outcome is None else reading | {"outcome": outcome}
+    summary = _describe(table, reading, outcome)
+    if left_out := list(summary.attrs["left_out"]):
+        table = table.drop(columns=left_out)
+        lines.append(call("table = table.drop", columns=left_out))
+    notes: Sequence[InputWarning] = ()
+    if summary.attrs["n_cases"] != len(table) or WEIGHT in table:  # or else there are none, and a reading is spared
+        notes = read_units(table, kept=choices.get("cuts", ())).notes
+    variables = [name for name, states in summary["states"].items() if states]
+    size = f"{source.name}: {counted(len(table), 'row')} of {counted(len(variables), 'variable')}."
+    about.append(_independent_cases(summary, choices, len(table)))
+    if outcome is not None and "bins" not in reading and (summary["read_as"] == "intervals").any():
+        about.append(f"The cut points are those that Learn's default chooses for {outcome}.")
+
+    own_names = {column: choices[name] for name, column in ROLE_COLUMNS.items() if name in choices}
+    summary = summary.rename(index=own_names)
+    files = {"table.csv": table_file(lambda: table), "columns.csv": table_file(partial(_by_state, summary))}
+    network = source.network
+    return DescribedTable(
+        value=table.copy(deep=False),
+        basis=source,
+        lines=lines,
+        own_lines=[call("summary = bnlab.describe", "table", **described)],
+        status=" ".join([size, *filter(None, about)]),
+        warnings=notes,
+        files=files | (network_files(network) if network else {}),
+        variables=variables,
+        reading=reading,
+        outcome=outcome,
+        truth=network if network and set(network.variables) == set(variables) else None,
+        summary=summary,
+    )
+
+
+def _describe(table: pd.DataFrame, reading: dict[str, Any], outcome: Hashable) -> pd.DataFrame:
+    """`describe`, with a word on an outcome that is no variable."""
+    try:
+        return bnlab.describe(table, outcome=outcome, **reading)
+    except InputError:
         summary = bnlab.describe(table, **reading)
-        if unusable := summary.index[summary["read_as"].str.startswith("left out")].tolist():
-            table = table.drop(columns=unusable)
-            lines.append(call("table = table.drop", columns=unusable))
-        if reading["outcome"] in unusable:
-            raise InputError(f"The outcome {reading['outcome']!r} is {summary['read_as'][reading['outcome']]}.")
-        if reading["outcome"] is not None and reading["bins"] is None and (summary["read_as"] == "intervals").any():
-            about.append(f"The cut points are those that Learn's default chooses for {reading['outcome']}.")
-        network = source.network
-        size = f"{counted(len(table), 'row')} of {counted(len(columns_of(table) or ()), 'variable')}"
-        rows = [_row(*column) for column in summary[["read_as", "states", "gaps"]].itertuples()]
-
-        def show() -> None:
-            self.network, self.reading = network, reading
-            self.table.show(["Column", "Read as", "States, with their cases", "Missing"], rows)
-            files = {"table.csv": partial(bnlab.write_table, table)} | (network_files(network) if network else {})
-            self._publish(table.copy(deep=False), lines, files, " ".join([f"{source.name}: {size}.", *about]))
-
-        return show
-
-    def _in_words(self, problem: Exception | str) -> str:
-        text = super()._in_words(problem).replace("Take it out of bins", "Take it off “Cut points”")
-        return re.sub("^n must", "“Rows” must", text)  # the argument of `sample`
-
-    def _clear(self) -> None:
-        self.network, self.reading = None, {}
-        self.table.show()
-
-    def _refresh(self) -> None:
-        super()._refresh()
-        set_visible(self._welcome, self.data is None)
+        if outcome is None or summary["states"][outcome]:
+            raise
+    raise InputError(f"The outcome {outcome!r} is no variable ({summary['read_as'][outcome]}). Choose another.")
 
 
-def _make_table(source: Source, arguments: dict[str, Any]) -> tuple[pd.DataFrame, list[str], list[str]]:
+def _independent_cases(summary: pd.DataFrame, choices: dict[str, Any], n_rows: int) -> str:
+    """How many independent cases the table is taken for, and why if they are not its rows."""
+    n_cases = summary.attrs["n_cases"]
+    if n_cases == n_rows:
+        return "Each row is taken for one independent case."
+    return f"It is taken for {counted(round(n_cases), 'independent case')}. {summary.attrs['why']}"
+
+
+def _make_table(source: Source, choices: dict[str, Any]) -> tuple[pd.DataFrame, list[str], list[str]]:
     """The table that the fields make of a source, the code that makes it, and sentences on what was done."""
-    table, lines, about = source.content, [source.line], []
+    table, lines, about = source.content, [*source.lines], []
     if isinstance(table, bnlab.Network):
         about.append(f"They are sampled from this network of {counted(len(table.edges), 'edge')}.")
-        sampling = {"n": check_integer("rows", arguments.get("rows", ROWS), 1)} | _among(arguments, "seed")
+        sampling = {"n": check_integer("rows", choices.get("rows", ROWS), 1)} | _among(choices, "seed")
         table = table.sample(**sampling)
         lines.append(call("table = network.sample", **sampling))
-    survival = _among(arguments, *SURVIVAL)
-    needed = [survival.get("time"), survival.get("event")] if len(survival) == len(SURVIVAL) else []
+    if kinds := dict.fromkeys(choices.get("variables", ()), "category"):
+        table = table.astype(kinds)
+        lines.append(call("table = table.astype", dtype=kinds))
+    if roles := _among(choices, *ROLE_COLUMNS):
+        table = with_roles(table, **roles)
+        lines.append(call("table = table.rename", columns={roles[name]: ROLE_COLUMNS[name] for name in roles}))
+    if "copies" in choices and COUNT not in table:
+        table = table.assign(**{COUNT: 1})
+        lines.append(call("table = table.assign", **{COUNT: 1}))
+
+    survival = _among(choices, *SURVIVAL)
+    needed = [survival["time"], survival["event"]] if len(survival) == len(SURVIVAL) else []
     # What is left out goes first, so that the survival model does not see it.
-    if unwanted := [name for name in arguments.get("leave_out", ()) if name in table and name not in needed]:
+    unwanted = [name for name in choices.get("leave_out", ()) if name in table and name not in needed]
+    if unwanted and (group := read_units(table).group_column) in unwanted:
+        unwanted.remove(group)
+        about.append(f"Column {group!r} is no variable, but stays to say which rows belong together.")
+    if unwanted:
         table = table.drop(columns=unwanted)
         lines.append(call("table = table.drop", columns=unwanted))
     if needed:
-        survival |= _among(arguments, "death")
+        survival |= _among(choices, "death")
         table = bnlab.survival_table(table, **survival)
         lines.append(call("table = bnlab.survival_table", "table", **survival))
-        patients = table["follow_up_patient"].nunique()
-        about.append(f"They stand for {counted(patients, 'patient')}.")
-        if len(table) > patients:
-            about.append(f"Each of the {len(table) - patients:,} last seen alive before the horizon has two part rows.")
+        if n_censored := len(table) - table[PATIENT].nunique():
+            about.append(f"Each of the {n_censored:,} last seen alive before the horizon has two part rows.")
     elif survival:
         warn("A survival table needs all of Time, Event and Horizon.")
     return table, lines, about
 
 
-def _reading(table: pd.DataFrame, arguments: dict[str, Any]) -> dict[str, Any]:
+def _reading(table: pd.DataFrame, choices: dict[str, Any]) -> dict[str, Any]:
     """The arguments that say how the columns are read."""
-    bins, outcome = arguments.get("bins"), arguments.get("outcome")
-    if outcome is not None and outcome not in table:
-        raise InputError(f"The outcome {outcome!r} is left out. Choose another, or take it off Leave out.")
-    if cuts := {name: points for name, points in arguments.get("cuts", {}).items() if name in table}:
-        for text in (point for points in cuts.values() if isinstance(points, list) for point in points):
-            if isinstance(text, str) and text[:1].isdigit() and "," in text:
-                raise InputError(f"The cut point {text!r} is unclear. Write decimals as 1.5, and two points as 1; 5.")
-        if bins is not None:
-            read_as = bnlab.describe(table, bins)["read_as"]
-            cuts = dict.fromkeys(read_as.index[read_as == "intervals"], bins) | cuts
-    return {"bins": cuts or bins, **_among(arguments, "missing"), "outcome": outcome}
+    cuts = {name: points for name, points in choices.get("cuts", {}).items() if name in table}
+    for text in (point for points in cuts.values() if isinstance(points, list) for point in points):
+        if isinstance(text, str) and text[:1].isdigit() and "," in text:
+            raise InputError(f"The cut point {text!r} is unclear. Write decimals as 1.5, and two points as 1; 5.")
+    bins = bins_with_cuts(table, choices.get("bins"), cuts)
+    return ({} if bins is None else {"bins": bins}) | _among(choices, "missing")
 
 
-def _among(arguments: Mapping[str, Any], *names: str) -> dict[str, Any]:
-    return {name: arguments[name] for name in names if name in arguments}
+def _among(choices: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    return {name: choices[name] for name in names if name in choices}
 
 
-def _row(name: Hashable, read_as: str, states: dict[Any, float], missing: float) -> list[Any]:
-    texts = shorten_all(list(states)[:MAX_CHIPS])
-    chips = [f"{text}: {count:,.0f}" for text, count in zip(texts, states.values(), strict=False)]
-    chips += [f"and {len(states) - MAX_CHIPS:,} more"] * (len(states) > MAX_CHIPS)
-    return [shorten(name, 60), read_as, chips, f"{missing:,.0f}" * bool(missing)]
+def _by_state(summary: pd.DataFrame) -> pd.DataFrame:
+    """The table on show, with a row for each state."""
+    rows = [
+        (name, read_as, state, cases, gaps)
+        for name, read_as, states, gaps in summary[["read_as", "states", "gaps"]].itertuples()
+        for state, cases in states.items() or [(None, None)]
+    ]
+    return pd.DataFrame(rows, columns=["column", "read_as", "state", "cases", "missing"], dtype=object)

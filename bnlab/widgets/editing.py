@@ -1,20 +1,60 @@
-"""The edits that a user makes to a learned network."""
+"""The edits that a user makes to a learned network, and the knowledge that they can become."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from bnlab.widgets.fields import Pairs
+from bnlab.data.cases import Edge
+from bnlab.widgets.controls.chips import Namer, Pairs
 
-Edge = tuple[Hashable, Hashable]
+ACTIONS = ("add", "drop", "reverse")
 
 
 class Edit(NamedTuple):
-    action: str  # "add", "drop" or "reverse"
+    action: str  # one of ACTIONS
     source: Hashable
     target: Hashable
 
     def __str__(self) -> str:
         return f"{self.target}: {self.action}"  # the target is first, so that typing finds it in a menu
+
+    @property
+    def both_ways(self) -> list[Edge]:
+        return [(self.source, self.target), (self.target, self.source)]
+
+    @property
+    def leaves(self) -> list[Edge]:
+        """The edge that the two variables then have, if any."""
+        forward, backward = self.both_ways
+        return {"add": [forward], "drop": [], "reverse": [backward]}[self.action]
+
+
+class Knowledge(NamedTuple):
+    """What the user knows before a search. These are arguments of `learn`."""
+
+    required: Sequence[Edge] = ()
+    forbidden: Sequence[Edge] = ()
+    tiers: Sequence[Sequence[Hashable]] = ()
+    order: Sequence[Hashable] = ()
+
+    def with_edits(self, edits: Iterable[Edit]) -> "Knowledge":
+        """Edges that were added or reversed are now required, and those that were dropped are forbidden.
+
+        >>> Knowledge(required=[("a", "b")]).with_edits([Edit("drop", "a", "b"), Edit("reverse", "b", "c")])[:2]
+        ([('c', 'b')], [('a', 'b'), ('b', 'a')])
+        """
+        required, forbidden = list(self.required), list(self.forbidden)
+        for edit in edits:
+            required = edited(required, [edit])
+            forbidden = [edge for edge in forbidden if edge not in edit.both_ways]
+            if edit.action == "drop":
+                forbidden += edit.both_ways
+        return self._replace(required=required, forbidden=forbidden)
+
+    def holds(self, edit: Edit) -> bool:
+        """Whether every search with this knowledge agrees with the edit."""
+        if edit.action == "drop":
+            return all(edge in self.forbidden for edge in edit.both_ways)
+        return edit.leaves[0] in self.required
 
 
 def edited(edges: Iterable[Edge], edits: Iterable[Edit]) -> list[Edge]:
@@ -24,9 +64,8 @@ def edited(edges: Iterable[Edge], edits: Iterable[Edit]) -> list[Edge]:
     [('b', 'a'), ('a', 'c')]
     """
     edges = list(edges)
-    for action, a, b in edits:
-        edges = [edge for edge in edges if edge not in ((a, b), (b, a))]
-        edges += {"add": [(a, b)], "drop": [], "reverse": [(b, a)]}[action]
+    for edit in edits:
+        edges = [edge for edge in edges if edge not in edit.both_ways] + edit.leaves
     return edges
 
 
@@ -45,27 +84,43 @@ def difference(before: list[Edge], after: list[Edge]) -> dict[str, list[Edge]]:
     return {action: edges for action, edges in changes.items() if edges}
 
 
+def with_edit(learned: list[Edge], edits: list[Edit], edit: Edit) -> list[Edit]:
+    """The edits with one more. A pair of variables has one edit at most, which says how it differs from the learned.
+
+    >>> with_edit([("a", "b")], [Edit("drop", "a", "b")], Edit("add", "b", "a"))
+    [Edit(action='reverse', source='a', target='b')]
+    >>> with_edit([("a", "b")], [Edit("drop", "a", "b")], Edit("add", "a", "b"))
+    []
+    """
+    others = [other for other in edits if (other.source, other.target) not in edit.both_ways]
+    changes = difference(learned, edited(learned, [edit]))
+    return others + [Edit(action, *edge) for action, [edge] in changes.items()]
+
+
 class Edits(Pairs):
     """The edits so far, as chips. Its menus do from the keyboard what clicks on the graph do."""
 
     link, second_label, prompt = "→", "child and action", "Parent…"
     edges: Iterable[Edge] = ()  # of the network on show
 
+    def __init__(self, on_pick: Callable[[str, Hashable, Hashable], None]) -> None:
+        super().__init__("edits", "Edit", "Click an edge to drop or reverse it. Click two variables to join them.")
+        self._on_pick = on_pick
+
     def partners(self, variable: Any) -> Iterable[Any]:
         children = {child for parent, child in self.edges if parent == variable}
         for other in self.variables:
-            actions = ("drop", "reverse") if other in children else () if other == variable else ("add",)
-            yield from (Edit(action, variable, other) for action in actions)
+            if other in children:
+                yield from (Edit("drop", variable, other), Edit("reverse", variable, other))
+            elif other != variable:
+                yield Edit("add", variable, other)
 
-    def describe(self, item: Any) -> str:
-        return f"{item.action} {item.source} → {item.target}"
-
-    def add(self, item: Any) -> None:
-        self.menu.index = 0
-        self.show([*self.items, item])
+    def describe(self, item: Any, name: Namer = str) -> str:
+        return f"{item.action} {name(item.source)} → {name(item.target)}"
 
     def holds(self, item: Any) -> bool:
-        return False
+        return True  # they go with their search, and not with the table on show
 
     def _pick(self, second: Any) -> None:
-        self.add(second)
+        self.menu.index = 0
+        self._on_pick(*second)

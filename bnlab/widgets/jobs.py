@@ -2,72 +2,68 @@
 
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
-
-from numba.core import event
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 
 from bnlab.errors import InputWarning, recording
 
 TICK = 0.12  # seconds between reports: a page keeps up with that many
-SHOWING = threading.RLock()  # held to change what panels show, so that a dropped job cannot write over its successor
 
-Show = Callable[[], None]
+Change = Callable[[], None]  # of the state. The panel makes it in a turn of its own.
+Work = Callable[["Job"], Change]
 
 
 class JobStopped(Exception):
     """Ends work that has no result until it is complete."""
 
 
-class Job(threading.Thread):
-    """Runs `work(job)` on a thread of its own, and reports on it from this one.
+class Job:
+    """Runs `work(job)` on one thread, and reports on it from another. It starts when the job before it has ended.
 
-    `work` computes, and returns a function that shows the result. `report(job)` is called every so often meanwhile,
-    and `finish(job)` once at the end. A job starts when the one before it has ended.
+    `work` computes, and returns the change that it leads to. `report(job, change)` is called every so often meanwhile,
+    and `finish(job)` once at the end.
     """
 
     def __init__(
         self,
-        work: Callable[["Job"], Show],
-        report: Callable[["Job"], None],
+        work: Work,
+        report: Callable[["Job", Change], None],
         finish: Callable[["Job"], None],
         before: "Job | None",
     ) -> None:
-        super().__init__(name="bnlab job", daemon=True)
-        self._work, self._report, self._finish, self._before = work, report, finish, before
-        self.outcome: Future[Show] = Future()
         self.warnings: list[InputWarning] = []
-        self.stopped = self.dropped = False
+        self.stopped = False
+        self.ended: Future[None] = Future()
         # What the work may set:
-        self.interrupt: Show = lambda: None  # makes it return early
-        self.draw: Show = lambda: None  # shows how far it has come
-        self.status, self.share = "Working…", 0.0
+        self.status, self.share = "", 0.0
+        self.draw: Change = _nothing  # shows how far it has come
 
-    def run(self) -> None:
-        worker = threading.Thread(target=self._run_work, name="bnlab work", daemon=True)
-        worker.start()
-        worker.join(TICK)
-        while worker.is_alive():
-            started = time.perf_counter()
-            self.report()
-            worker.join(max(TICK, 2 * (time.perf_counter() - started)))  # drawing takes a third of the time at most
-        self.show(lambda: self._finish(self))
+        self._report, self._finish, self._before = report, finish, before
+        self._interrupt, self._interrupting = _nothing, threading.Lock()
+        self._threads = ThreadPoolExecutor(2, "bnlab job")
+        self.outcome = self._threads.submit(self._compute, work)
+        self._threads.submit(self._watch, TICK)
 
-    def show(self, change: Show) -> None:
-        """Change what the panel shows, unless the job has been dropped."""
-        with SHOWING:
-            if not self.dropped:
-                change()
+    def report(self, change: Change) -> None:
+        """Make a change that should not wait for the end of the work."""
+        self._report(self, change)
 
-    def report(self) -> None:
-        """Show how far the work has come. The work may call this too, when it has news that should not wait."""
-        self.show(lambda: self._report(self))
+    def stop(self) -> None:
+        """Ask the work to end soon."""
+        with self._interrupting:
+            self.stopped = True
+            self._interrupt()
 
-    def stop(self, drop: bool = False) -> None:
-        """Ask the work to end soon. Nothing more of a dropped job is shown."""
-        with SHOWING:
-            self.stopped, self.dropped = True, self.dropped or drop
-            self.interrupt()
+    @contextmanager
+    def interruptible(self, interrupt: Callable[[], None]) -> Iterator[None]:
+        """A block that `stop` ends by calling `interrupt`. No such call comes after the block."""
+        self._interrupt = interrupt
+        try:
+            yield
+        finally:
+            with self._interrupting:
+                self._interrupt = _nothing
 
     def counter(self, noun: str) -> Callable[[int, int], None]:
         """A callback for work that goes in rounds: it shows the count, and ends the work if that was asked for."""
@@ -79,30 +75,37 @@ class Job(threading.Thread):
 
         return count
 
-    def _run_work(self) -> None:
+    def _compute(self, work: Work) -> Change:
         if self._before:
-            self._before.join()
+            wait([self._before.outcome])
             self._before = None
         with recording() as self.warnings:
-            try:
-                if self.dropped:
-                    raise JobStopped
-                self.outcome.set_result(self._work(self))
-            except Exception as error:
-                self.outcome.set_exception(error)
+            if self.stopped:
+                raise JobStopped
+            return work(self)
+
+    def _watch(self, patience: float) -> None:
+        if wait([self.outcome], patience).done:
+            self._end()
+            return
+        started = time.perf_counter()
+        self.status = self.status or "Working…"
+        self.report(self.draw)
+        patience = max(TICK, 2 * (time.perf_counter() - started))  # drawing takes a third of the time at most
+        try:
+            self._threads.submit(self._watch, patience)
+        except RuntimeError:  # Python is exiting, and would wait for the work
+            self.stop()
+
+    def _end(self) -> None:
+        self._threads.shutdown(wait=False)
+        try:
+            self._finish(self)
+        except BaseException as error:  # a fault of the panel's own, which `wait` raises
+            self.ended.set_exception(error)
+        else:
+            self.ended.set_result(None)
 
 
-class Compiler(event.Listener):
-    """Knows whether numba is compiling, which explains a long wait."""
-
-    depth = 0  # a kernel compiles those that it calls
-
-    def on_start(self, _: event.Event) -> None:
-        self.depth += 1
-
-    def on_end(self, _: event.Event) -> None:
-        self.depth = max(self.depth - 1, 0)
-
-
-compiler = Compiler()
-event.register("numba:compile", compiler)
+def _nothing() -> None:
+    pass

@@ -3,35 +3,31 @@
 import math
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import ipywidgets as ui
 import pandas as pd
 
 import bnlab
 from bnlab import operators, plots
+from bnlab.data.cases import Edge
 from bnlab.errors import InputError, check_choice, check_number, counted
+from bnlab.plots.shapes import GREY
+from bnlab.structure.result import SCORE_LABELS, problem_of
+from bnlab.structure.scores import ANALYST_SCORES, SCORES
+from bnlab.structure.search import is_ga, unused_by
 from bnlab.widgets.code import call
-from bnlab.widgets.editing import Edge, Edit, Edits, difference, edited
-from bnlab.widgets.fields import (
-    Choice,
-    Command,
-    Edges,
-    Field,
-    Number,
-    Several,
-    Tiers,
-    Values,
-    VariableChoice,
-    columns_of,
-    labelled,
-    set_visible,
-)
-from bnlab.widgets.jobs import SHOWING, Job, Show
-from bnlab.widgets.panel import with_keywords_of
-from bnlab.widgets.searching import Run, SearchPanel, ga_fields
-from bnlab.widgets.views import GraphView, PlotView, Saver, network_files
+from bnlab.widgets.controls.chips import EdgeList, Several, Tiers
+from bnlab.widgets.controls.fields import Choice, Command, Field, Number, Values, VariableChoice, labelled, set_visible
+from bnlab.widgets.controls.history import Memo
+from bnlab.widgets.controls.views import GraphView, PlotView, Saver, network_files, table_file
+from bnlab.widgets.editing import ACTIONS, Edit, Edits, Knowledge, difference, edited, with_edit
+from bnlab.widgets.jobs import Change, Job, Work
+from bnlab.widgets.panel import NO_TABLE, UPDATE, action, with_keywords_of
+from bnlab.widgets.searching import MAX_RUNS, Pause, Run, SearchPanel, ga_fields
+from bnlab.widgets.state import LabState, PanelResult, Subject
 
 PAPER = "the paper's GA"
 LEARNER_CHOICES = {
@@ -44,9 +40,18 @@ LEARNER_CHOICES = {
     "pc": "No score: it tests for independence.",
     PAPER: "The method matrix with the K2 score.",
 }
-SCORE_CHOICES = {"auto": "auto", "BIC": "bic", "AIC": "aic", "K2 score": "k2", "BDeu score": "bdeu"}
-SCORE_HELP = dict.fromkeys(SCORE_CHOICES, "The textbook's score, with nothing added.") | {
-    "auto": "Recommended: it finds few false edges."
+TEXTBOOK_SCORES = {SCORE_LABELS[name]: name for name in SCORES if name not in ANALYST_SCORES}
+SCORE_CHOICES = labelled(ANALYST_SCORES) | TEXTBOOK_SCORES
+SCORE_HELP = dict.fromkeys(TEXTBOOK_SCORES, "The textbook's score, with nothing added.") | {
+    "auto": "Recommended: trend or sparse, as suits the table.",
+    "trend": "For numbers and scales: it uses their order.",
+    "sparse": "For categories: counts, with a price on each edge.",
+}
+TEST_CHOICES = {"auto": None, "G test": "g", "trend": "trend"}
+TEST_HELP = {
+    "auto": "Trend where the G test would be blind or misled.",
+    "G test": "It counts cases, and knows no order.",
+    "trend": "The partial correlation of normal scores.",
 }
 # The operators on offer. The first of each is the method's own.
 BITS: dict[str, Values] = {
@@ -66,27 +71,44 @@ MEMETIC = ORDERINGS | {
 }
 REPLICATES = 100
 FITTING = ("score", "prior", "missing", "interventions")  # what a given structure still needs
-NETWORK, DIFFERENCES, STRENGTH = "Network", "Against the truth", "Edge strength"
+PLAIN, SIGNED, DIFFERENCES, STRENGTH = "Network", "Size and sign", "Against the truth", "Edge strength"
 
 
-def is_ga(values: Values) -> bool:
-    return values["method"] in ("memetic", "matrix", "ordering")
+class Draft(NamedTuple):
+    """The structure that the user asks to see: that of a generation, with the edits."""
+
+    pause: Pause
+    generation: int
+    edits: tuple[Edit, ...]
+
+    @property
+    def learned(self) -> Any:
+        return self.pause.result if self.generation == self.pause.generation else self.pause.result.at(self.generation)
+
+    @property
+    def changes(self) -> dict[str, list[Edge]]:
+        edges = self.learned.edges
+        return difference(edges, edited(edges, self.edits))
+
+    def result(self) -> Any:
+        """It is not fitted yet. Edits that close a cycle are refused."""
+        changes = self.changes
+        return self.learned.edit(**changes) if changes else self.learned
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Resampled(PanelResult):
+    """A bootstrap. An edge that no replicate was free to leave out has no strength."""
+
+    strengths: pd.DataFrame | None  # None if the whole structure was fixed
+
+
+def breeds(values: Values) -> bool:
+    return values["method"] == PAPER or is_ga(values["method"])
 
 
 def has_score(values: Values) -> bool:
     return values["method"] != "pc"
-
-
-def score_label(arguments: Values) -> str:
-    """What a result's `score` is called. Under "auto", and for a method without a score, it is the BIC."""
-    return next((label for label, name in SCORE_CHOICES.items() if name == arguments.get("score") != "auto"), "BIC")
-
-
-def _levels(reference: float | Mapping[str, float] | None) -> dict[str, float]:
-    if reference is None:
-        return {}
-    levels = reference if isinstance(reference, Mapping) else {"score to beat": reference}
-    return {name: check_number("reference", level, -math.inf) for name, level in levels.items()}
 
 
 @with_keywords_of(bnlab.learn)
@@ -107,27 +129,23 @@ class LearnPanel(SearchPanel):
     **first
         The keywords of `learn`, as the first values of the fields.
 
-    Attributes
-    ----------
-    network : Network or None
-        The network on show, which may be edited or of an earlier generation.
-    strength
-        The result of Bootstrap for that network, or None.
-
     Examples
     --------
-    >>> panel = LearnPanel(bnlab.datasets.titanic(), "hill_climb", outcome="survived").run()
+    >>> panel = LearnPanel(bnlab.datasets.titanic(), "hill_climb", score="bic", outcome="survived").run()
     >>> panel.edit("drop", "sex", "survived")
     >>> print(panel.wait().code)
     import bnlab
     <BLANKLINE>
-    result = bnlab.learn(table, method='hill_climb', score='auto', outcome='survived')
+    result = bnlab.learn(table, method='hill_climb', score='bic', outcome='survived')
     result = result.edit(drop=[('sex', 'survived')])
     network = result.network
     """
 
-    _needs = "There is no table. Choose one under Data."
+    _slot = "learned"
+    _needs = NO_TABLE
     _ready = "Press Run to search, or Step to see one generation at a time."
+    _put_aside = "The last network is put aside, since the table has changed. Undo under Data brings both back."
+    _why_apart = "Only runs with the same score and the same cut points compare."
 
     def __init__(
         self,
@@ -136,284 +154,410 @@ class LearnPanel(SearchPanel):
         *,
         truth: Any = None,
         reference: float | Mapping[str, float] | None = None,
+        _state: LabState | None = None,
         **first: Any,
     ) -> None:
-        self.network: Any = None
-        self.strength: Any = None
         self.graph, plot = GraphView(on_edit=self.edit, least=400), PlotView()
         self.slider = ui.IntSlider(max=0, description="Replay", tooltip="The best network of each generation")
-        self._operators = MEMETIC
-        self._references: dict[str, dict[str, float]] = {}  # by the measure that they are in
-        self._learned: Any = None  # the search's own result
-        self._ending = ""  # how that search ended
-        self._is_searching = False
-        self._good_edits: list[Edit] = []  # those of the network on show
+        self._references: dict[str | None, dict[str, float]] = {}  # by the score that they are in
         self._sketched: Any = None  # the edges and the view of the sketch on show
-        self._view = ui.ToggleButtons(options=[NETWORK])
-        self._edits = Edits("edits", "Edit", "Click an edge to drop or reverse it. Click two variables to join them.")
-        bootstrap = Command(
-            "Bootstrap", self.bootstrap, self._can_resample, tooltip=f"Learn from {REPLICATES} resampled tables"
-        )
-        self._undo = Command("Undo", self.undo)
-        self._keep = Command(
-            "Keep as knowledge", self.keep, tooltip="Require and forbid these edges in the next search"
-        )
-        self._editor = ui.HBox([self._edits.box, self._undo, self._keep], _dom_classes=["bnlab-editor"])
+        self._view, self._wanted_view = ui.ToggleButtons(options=[PLAIN]), ""
+        self._edits = Edits(self.edit)
+        resample = Command("Bootstrap", self.bootstrap, self._can_resample, tooltip="Learn from resampled tables")
+        keep = Command("Keep as knowledge", self.keep, self._unkept, tooltip="Hold the next search to these edits")
+        self._editor = ui.HBox([self._edits.box, keep], _dom_classes=["bnlab-editor"])
         left, right = ui.VBox([plot.box, self.slider]), ui.VBox([self._view, self.graph.box, self._editor])
         pair = ui.HBox([left, right], _dom_classes=["bnlab-pair"])
-        super().__init__(self._make_fields(), plot, [pair], bootstrap)
-        self._edits.on_edit = partial(self._notice, "edits")
-        self.slider.observe(lambda _: self._notice("generation"), "value")
-        self._view.observe(lambda _: self._notice("view"), "value")
-        self.take(table, truth, method=method, **first)
-        self._references = {self._name_run(self.arguments())[1]: _levels(reference)}
+        super().__init__(_state, _make_fields(), plot, [pair], resample)
+        self._commands.append(keep)
+        self._edits.on_edit = partial(self._hear, "edits")
+        self.slider.observe(lambda _: self._hear("generation", is_step=False), "value")
+        self._view.observe(lambda _: self._hear("view", is_step=False), "value")
+        with self._turn():
+            if table is None:
+                self._fill({"method": method, **first})
+            else:
+                self.take(table, truth, method=method, **first)
+            self._references = {self.arguments().get("score"): _levels(reference)}
 
+    @property
+    def network(self) -> Any:
+        """The network on show, which may be edited or of an earlier generation; or None."""
+        shown = self._shown
+        return shown and shown.network
+
+    @property
+    def strength(self) -> Any:
+        """The result of Bootstrap for that network, or None."""
+        resampled = self._resampled
+        return resampled and resampled.value
+
+    @action
     def take(self, table: pd.DataFrame | None, truth: Any = None, **first: Any) -> None:
         """Start afresh on another table, with these values in the fields."""
-        variables = columns_of(table)
-        with self._quietly():
-            self._truth = truth
-            self._references = {}
-            self._edits.offer(variables or {})
-            self._load(table, variables, first)
+        self.reset()
+        self._references = {}
+        self._take_table(table, first, truth)
 
+    @action
     def edit(self, action: str, source: Hashable, target: Hashable) -> None:
         """Do what a click on the graph does: "add", "drop" or "reverse" the edge from `source` to `target`."""
-        with SHOWING:
-            if self._learned is not None and not self._is_searching:
-                self._edits.add(Edit(check_choice("edit", action, ("add", "drop", "reverse")), source, target))
+        edit, draft = Edit(check_choice("edit", action, ACTIONS), source, target), self._request()
+        if self._run is None or draft is None:
+            return
+        learned = draft.learned.edges
+        is_there = (source, target) in edited(learned, draft.edits)
+        if action == "add" and is_there:
+            self._message = f"{source} → {target} is there already. To insist on it, add it to “Required edges”."
+        elif action != "add" and not is_there:
+            self._refuse(InputError(f"The network has no edge {source} → {target}."))
+        else:
+            self._edits.set(with_edit(learned, self._edits.items, edit))
+            self._edited("edits")
 
-    def undo(self) -> None:
-        """Do what the Undo button does: take back the last edit."""
-        with SHOWING:
-            if self._edits.items:
-                self._edits.set(self._edits.items[:-1])
-
+    @action
     def keep(self) -> None:
         """Do what Keep as knowledge does: require the edges that were added or reversed, and forbid those dropped."""
-        with SHOWING:
-            if not self._good_edits:
-                return
-            changes = difference(self._learned.edges_at(self.slider.value), self._edges())
-            wanted = [*changes.get("add", ()), *((b, a) for a, b in changes.get("reverse", ()))]
-            unwanted = [edge for a, b in changes.get("drop", ()) for edge in ((a, b), (b, a))]
-            pairs = {frozenset(edge) for edge in (*wanted, *unwanted)}
-            for name, edges in {"required": wanted, "forbidden": unwanted}.items():
-                self.fields[name].set(
-                    [edge for edge in self.fields[name].get() if frozenset(edge) not in pairs] + edges
-                )
+        if self._unkept():
+            knowledge = self._state.knowledge.with_edits(self._unkept())
+            self.fields["required"].set(knowledge.required)
+            self.fields["forbidden"].set(knowledge.forbidden)
             self._folds.opened = "Expert knowledge"
-            self._say("The edits are now under Expert knowledge. Press Run to search with them.")
-            self._refresh()
+            self._message = "The edits are now under Expert knowledge. Press Run to search with them."
 
+    @action
     def bootstrap(self) -> None:
         """Do what the Bootstrap button does: find how sure the edges and the probabilities are, as `strength`."""
-        with SHOWING:
-            if self._can_resample():
-                self._launch(partial(self._resample, self._runs[-1], self._is_changed()))
+        if self._can_resample():
+            self._launch(partial(self._resample, self._shown))
 
-    def _make_fields(self) -> dict[str, list[Field]]:
-        search: list[Field] = [
-            Choice("method", "Method", labelled(LEARNER_CHOICES), LEARNER_CHOICES),
-            Choice("score", "Score", SCORE_CHOICES, SCORE_HELP, when=has_score),
-            Number("alpha", "Significance, α", "Smaller gives fewer edges.", lambda v: not has_score(v)),
-            VariableChoice("outcome", "Outcome", "A variable that causes no other."),
-            Number("max_parents", "Most parents", "Of any one variable.", has_score),
-            Number(
-                "ess", "Prior cases", "BDeu's equivalent sample size.", lambda v: has_score(v) and v["score"] == "bdeu"
-            ),
-        ]
-        ga = [
-            *ga_fields(is_ga),
-            Choice("cross", "Crossover", MEMETIC["cross"], "How two parents make two children.", when=is_ga),
-            Choice("mutate", "Mutation", MEMETIC["mutate"], "How a child is changed at random.", when=is_ga),
-            Choice(
-                "local_search",
-                "Local search",
-                {"no": False, "yes": True},
-                "Improve each child: the hybrid GA.",
-                when=lambda v: v["method"] == "matrix",
-            ),
-        ]
-        knowledge: list[Field] = [
-            Edges("required", "Required edges", "These are in every network."),
-            Edges("forbidden", "Forbidden edges", "These are in none."),
-            Tiers("tiers", "Tiers", "No edge leads from a later tier to an earlier one."),
-            Several("order", "Order", "All the variables, parents first. If it is empty, K2 takes the columns' order."),
-        ]
-        return {"": search, "Genetic algorithm": ga, "Expert knowledge": knowledge}
+    def arguments(self) -> dict[str, Any]:
+        """The values of the fields that apply and are filled in, by the names of their arguments."""
+        arguments = super().arguments()
+        unused = unused_by(arguments["method"])  # a first value such as `patience` has no field that could be hidden
+        return {name: value for name, value in arguments.items() if name not in unused}
+
+    @property
+    def _basis(self) -> Any:
+        return self._state.table
+
+    @property
+    def _resampled(self) -> Any:
+        return self._state.bootstrap if self._shown else None
+
+    def _take_up(self, basis: Any) -> None:
+        super()._take_up(basis)
+        self._edits.offer(dict.fromkeys(basis.variables, ()))
 
     # The search
 
-    def _name_run(self, arguments: dict[str, Any]) -> tuple[str, str]:
-        if not has_score(arguments):
-            return arguments["method"], "pairs without an edge"
-        return arguments["method"], "fitness" if arguments["score"] == "auto" else score_label(arguments)
-
     def _make_search(self, run: Run, arguments: dict[str, Any]) -> Any:
-        table = self.data
-        reading = {name: arguments[name] for name in ("bins", "missing") if name in arguments}
+        table, truth, outcome = run.basis.value, run.basis.truth, arguments.get("outcome")
         if arguments["method"] == "k2" and "order" not in arguments:
-            names = [name for name, states in bnlab.describe(table, **reading)["states"].items() if states]
-            names.sort(key=lambda name: name == arguments.get("outcome"))  # the outcome may have any parent
-            run.arguments["order"] = arguments["order"] = names
-        run.reference = dict(self._references.get(run.measure, {}))
-        is_regressed = arguments.get("score") == "auto" and "outcome" in arguments  # no true network is scored so
-        if self._truth is not None and has_score(arguments) and not is_regressed:
-            with suppress(InputError):  # a true family may be too large to score
-                level = bnlab.score(
-                    table, self._truth.edges, arguments["score"], ess=arguments.get("ess", 1), **reading
-                )
-                run.reference["true network"] = level
-        return bnlab.StructureSearch(table, **arguments)
+            order = [name for name in run.basis.variables if name != arguments.get("interventions")]
+            order.sort(key=lambda name: name == outcome)  # the outcome may have any parent
+            run.arguments["order"] = arguments["order"] = order
+        search = bnlab.StructureSearch(table, **arguments).run(generations=0)
+        run.name, run.measure = arguments["method"], "pairs without an edge"
+        problem, _ = problem_of(search.result)
+        if score := search.result.scored_by:
+            run.measure = "fitness" if score == "sparse" else SCORE_LABELS[score]
+            run.reference = dict(self._references.get(arguments["score"], {}))
+            if truth is not None and problem.outcome is None:  # no true network has the outcome's regression
+                reading = {name: arguments[name] for name in ("ess", "bins", "missing") if name in arguments}
+                with suppress(InputError):  # a true family may be too large to score
+                    run.reference["true network"] = bnlab.score(table, truth.edges, score, **reading)
+        return search
+
+    def _compares(self, run: Run, other: Pause) -> bool:
+        return run.search.result.compares_with(other.result)
+
+    def _step_name(self, run: Run) -> str:
+        return "generation" if is_ga(run.arguments["method"]) else "step"
 
     def _preview(self, run: Run) -> None:
-        self._is_searching = True
         self._sketch(run.search.result.edges)
 
-    def _present(self, run: Run, ending: str) -> Show:
-        learned, last = run.search.result, run.search.generation
-        show_network = self._revise(run, learned, ending, last, [])
+    def _arrive(self, pause: Pause) -> None:
+        """The edits go on with their search. A new search has only those that were kept as knowledge."""
+        is_same_run = self._pause is not None and self._pause.run is pause.run
+        began_with = Knowledge(*(pause.run.arguments.get(name, ()) for name in Knowledge._fields))
+        edits = self._edits.items
+        super()._arrive(pause)
+        self.slider.max = self.slider.value = pause.generation
+        if is_same_run:
+            with suppress(InputError):
+                self._request().result()
+                return
+        self._edits.set([])
+        if lost := [edit for edit in edits if not began_with.holds(edit)]:
+            why = "They would close a cycle here." if is_same_run else "They were not kept as knowledge."
+            self._aside = f"This network is without your {counted(len(lost), 'edit')}. {why} Undo goes back."
 
-        def show() -> None:
-            self._learned, self._ending = learned, ending
-            with self._quietly():
-                self.slider.max = self.slider.value = last
-                self._edits.set([])
-            show_network()
+    # The network on show
 
-        return show
+    def _request(self) -> Any:
+        if self._pause is None or self._live:
+            return None
+        return Draft(self._pause, self.slider.value, tuple(self._edits.items))
 
-    # The network on show: that of a generation, with the user's edits
+    def _update(self, request: Draft) -> Work:
+        return partial(self._fit, request)
 
-    def _edges(self) -> list[Edge]:
-        return edited(self._learned.edges_at(self.slider.value), self._edits.items)
-
-    def _is_changed(self) -> bool:
-        return set(self._edges()) != set(self._learned.edges)
-
-    def _revise(self, run: Run, learned: Any, ending: str, generation: int, edits: list[Edit]) -> Show:
-        """Fit the network of a generation with the edits, and return a function that makes it the result."""
-        result, last = learned, len(learned.history) - 1
-        lines = [call("result = bnlab.learn", "table", **run.replay())]
-        if generation < last:
-            result, ending = learned.at(generation), f"Generation {generation:,} of {last:,}"
-            lines.append(f"result = result.at({generation})")
-        if changes := difference(result.edges, edited(result.edges, edits)):
-            result, ending = result.edit(**changes), "Edited"
+    def _fit(self, draft: Draft, job: Job) -> Change:
+        pause, result, changes = draft.pause, draft.result(), draft.changes
+        run, step = pause.run, self._step_name(pause.run)
+        lines, ending = [_search_line(pause)], f"{pause.ending} {step} {pause.generation:,}"
+        if draft.generation < pause.generation:
+            ending = f"{step.capitalize()} {draft.generation:,} of {pause.generation:,}"
+            lines.append(f"result = result.at({draft.generation})")
+        if changes:
+            ending = f"Edited, at {step} {draft.generation:,}"
             lines.append(call("result = result.edit", **changes))
-        plotted = f"fitness {result.fitness:,.1f}, " if result is learned and run.measure == "fitness" else ""
-        network, status = result.network, f"{ending}: {plotted}{score_label(run.arguments)} {result.score:,.1f}"
         lines.append("network = result.network")
-        if result is not learned:
-            status += f" ({result.score - learned.score:+,.1f} against the search's; higher is better)"
 
-        def show() -> None:
-            self.network, self.strength, self._good_edits, self._edits.edges = network, None, edits, network.edges
-            files = network_files(network) | self.graph.files() | self.plot.files()
-            files["history.csv"] = partial(bnlab.write_table, result.history)
-            self._offer_views()
-            self._show_graph()
-            self._publish(result, lines, files, f"{status}, with {counted(len(network.edges), 'edge')}.")
+        # Under "sparse", and for a method without a score, a result's `score` is the BIC.
+        label = SCORE_LABELS["bic" if result.scored_by in ("sparse", None) else result.scored_by]
+        network, scores = result.network, f"{label} {result.score:,.1f}"
+        if result is not pause.result:
+            scores += f" ({result.score - pause.result.score:+,.1f} against the search's; higher is better)"
+        elif result.scored_by == "sparse":
+            scores = f"fitness {result.fitness:,.1f}, {scores}"
+        status = f"{ending}: {scores}, with {counted(len(network.edges), 'edge')}."
+        if run.arguments.get("score") == "auto":
+            status += f" The score “auto” chose “{result.scored_by}”."
+        learned = Subject(
+            value=result,
+            basis=run.basis,
+            settings=run.settings,
+            request=draft,
+            lines=lines,
+            status=status,
+            warnings=run.warnings,
+            files=network_files(network) | {"edges.csv": table_file(network.edge_effects)},
+            network=network,
+            outcome=run.arguments.get("outcome"),
+            cases=run.basis.value,
+        )
+        return self._holding(learned, job)
 
-        return show
+    def _unkept(self) -> list[Edit]:
+        return [edit for edit in self._edits.items if self._run and not self._state.knowledge.holds(edit)]
+
+    def _memo(self) -> Memo:
+        return super()._memo() | {"generation": self.slider.value, "edits": self._edits.memo()}
+
+    def _recall(self, memo: Memo) -> None:
+        super()._recall(memo)
+        self.slider.max = self._pause.generation if self._pause else 0
+        self.slider.value = memo["generation"]
+        self._edits.recall(memo["edits"])
+
+    # The bootstrap
 
     def _can_resample(self) -> bool:
-        return self.network is not None and not self.busy
+        return self._shown is not None and not self._jobs
 
-    def _resample(self, run: Run, is_changed: bool, job: Job) -> Show:
-        arguments, given = run.replay(), {"edges": self.result} if is_changed else {}
-        done = f"Learned again from {REPLICATES} resampled tables."
-        if is_changed:  # no search would find this structure, so it is fixed
+    def _resample(self, learned: Subject, job: Job) -> Change:
+        pause, table = learned.request.pause, learned.cases
+        arguments = pause.arguments(is_ga(pause.run.arguments["method"]))
+        count: dict[str, Any] = {"progress": False, "on_replicate": job.counter("replicates")}
+        is_partway = not (pause.is_whole or is_ga(arguments["method"]))
+        if is_partway or set(learned.network.edges) != set(pause.result.edges):  # no search would end on it
             arguments = {name: arguments[name] for name in FITTING if name in arguments}
-            done = f"Fitted this structure again to {REPLICATES} resampled tables."
-        quiet: dict[str, Any] = arguments | given | {"progress": False, "on_replicate": job.counter("replicates")}
-        strength = bnlab.bootstrap(self.data, REPLICATES, **quiet)
+            result, strengths = bnlab.bootstrap(table, REPLICATES, edges=learned.value, **arguments | count), None
+            names = ["table", "edges=result"]
+            done = f"Fitted again to {REPLICATES} resampled tables. The edges were fixed, so they have no strength."
+        else:
+            result = bnlab.bootstrap(table, REPLICATES, **arguments | count)
+            names, done = ["table"], f"Learned again from {REPLICATES} resampled tables."
+            strengths = result.table
+            is_required = [edge in arguments.get("required", ()) for edge in _edges_of(strengths)]
+            strengths.loc[is_required, ["strength", "direction"]] = math.nan
+        resampled = Resampled(
+            value=result,
+            basis=learned,
+            lines=[call("strength = bnlab.bootstrap", *names, replicates=REPLICATES, **arguments)],
+            status=f"{done} Query has intervals." if self._is_in_lab else done,
+            warnings=job.warnings,
+            strengths=strengths,
+        )
 
-        def show() -> None:
-            self.strength = strength
-            names = ["table", "edges=result"] if is_changed else ["table"]
-            lines = [line for line in self._lines if not line.startswith("strength =")]
-            lines.append(call("strength = bnlab.bootstrap", *names, replicates=REPLICATES, **arguments))
-            files: dict[str, Saver] = {
-                **self.downloads.savers,
-                "strength.csv": partial(bnlab.write_table, strength.table),
-            }
-            self._offer_views(None if is_changed else STRENGTH)
-            self._show_graph()
-            self._publish(self.result, lines, files, f"{done} Query now has intervals.")
+        def keep() -> None:
+            self._state.bootstraps = (*self._state.bootstraps[1 - MAX_RUNS :], resampled)
+            if strengths is not None:
+                self._wanted_view = STRENGTH
 
-        return show
+        return keep
 
     # The screen
 
     def _edited(self, name: str) -> None:
-        if name == "method" and self.fields["method"].get() == PAPER:
+        if name == "view":
+            self._wanted_view = self._view.value
+        elif name in ("generation", "edits") and self._request():
+            try:
+                edges = self._request().result().edges
+            except InputError as error:
+                self._refuse(error)
+                self._recall(self._history.present)
+                return
+            if name == "generation" and self._run:
+                self._sketch(edges)
+
+    def _adjust(self) -> None:
+        if self.fields["method"].get() == PAPER:
             self.fields["method"].set("matrix")
             self.fields["score"].set("k2")
-        elif name == "view" and self.network is not None and not self._is_searching:
-            self._show_graph()
-        elif name in ("generation", "edits") and self._learned is not None and not self._is_searching:
-            if name == "generation":
-                self._sketch(self._edges())
-            state = self._runs[-1], self._learned, self._ending, self.slider.value, [*self._edits.items]
-            self._launch(lambda job: self._revise(*state))
-        super()._edited(name)
-
-    def _fail(self, error: Exception) -> None:
-        super()._fail(error)
-        with self._quietly():
-            self._edits.set(self._good_edits)
-
-    def _clear_result(self) -> None:
-        self.network = self.strength = self._learned = self._sketched = None
-        self._good_edits = []
-        self.graph.show(None)
-        with self._quietly():
+        offered = {"matrix": BITS, "ordering": ORDERINGS}.get(self.fields["method"].get(), MEMETIC)
+        for name, options in offered.items():
+            own = {label: its for label, its in self.fields[name].options.items() if _is_users_own(its)}
+            self.fields[name].change({**options, **own})
+        self._follow_outcome("outcome", self._basis and self._basis.outcome)
+        self._state.knowledge = Knowledge(*(self.fields[name].get() for name in Knowledge._fields))
+        if self._pause is None:
             self._edits.set([])
             self.slider.max = 0
-            self._offer_views()
+        super()._adjust()
+        self._offer_views()
+        self.slider.disabled = not self._shown or bool(self._live or self._edits.items)
+        set_visible(self._editor, self._shown)
 
-    def _refresh(self) -> None:
-        offered = {"matrix": BITS, "ordering": ORDERINGS}.get(self.fields["method"].get(), MEMETIC)
-        if offered is not self._operators:
-            self._operators = offered
-            for name, options in offered.items():
-                was_default = self.fields[name].get() is None
-                self.fields[name].change(options)
-                if was_default:
-                    self.fields[name].set(None)
-        super()._refresh()
-        self._is_searching &= self.busy
-        has_network, has_edits = self.network is not None, bool(self._edits.items)
-        self.slider.disabled = self._is_searching or not has_network or has_edits
-        self._undo.disabled = self._keep.disabled = not has_edits
-        set_visible(self._editor, has_network)
-
-    def _offer_views(self, chosen: str | None = None) -> None:
-        views = [DIFFERENCES] * (self._truth is not None) + [NETWORK] + [STRENGTH] * (self.strength is not None)
-        chosen = chosen or (self._view.value if len(self._view.options) > 1 else None)
-        with self._quietly():
+    def _offer_views(self) -> None:
+        """The first is on show until the user picks another."""
+        views, shown, resampled = [PLAIN], self._shown, self._resampled
+        if shown:
+            views.insert(0 if shown.value.scored_by == "trend" else 1, SIGNED)
+        if self._basis and self._basis.truth:
+            views.insert(0, DIFFERENCES)
+        if resampled and resampled.strengths is not None:
+            views.append(STRENGTH)
+        chosen = self._wanted_view if self._wanted_view in views else views[0]
+        views.sort(key=[PLAIN, SIGNED, DIFFERENCES, STRENGTH].index)
+        if self._view.options != tuple(views):
             self._view.options = views
-            self._view.value = chosen if chosen in views else views[0]
+        self._view.value = chosen
         set_visible(self._view, len(views) > 1)
 
-    def _show_graph(self) -> None:
+    def _selection(self) -> Any:
+        return self._view.value, self._resampled, self._live, self._run, UPDATE in self._jobs
+
+    def _draw(self, learned: Any) -> None:
+        if self._run and (self._live or UPDATE in self._jobs):
+            return  # the last picture, or a sketch, stays until the next is ready
         self._sketched = None
+        if learned is None:
+            self.graph.show(None)
+            return
+        network, edits = learned.network, learned.request.edits
         if self._view.value == STRENGTH:
-            graph = self.strength.plot()
+            graph = _strength_graph(self._resampled)
+        elif self._view.value == DIFFERENCES:
+            graph = self._against_truth(network.edges)
         else:
-            graph = self._against_truth(self.network.edges) if self._view.value == DIFFERENCES else self.network.plot()
-        centre = self._good_edits[-1].target if self._good_edits else self.fields["outcome"].get()
-        self.graph.show(graph, centre, editable=set(self.network.edges))
+            graph = network.plot(effects=self._view.value == SIGNED)
+        self._edits.edges = network.edges
+        self.graph.show(graph, edits[-1].target if edits else learned.outcome, editable=set(network.edges))
 
     def _sketch(self, edges: list[Edge]) -> None:
         """Show a structure without its CPTs, which on many rows take too long to fit at every redraw."""
-        if self._sketched != (edges, self._view.value):
-            self._sketched = edges, self._view.value
-            is_compared = self._view.value == DIFFERENCES
-            graph = self._against_truth(edges) if is_compared else plots.network_graph(self._edits.variables, edges)
-            self.graph.show(graph, self.fields["outcome"].get())
+        is_compared = self._view.value == DIFFERENCES
+        if self._sketched != (edges, is_compared):
+            self._sketched = edges, is_compared
+            graph = self._against_truth(edges) if is_compared else plots.network_graph(self._basis.variables, edges)
+            self.graph.show(graph, self._run.arguments.get("outcome"))
 
     def _against_truth(self, edges: list[Edge]) -> Any:
-        return bnlab.compare(self._truth, edges).plot(("the truth", "the learned"))
+        return bnlab.compare(self._basis.truth, edges).plot(("the truth", "the learned"))
+
+    def _summary(self) -> str:
+        resampled = self._resampled
+        return f"{super()._summary()} {resampled.status}" if resampled else super()._summary()
+
+    def _notices(self) -> list[str]:
+        notices = super()._notices()
+        others = [one for one in self._state.bootstraps if one.basis.is_of(self._basis)]
+        if others and self._shown and not self._resampled:
+            notices.append("The bootstrap is put aside, since it is of another network. It returns with that one.")
+        return notices
+
+    def _lines(self) -> list[str]:
+        lines = super()._lines()
+        if lines and self._resampled:
+            lines += self._resampled.lines
+        if lines and self._view.value == SIGNED:
+            lines.append("effects = network.edge_effects()")
+        return lines
+
+    def _files(self) -> dict[str, Saver]:
+        files, resampled = self.graph.files() | super()._files(), self._resampled
+        if resampled and resampled.strengths is not None:
+            files["strength.csv"] = table_file(lambda: resampled.strengths)
+        return files
+
+
+def _make_fields() -> dict[str, list[Field]]:
+    search: list[Field] = [
+        Choice("method", "Method", labelled(LEARNER_CHOICES), LEARNER_CHOICES),
+        Choice("score", "Score", SCORE_CHOICES, SCORE_HELP, has_score),
+        Choice("test", "Test", TEST_CHOICES, TEST_HELP, lambda v: not has_score(v)),
+        Number("alpha", "Significance, α", "Smaller gives fewer edges.", lambda v: not has_score(v)),
+        VariableChoice("outcome", "Outcome", "A variable that causes no other."),
+        Number("max_parents", "Most parents", "Of any one variable.", has_score),
+        Number("ess", "Prior cases", "BDeu's equivalent sample size.", lambda v: has_score(v) and v["score"] == "bdeu"),
+    ]
+    ga = [
+        *ga_fields(breeds),
+        Choice("cross", "Crossover", MEMETIC["cross"], "How two parents make two children.", breeds),
+        Choice("mutate", "Mutation", MEMETIC["mutate"], "How a child is changed at random.", breeds),
+        Choice(
+            "local_search",
+            "Local search",
+            {"no": False, "yes": True},
+            "Improve each child: the hybrid GA.",
+            when=lambda v: v["method"] == "matrix",
+        ),
+    ]
+    knowledge: list[Field] = [
+        EdgeList("required", "Required edges", "These are in every network."),
+        EdgeList("forbidden", "Forbidden edges", "These are in none."),
+        Tiers("tiers", "Tiers", "No edge leads from a later tier to an earlier one."),
+        Several("order", "Order", "All the variables, parents first. If it is empty, K2 takes the columns' order."),
+    ]
+    return {"": search, "Genetic algorithm": ga, "Expert knowledge": knowledge}
+
+
+def _is_users_own(operator: Any) -> bool:
+    return operator is not None and getattr(operators, getattr(operator, "__name__", ""), None) is not operator
+
+
+def _levels(reference: float | Mapping[str, float] | None) -> dict[str, float]:
+    if reference is None:
+        return {}
+    levels = reference if isinstance(reference, Mapping) else {"score to beat": reference}
+    return {name: check_number("reference", level, -math.inf) for name, level in levels.items()}
+
+
+def _search_line(pause: Pause) -> str:
+    """The code that leads to where a search rests."""
+    counts_generations = is_ga(pause.run.arguments["method"])
+    arguments = pause.arguments(counts_generations)
+    if counts_generations or pause.is_whole:
+        return call("result = bnlab.learn", "table", **arguments)
+    return call("result = bnlab.StructureSearch", "table", **arguments) + f".run({pause.generation}).result"
+
+
+def _edges_of(table: pd.DataFrame) -> list[Edge]:
+    return list(zip(table["source"], table["target"], strict=True))
+
+
+def _strength_graph(resampled: Resampled) -> Any:
+    """The bootstrap's own picture, in which a required edge says so in the place of its 100%."""
+    graph, strengths = resampled.value.plot(), resampled.strengths
+    assert strengths is not None
+    required = _edges_of(strengths[strengths["strength"].isna()])
+    if not required:
+        return graph
+    look = {"label": "required", "tip": "It is required, so the data had no say.", "colour": GREY, "width": 1.5}
+    edges = [edge._replace(**look) if edge[:2] in required else edge for edge in graph.edges]
+    return plots.Graph(graph.nodes, edges, graph.legend, graph.note)

@@ -1,21 +1,20 @@
-"""The lab: the five panels as tabs, each handing its result to those after it."""
+"""The lab: the five panels as tabs, on one state."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import ipywidgets as ui
 
 from bnlab.widgets.classify import ClassifyPanel
 from bnlab.widgets.data import DataPanel
-from bnlab.widgets.jobs import SHOWING
 from bnlab.widgets.learn import LearnPanel
-from bnlab.widgets.panel import Displayed, with_keywords_of
+from bnlab.widgets.panel import InNotebook, with_keywords_of
 from bnlab.widgets.query import QueryPanel
 from bnlab.widgets.rules import RulesPanel
+from bnlab.widgets.state import LabState
 
 
 @with_keywords_of(DataPanel)
-class Lab(Displayed, ui.Tab):
+class Lab(InNotebook, ui.Tab):
     """The tabs that `lab` returns. No tab ever works on a table or a network that the tab before it no longer shows.
 
     Attributes
@@ -30,49 +29,20 @@ class Lab(Displayed, ui.Tab):
     """
 
     def __init__(self, data: Any = None, **first: Any) -> None:
-        self.data, self.learn, self.query = DataPanel(data, **first), LearnPanel(), QueryPanel()
-        self.classify, self.rules = ClassifyPanel(), RulesPanel()
+        state = LabState()
+        self.data = DataPanel(data, _state=state, **first)
+        self.learn = LearnPanel(_state=state)
+        self.query = QueryPanel(_state=state)
+        self.classify = ClassifyPanel(_state=state)
+        self.rules = RulesPanel(_state=state)
         panels = [self.data, self.learn, self.query, self.classify, self.rules]
         super().__init__(panels, titles=("Data", "Learn", "Query", "Classify", "Rules"), _dom_classes=["bnlab-lab"])
-        self._outcome: Hashable = None  # the last that Data handed on
-        self.data._on_result, self.learn._on_result = self._pass_table, self._pass_network
-        with SHOWING:
-            self._pass_table()
-        self.query.wait()
 
     def close(self) -> None:
         """End all work, and take the lab off the page."""
         for panel in self.children:
             panel.close()
         super().close()
-
-    def _pass_table(self) -> None:
-        table, network, reading = self.data.result, self.data.network, dict(self.data.reading)
-        outcome = reading.pop("outcome", None)
-        # While Data names no outcome, the one that was chosen in another tab stays.
-        is_named = table is not None and (outcome is not None or self._outcome is not None)
-        if table is not None:
-            self._outcome = outcome
-        truth = network if network is not None and set(network.variables) == set(table.columns) else None
-        self.learn._lead_in = self.classify._lead_in = self.data._lines
-        self.classify.take(table, **reading, **({"target": outcome} if is_named else {}))
-        self.learn.take(table, truth, **reading, **({"outcome": outcome} if is_named else {}))
-
-    def _pass_network(self) -> None:
-        """The learned network goes on; until there is one, the network that was opened does."""
-        learn, query = self.learn, self.query
-        network = self.data.network if learn.network is None else learn.network
-        query._lead_in = self.data._lines + learn._lines
-        if network is not None and network is query.data and learn.strength is not None:
-            query._strength = learn.strength
-            query.start()
-        elif network is not query.data:
-            outcome = learn.fields["outcome"].get()
-            outcome = outcome if network is not None and outcome in network.variables else None
-            self.rules._lead_in = query._lead_in
-            query.take(network, outcome=outcome)
-            table = None if learn.network is None else learn.data
-            self.rules.take(network, table=table, **({} if outcome is None else {"target": outcome}))
 
 
 @with_keywords_of(DataPanel)

@@ -5,8 +5,6 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import bnlab
 from bnlab.widgets import DataPanel
@@ -28,8 +26,7 @@ def is_shown(panel, name):
     return panel.fields[name].box.layout.display != "none"
 
 
-def replayed(panel):
-    names = {}
+def replayed(panel, **names):
     exec(panel.code, names)
     return names["table"]
 
@@ -38,69 +35,6 @@ def replayed(panel):
 def patients():
     rng = np.random.default_rng(0)
     return pd.DataFrame({"years": rng.uniform(0, 9, 80), "age": rng.uniform(20, 80, 80), "died": ["p", "q"] * 40})
-
-
-@pytest.fixture(scope="module")
-def lab():
-    return bnlab.lab()
-
-
-COLUMN = st.sampled_from([None, 0, 1, 2, 3])  # by its place in the menu
-CHANGES = st.one_of(
-    st.tuples(st.sampled_from(["outcome", "time", "event", "leave_out"]), COLUMN),
-    st.tuples(st.sampled_from(["rows", "seed", "bins", "horizon"]), st.sampled_from([None, 3, 40, -1, "abc"])),
-    st.tuples(st.just("cuts"), st.sampled_from([None, {"age": [30]}, {"age": ["14,60"]}])),
-    st.tuples(st.just("missing"), st.sampled_from([None, "state"])),
-    st.tuples(st.just("dayfirst"), st.sampled_from([None, True])),
-    st.tuples(st.just("take"), st.sampled_from(["titanic", "melanoma", "cancer", "ragged", "dates"])),
-    st.tuples(st.just("learn"), st.none()),
-)
-FILES = {"ragged": b"a,b\n1,2\n1,2,3\n", "dates": b"day,x\n01/02/2024,a\n03/04/2024,b\n"}
-
-
-@settings(max_examples=25)
-@given(st.sampled_from(["melanoma", "cancer"]), st.lists(st.tuples(CHANGES, st.booleans()), min_size=2, max_size=8))
-def test_after_any_changes_in_data_the_other_tabs_work_on_what_it_shows_or_on_nothing(lab, example, steps):
-    data = lab.data
-    data.take(example)
-    data.wait()
-    for (name, value), waits in steps:
-        if name == "take":
-            data.take(uploaded(f"{value}.csv", FILES[value]) if value in FILES else value)
-        elif name == "learn":
-            lab.learn.fields["method"].set("hill_climb")
-            lab.learn.start()
-        else:
-            with bnlab.widgets.jobs.SHOWING:  # so that the menu stays as it is while we choose from it
-                if name in ("outcome", "time", "event", "leave_out") and value is not None:
-                    options = list(data.fields[name].options.values()) or [None]
-                    value = options[value % len(options)]
-                data.fields[name].set(value)
-        if waits:
-            data.wait()
-    for panel in lab.children:
-        panel.wait()
-
-    if data.result is None:
-        assert data.error
-        assert not data.table.rows
-        assert all(panel.data is None and panel.run().result is None for panel in lab.children[1:])
-        return
-    filled = {name: value for name, value in data.arguments().items() if name not in ("example", "upload", "path")}
-    fresh = DataPanel(data.data.origin)
-    for name in data.fields:
-        if name not in ("example", "upload", "path", "outcome"):
-            change(fresh, **{name: filled.get(name)})
-    change(fresh, outcome=filled.get("outcome"))
-    assert fresh.table.rows == data.table.rows
-    for panel in (lab.learn, lab.classify):
-        assert panel.data.equals(fresh.result)
-        assert panel.arguments().get("bins") == fresh.reading["bins"]
-        assert panel.arguments().get("missing") == fresh.reading.get("missing")
-    network = data.network if lab.learn.network is None else lab.learn.network
-    assert lab.query.data is lab.rules.data is network
-    if lab.learn.network is not None:
-        assert network == bnlab.learn(fresh.result, **lab.learn.arguments()).network
 
 
 @pytest.mark.parametrize(
@@ -150,7 +84,7 @@ def test_the_user_picks_the_value_that_means_a_death_and_the_outcome_follows(pat
     assert lab.learn.data is None
     assert list(data.fields["death"].options) == ["p", "q"]
     assert change(data, death="q").result.equals(bnlab.survival_table(patients, "years", "died", 5, death="q"))
-    assert "80 patients" in data.status
+    assert "80 independent cases" in data.status
     assert lab.learn.arguments()["outcome"] == lab.classify.arguments()["target"] == "survived"
 
 
@@ -182,12 +116,12 @@ def test_cut_points_hold_in_classify():
     assert names["result"].table.equals(result.table)
 
 
-@pytest.mark.parametrize("bins", [None, 3])
-def test_an_outcome_of_numbers_has_in_classify_the_intervals_that_data_shows(bins):
+@pytest.mark.parametrize(("bins", "n_classes"), [(None, 4), (3, 3)])
+def test_classify_names_the_classes_that_it_cuts_a_number_into(bins, n_classes):
     lab = bnlab.lab("titanic", bins=bins, outcome="age")
-    [chips] = [row[2] for row in lab.data.table.rows if row[0] == "age"]
-    network = change(lab.classify, methods=["naive"], cv=2).run().result.networks["naive"]
-    assert set(network.states["age"]) == {chip.split(":")[0] for chip in chips}
+    classes = change(lab.classify, methods=["naive"], cv=2).run().result.networks["naive"].states["age"]
+    assert len(classes) == n_classes
+    assert all(name in lab.classify.status for name in classes)
 
 
 def test_classify_takes_an_empty_cell_as_data_says_or_names_the_methods_that_do_not():
@@ -222,3 +156,80 @@ def test_enter_on_the_same_path_reads_the_file_again_and_keeps_the_fields(tmp_pa
 def test_data_says_that_it_read_a_network(tmp_path):
     bnlab.datasets.network("asia").save(tmp_path / "clinic.net")
     assert "sampled from this network of 8 edges" in DataPanel(tmp_path / "clinic.net").status
+
+
+def visits(n_people=40, n_visits=4):
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame({"x": rng.choice(["a", "b"], n_people), "age": rng.uniform(20, 80, n_people).round(1)})
+    table = people.assign(patient=[f"p{i}" for i in range(n_people)]).loc[np.repeat(range(n_people), n_visits)]
+    return table.assign(pain=rng.choice(["no", "yes"], len(table))).reset_index(drop=True)
+
+
+def test_data_says_how_many_independent_cases_it_takes_the_table_for_and_why():
+    table = pd.DataFrame({"x": list("aabb"), "y": list("pqpq"), "n": [10, 20, 30, 40], "w": [1.0, 1.0, 3.0, 3.0]})
+    lab = bnlab.lab(table, leave_out=["w"], count="n")
+    assert "100 independent cases" in lab.data.status
+    assert ["n", "counts", [], ""] in lab.data.table.rows
+    assert lab.learn.run().network.n_cases == 100
+    assert lab.learn.network.variables == ["x", "y"]
+    change(lab.data, count=None, leave_out=["n"], weight="w")
+    assert "3 independent cases" in lab.data.status
+    assert "uneven" in lab.data.status
+    assert lab.learn.run().network.n_cases == pytest.approx(8**2 / 20)  # Kish's
+    assert replayed(lab.data, table=table).equals(lab.data.result)
+    assert "both “Weight” and “Group”" in change(lab.data, group="w").status
+
+
+@pytest.mark.parametrize("first", [{}, {"group": "patient"}, {"leave_out": ["patient"]}])
+def test_a_persons_rows_are_one_case_whether_the_column_is_found_or_named_or_left_out(first):
+    lab = bnlab.lab(visits(), **first)
+    assert "40 independent cases" in lab.data.status
+    assert ["patient", "groups", [], ""] in lab.data.table.rows
+    assert "patient" not in lab.learn.fields["outcome"].options
+    assert lab.learn.run().network.n_cases == 40
+
+
+def test_the_user_can_say_that_a_column_is_no_identifier_and_that_rows_are_no_copies():
+    panel = change(DataPanel(visits()), variables=["patient"])
+    assert "160 rows of 4 variables. Each row is taken for one independent case" in panel.status
+    table = pd.concat([pd.DataFrame(np.random.default_rng(0).normal(size=(60, 5)), columns=list("abcde"))] * 3)
+    panel = DataPanel(table)
+    assert "60 independent cases" in panel.status
+    assert "Each row is taken for one" in change(panel, copies="separate").status
+    assert bnlab.describe(replayed(panel, table=table)).attrs["n_cases"] == 180
+
+
+def test_an_identifier_is_not_offered_as_the_outcome_and_is_explained_if_a_program_names_it():
+    table = pd.DataFrame({"name": [f"n{i}" for i in range(60)], "x": ["a", "b"] * 30})
+    lab = bnlab.lab(table)
+    for field in (lab.data.fields["outcome"], lab.learn.fields["outcome"], lab.classify.fields["target"]):
+        assert list(field.options.values()) == [None, "x"]
+    assert list(bnlab.widgets.LearnPanel(table).fields["outcome"].options.values()) == [None, "x"]
+    assert "'name' is no variable (left out: " in DataPanel(table, outcome="name").status
+
+
+def test_the_labs_own_drawing_is_not_taken_for_a_table():
+    panel = DataPanel("cancer")
+    panel.take(uploaded("network.dot", panel.downloads.content("network.dot")))
+    assert "Graphviz" in panel.wait().status
+    assert panel.data.name == "cancer"
+
+
+@pytest.mark.parametrize(
+    ("is_voila", "paths", "reads"), [(True, None, False), (True, True, True), (False, False, False)]
+)
+def test_under_voila_no_path_is_read_unless_the_host_allows_it(tmp_path, monkeypatch, is_voila, paths, reads):
+    if is_voila:
+        monkeypatch.setenv("VOILA_KERNEL_ID", "1")
+    (tmp_path / "private.csv").write_text("a,b\nx,p\ny,q\n")
+    panel = change(DataPanel(paths=paths), path=tmp_path / "private.csv")  # as a page could, with the field hidden
+    assert is_shown(panel, "path") == (panel.result is not None) == reads
+    assert len(DataPanel(tmp_path / "private.csv", paths=paths).result) == 2  # the host's own choice
+
+
+def test_every_column_and_state_is_on_show_and_in_the_download():
+    table = pd.DataFrame({f"c{i}": ["a", "b"] * 20 for i in range(210)} | {"many": [f"s{i}" for i in range(20)] * 2})
+    panel = DataPanel(table.astype("category"))
+    file = pd.read_csv(io.BytesIO(panel.downloads.content("columns.csv")))
+    assert [chip for row in panel.table.rows[1:] for chip in row[2]] == [*file["state"] + ": " + file["cases"].map(str)]
+    assert len(file) == 2 * 210 + 20

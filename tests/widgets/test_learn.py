@@ -1,5 +1,9 @@
 """Replaying, editing and resampling in the Learn panel."""
 
+import io
+
+import numpy as np
+import pandas as pd
 import pytest
 
 import bnlab
@@ -59,7 +63,7 @@ def test_edits_are_kept_as_knowledge_for_the_next_search(panel):
 
 def test_a_replayed_generation_is_what_the_status_the_files_and_the_code_give(panel):
     learned, panel.slider.value = panel.result, 1
-    assert panel.wait().status.startswith("Generation 1 of")
+    assert panel.wait().status.startswith("Step 1 of")
     assert panel.status.endswith("with 1 edge.")
     saved = bnlab.read_network(panel.downloads.content("network.json"))
     assert saved == replayed(panel)["network"] == learned.network_at(1)
@@ -145,3 +149,61 @@ def test_rules_show_the_cases_behind_them():
     rule, table = lab.rules.run().result[0], lab.data.result
     met = table[(table[list(rule.conditions)] == list(rule.conditions.values())).all(axis=1)]
     assert lab.rules.table.rows[1][-1].startswith(f"{(met['survived'] == rule.state).mean():.0%} of {len(met)} (")
+
+
+def test_a_decimal_comma_is_read(table):
+    panel = LearnPanel(table, "matrix", generations=1)
+    panel.fields["mutation_rate"].control.value = "0,5"
+    assert panel.run().search.settings.mutation_rate == 0.5
+
+
+@pytest.mark.parametrize("method", ["pc", "k2", "hill_climb", "exact"])
+def test_a_search_that_is_no_ga_says_when_it_has_finished(table, method):
+    panel, statuses = LearnPanel(table, method, patience=1), []
+    for _ in range(15):
+        panel.step()
+        statuses.append(panel.wait().status.split(":")[0])
+    whole = bnlab.learn(table, method, order=list(table) if method == "k2" else None)
+    last = len(whole.history) - 1
+    assert statuses == [f"At step {step}" for step in range(last)] + [f"Finished at step {last}"] * (15 - last)
+    assert replayed(panel)["network"] == whole.network
+
+
+@pytest.fixture(scope="module")
+def scales():
+    rng = np.random.default_rng(0)
+    calm = rng.normal(size=400)
+    items = {"calm": calm, "tense": rng.normal(-calm), "rested": rng.normal(calm)}
+    return pd.DataFrame(items).round().clip(-2, 2).astype(int)
+
+
+def test_on_scales_auto_says_that_it_chose_trend_and_the_edges_show_their_sign(scales):
+    panel = LearnPanel(scales).run()
+    assert "chose “trend”" in panel.status
+    edges = pd.read_csv(io.BytesIO(panel.downloads.content("edges.csv")))
+    signs = {frozenset([source, target]): sign for source, target, _, sign in edges.to_numpy()}
+    assert signs == {frozenset(["calm", "tense"]): -1, frozenset(["calm", "rested"]): 1}
+    assert panel.graph.graph.svg == panel.network.plot(effects=True).svg != panel.network.plot().svg
+    panel.fields["score"].set("sparse")
+    assert panel.run().result.scored_by == "sparse"
+    assert "Run 1 is not on this plot" in panel.status
+
+
+def test_pc_takes_its_test_from_a_field_that_no_other_method_has(scales):
+    panel = LearnPanel(scales, "pc", test="trend").run()
+    assert "test='trend'" in panel.code
+    panel.fields["method"].set("hill_climb")
+    assert "test" not in panel.run().code
+
+
+def test_the_table_of_rules_is_the_same_on_screen_and_in_the_file():
+    lab = bnlab.lab("titanic")
+    lab.learn.run()
+    lab.rules.fields["among"].set(["sex", "age"])
+    rows = lab.rules.run().table.rows[1:]
+    file = pd.read_csv(io.BytesIO(lab.rules.downloads.content("rules.csv")))
+    assert [row[1] for row in rows] == file["conditions"].tolist()
+    assert rows[-1][1] == "no rule fits"
+    for row, figures in zip(rows, file.itertuples(), strict=True):
+        assert row[-1].startswith(f"{figures.observed:.0%} of {figures.rows:,.0f} (")
+        assert row[3] == "–" or float(row[3].split("%")[0]) == pytest.approx(100 * figures.probability, abs=0.5)

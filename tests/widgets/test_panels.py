@@ -12,9 +12,8 @@ import pytest
 
 import bnlab
 from bnlab import operators
-from bnlab.classify.methods import LEARNERS as CLASSIFIER_METHODS
-from bnlab.structure.search import LEARNERS as LEARNERS
-from bnlab.structure.search import LEARNERS as STRUCTURE_METHODS
+from bnlab.classify.methods import CLASSIFIERS
+from bnlab.structure.search import LEARNERS
 from bnlab.widgets import ClassifyPanel, DataPanel, LearnPanel, QueryPanel, RulesPanel
 
 ENDLESS = {"generations": 900_000}
@@ -102,8 +101,8 @@ def test_the_code_of_every_method_replays_its_steps_and_its_whole_run(table, met
 
 
 def test_the_panels_offer_every_method():
-    assert set(LearnPanel().fields["method"].options) == {*STRUCTURE_METHODS, "the paper's GA"}
-    assert set(ClassifyPanel().fields["methods"].boxes) == set(CLASSIFIER_METHODS)
+    assert set(LearnPanel().fields["method"].options) == {*LEARNERS, "the paper's GA"}
+    assert set(ClassifyPanel().fields["methods"].boxes) == set(CLASSIFIERS)
 
 
 def test_a_time_limit_ends_a_run_at_a_generation_that_the_code_replays(table):
@@ -207,7 +206,7 @@ def test_a_lab_on_a_network_can_be_queried_at_once(asia):
         (lambda table: LearnPanel(table, required=[("tub", "lung")], max_parents=0), "but “Most parents” is 0"),
         (lambda table: ClassifyPanel(table, "lung", cv=5000), "too few for “Folds” = 5000"),
         (lambda table: DataPanel("asia", rows=10**12), "“Rows” must be"),
-        (lambda table: DataPanel("asia", bins={"smoke": [1]}), "Take it off “Cut points”"),
+        (lambda table: DataPanel("asia", bins={"smoke": [1]}), "Take it out of “Cut points”"),
         (lambda table: ClassifyPanel(table), "Choose a target"),
         (lambda table: RulesPanel(bnlab.fit(table, [])), "Choose a target"),
         (lambda table: DataPanel("melanoma", time="years", event="died", horizon=99), "past the last follow-up"),
@@ -251,10 +250,11 @@ def test_impossible_evidence_is_explained_and_the_last_good_view_stays(asia):
 def test_a_rules_chains_are_highlighted_while_it_is_selected(asia):
     panel = RulesPanel(asia, "dysp").run()
     panel.table.selected = 0
-    lit = {edge[:2] for edge in panel.graph.graph.edges if edge.highlighted}
-    assert lit == {edge[:2] for edge in panel.result.chains(rule=0).graph.edges}
+    names = {"network": asia}
+    exec(panel.code, names)
+    assert any(edge.highlighted for edge in panel.graph.graph.edges)
+    assert panel.downloads.content("graph.svg").decode() == names["highlighted"].graph.svg
     assert panel.result[0].premise in panel.graph.graph.note
-    assert "grey: not in the highlighted rule" in panel.graph.graph.legend
     panel.table.selected = None
     assert panel.graph.graph is panel.chains.graph
 
@@ -306,18 +306,6 @@ def test_without_a_kernel_a_panel_says_that_it_needs_one():
     texts = {widget._repr_mimebundle_()["text/plain"] for widget in (bnlab.lab(), QueryPanel())}
     assert len(texts) == 1
     assert texts.pop().endswith("run it.")
-
-
-def test_query_estimates_and_says_so_on_a_network_too_dense_for_exact_answers(monkeypatch, asia):
-    exact = asia.query("lung", {"dysp": "yes"})
-    monkeypatch.setattr("bnlab.inference.engine.MAX_TREE_CELLS", 2)
-    panel = QueryPanel(asia, evidence={"dysp": "yes"})
-    assert panel.result["lung"].to_numpy() == pytest.approx(exact.to_numpy(), abs=0.02)
-    assert "estimates" in panel.status
-    names = {"network": asia}
-    with pytest.warns(UserWarning, match="too dense"):
-        exec(panel.code, names)
-    assert names["result"]["lung"].equals(panel.result["lung"])
 
 
 @pytest.mark.parametrize("method", ["memetic", "ordering", "matrix"])

@@ -1,5 +1,6 @@
 // The keyboard in all the panels of a page.
-const isOurs = (element) => element.closest?.(".bnlab-panel, .bnlab-lab");
+const OURS = ".bnlab-panel, .bnlab-lab";
+const isOurs = (element) => element?.closest?.(OURS);
 
 function listen() {
   const on = (type, listener) => addEventListener(type, (event) => isOurs(event.target) && listener(event, event.target), true);
@@ -10,6 +11,34 @@ function listen() {
     typedIn = undecided = undefined;
     menu?.dispatchEvent(new Event("change", { bubbles: true }));
   }
+
+  // A click on a picture or on blank space would give the focus, and so the keys, to the notebook's cell.
+  on("pointerdown", (_, target) => (target.closest(OURS).tabIndex = -1));
+  on("click", (_, target) => isOurs(document.activeElement) || target.closest(OURS)?.focus({ preventScroll: true }));
+
+  // A control that is disabled or taken away leaves the focus with the page. The keys are then still for its panel.
+  let used;
+  for (const type of ["focusin", "pointerdown"]) addEventListener(type, ({ target }) => (used = isOurs(target)), true);
+  const inUse = () => (document.activeElement === document.body ? used : isOurs(document.activeElement));
+
+  // A page has one history of typing, so the browser's own undo would reach into the cell that was last typed in.
+  let typing;
+  on("input", (_, target) => (typing = target.type === "text" ? target : undefined));
+  on("change", () => (typing = undefined));
+  addEventListener("beforeinput", (event) => {
+    if (!event.inputType.startsWith("history") || !inUse() || event.target === typing) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, true);
+  addEventListener("keydown", (event) => {
+    const key = event.key.toLowerCase(), ours = inUse();
+    if (!ours || !(event.ctrlKey || event.metaKey) || !["z", "y"].includes(key)) return;
+    event.stopPropagation();
+    if (event.target === typing) return;
+    event.preventDefault();
+    const buttons = ours.querySelectorAll(key === "z" && !event.shiftKey ? ".bnlab-undo" : ".bnlab-redo");
+    [...buttons].find((button) => button.offsetParent)?.click();
+  }, true);
 
   on("keydown", (event, target) => {
     // JupyterLab takes a letter for a command, such as "cut this cell", unless this attribute says no. Saving stays.

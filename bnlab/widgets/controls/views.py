@@ -8,26 +8,28 @@ from pathlib import Path
 from typing import Any
 
 import ipywidgets as ui
+import pandas as pd
 import traitlets
 from anywidget import AnyWidget
 
+from bnlab.data.spreadsheet import write_table
 from bnlab.plots.graph import viewer_script
+from bnlab.widgets.controls.fields import set_visible
 
 MAX_UPLOAD = 200_000_000  # bytes
-MAX_SHOWN_ROWS = 200  # of a table on show
 IMAGES = ("png", "pdf", "svg")
 
 Saver = Callable[[Path], object]
 
 
 def browser_file(name: str) -> str:
-    return (Path(__file__).parent / "browser" / name).read_text(encoding="utf-8")
+    return (Path(__file__).parents[1] / "browser" / name).read_text(encoding="utf-8")
 
 
-def busiest_node(graph: Any) -> Hashable:
-    """The name of the node with the most edges."""
-    ends = Counter(name for edge in graph.edges for name in edge[:2])
-    return max((node.name for node in graph.nodes), key=ends.__getitem__)
+def busiest(variables: Collection[Hashable], edges: Iterable[tuple[Any, ...]]) -> Hashable:
+    """The variable with the most edges to the others."""
+    ends = Counter(name for a, b in edges if a in variables and b in variables for name in (a, b))
+    return max(variables, key=ends.__getitem__)
 
 
 class StyleAndKeys(AnyWidget):
@@ -81,7 +83,7 @@ class GraphView(View):
             return
         names, pairs = [node.name for node in graph.nodes], [edge[:2] for edge in graph.edges]
         if centre not in names:
-            centre = busiest_node(graph)
+            centre = busiest(names, pairs)
         scene = graph.scene() | {"centre": names.index(centre)}
         if editable is not None:
             scene["actions"] = [["drop", "reverse"] if pair in editable else ["add"] for pair in pairs]
@@ -125,7 +127,10 @@ class PlotView(View):
 
 
 class TableView(View):
-    """Shows rows of text. With `on_select`, a row can be selected."""
+    """Shows rows of cells. With `on_select`, a row can be selected.
+
+    A cell is a text, a list of texts to show as chips, or a dict with a short `text` and the whole `title`.
+    """
 
     rows: Any = traitlets.List().tag(sync=True)
     selectable = traitlets.Bool().tag(sync=True)
@@ -138,8 +143,8 @@ class TableView(View):
 
     def show(self, heading: Iterable[str] = (), rows: Iterable[list[Any]] = ()) -> None:
         rows = list(rows)
-        rest = [[f"and {len(rows) - MAX_SHOWN_ROWS:,} more"]] * (len(rows) > MAX_SHOWN_ROWS)
-        self.rows = [list(heading), *rows[:MAX_SHOWN_ROWS], *rest] if rows else []
+        self.rows = [list(heading), *rows] if rows else []
+        set_visible(self.box, rows)
 
 
 class Upload(View):
@@ -191,3 +196,8 @@ class Downloads(View):
 
 def network_files(network: Any) -> dict[str, Saver]:
     return {f"network.{suffix}": network.save for suffix in ("json", "bif", "xmlbif", "net", "xdsl", "dot")}
+
+
+def table_file(make: Callable[[], pd.DataFrame]) -> Saver:
+    """Saves a table for a spreadsheet. The table is made only if it is asked for."""
+    return lambda path: write_table(make(), path)
