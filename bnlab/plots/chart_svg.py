@@ -233,7 +233,7 @@ def _grid(x: Axis, y: Axis, labelled: bool) -> list[Shape]:
         return "".join(upright + [path("M", (x.start, y(at)), (x.end, y(at))) for at in y_places])
 
     grid = lines(*(list(axis.ticks) if axis.has_grid else [] for axis in (x, y)))
-    zero_lines = lines(*([0] if axis.has_zero_line else [] for axis in (x, y)))
+    zero_lines = lines(*([0.0] if axis.has_zero_line else [] for axis in (x, y)))
     shapes: list[Shape] = [Path(grid, stroke=GREY, opacity=0.2), Path(zero_lines, stroke=GREY)]
     shapes += [Text(label, x.start - 6, y(at), 12, "end") for at, label in y.ticks.items()]
     if labelled:
@@ -243,7 +243,7 @@ def _grid(x: Axis, y: Axis, labelled: bool) -> list[Shape]:
 
 
 def _stroke(line: str, trace: Trace) -> Path:
-    style = {"width": 10} if trace["type"] == "bar" else trace.get("line", {})
+    style: dict[str, Any] = {"width": 10} if trace["type"] == "bar" else trace.get("line", {})
     colour, dash = style.get("color") or _marker_colours(trace)[0], DASH_PATTERNS.get(style.get("dash", ""), "")
     return Path(line, "none", colour, style.get("width", 2), dash, trace.get("opacity", 1))
 

@@ -187,11 +187,8 @@ def legend_key(meaning: str, sample: DrawnNode | DrawnEdge) -> tuple[list[Shape]
 
 def caption(note: str, legend: Mapping[str, DrawnNode | DrawnEdge], width: float) -> tuple[str, Point]:
     """A note over a legend as SVG, wrapped at a width; and the size that they take."""
-    lines = [
-        line
-        for part in note[:MAX_NOTE].split("\n")
-        for line in textwrap.wrap(shorten(part, MAX_NOTE), int(width / 6.3))
-    ]
+    paragraphs = [shorten(text, MAX_NOTE) for text in note[:MAX_NOTE].split("\n")]
+    lines = [line for text in paragraphs for line in textwrap.wrap(text, int(width / 6.3))]
     entries: list[Any] = [([Text(line, 0, LINE / 2, anchor="start")], text_width(line), True) for line in lines]
     entries += [(*legend_key(*entry), i == 0) for i, entry in enumerate(legend.items())]
     svg, x, y, right = "", 0, 4 - LINE, 0

@@ -72,7 +72,7 @@ class Confidence(Fitness):
         lengths = np.full((len(masses), 1), len(stem) + 1.0)
         lengths[-1] = max(len(stem), 1)
         is_admitted = (probabilities >= self.question.least_probability) & (support >= self.question.least_support)
-        return probabilities * is_admitted * self._generality(lengths)
+        return np.where(is_admitted, probabilities * self._generality(lengths), 0)
 
     def _generality(self, n_conditions: Any) -> Any:
         return (n_conditions + self.beta) ** -self.gamma

@@ -81,10 +81,8 @@ def first_met_mass(question: RuleProblem, rules: Rules) -> tuple[np.ndarray, flo
         return question.baseline[None], question.given(()).n_sampled
     if math.prod(question.parts.sizes[variables].tolist()) <= MAX_JOINT_CELLS:
         with suppress(TooLargeError):
-            left, masses = (
-                joint(question.parts.arrays, variables, {}, max(question.most_cells, 2 * MAX_JOINT_CELLS))[0],
-                [],
-            )
+            left, _ = joint(question.parts.arrays, variables, {}, max(question.most_cells, 2 * MAX_JOINT_CELLS))
+            masses = []
             for conditions in (*(rule.conditions for rule in rules), ()):
                 states = {condition.variable: condition.states for condition in conditions}
                 cells = left[tuple(states.get(variable, slice(None)) for variable in variables)]

@@ -60,10 +60,8 @@ class RuleGA(GeneticAlgorithm):
         """A rule whose states are drawn uniformly, or are those of one case that is drawn from the network."""
         sample = self.fitness.counter.sample
         if self.uniform:
-            states, state = (
-                [self._any_state(v, rng) for v in sample.variables],
-                self._any_state(self.question.target, rng),
-            )
+            states = [self._any_state(variable, rng) for variable in sample.variables]
+            state = self._any_state(self.question.target, rng)
         else:
             cell = int(self._running_mass[:-1].searchsorted(rng.random() * self._running_mass[-1], "right"))
             case, state = divmod(cell, sample.mass.shape[1])
@@ -177,7 +175,7 @@ class RuleGA(GeneticAlgorithm):
 
     def _condition(self, variable: int, gene: int) -> Condition:
         width, first = divmod(gene, len(self.question.parts.nodes[variable].states))
-        return Condition(variable, first, first + width * self.fitness.counter.ranges)
+        return Condition(variable, first, first + width if self.fitness.counter.ranges else first)
 
     def _random_genome(self, n_rules: int, rng: Generator) -> Genome:
         return self._encode(self.random_rule(rng) for _ in range(n_rules if self.question.blanket else 0))

@@ -53,7 +53,8 @@ def predict(posterior: np.ndarray, baseline: np.ndarray) -> Prediction:
     """
     log_lifts = np.log(np.divide(posterior, baseline, out=np.ones_like(baseline), where=posterior > 0))
     terms = posterior * log_lifts
-    return Prediction(posterior, log_lifts, float(terms.sum()) * (log_lifts.max() > ROUNDING), int(terms.argmax()))
+    strength = float(terms.sum()) if log_lifts.max() > ROUNDING else 0.0
+    return Prediction(posterior, log_lifts, strength, int(terms.argmax()))
 
 
 class Information(Fitness):
@@ -192,7 +193,7 @@ def _information_by_variable(question: RuleProblem, sample: Sample) -> dict[int,
     """
     parts, target = question.parts, question.target
     told = {variable: information(sample.mass_by(variable), question.baseline) for variable in sample.variables}
-    pairs = set()
+    pairs: set[tuple[int, int]] = set()
     for child in (target, *parts.children(target)):
         family = [member for member in (child, *parts.parents[child]) if member in told]
         pairs.update(combinations(sorted(family), 2))
@@ -207,14 +208,21 @@ def predict_exactly(question: RuleProblem, conditions: Conditions) -> Prediction
 
 
 def measure(question: RuleProblem, rules: Rules, rng: Generator) -> tuple[float, float]:
-    """On fresh cases: the information in the rules, and the most that rules on the allowed variables can hold."""
+    """On fresh cases: the information in the rules, and the most that rules on the allowed variables can hold.
+
+    The second is NaN where it needs more inference than a dense network allows.
+    """
     exact, named = cache(partial(predict_exactly, question)), variables_of(rules)
     rules = _strongest_first(rules, exact)
-    # Both figures rest on the same cases and the same P(target | blanket), so their ratio is steady.
-    sample = sample_with_posteriors(question, list(dict.fromkeys(question.blanket + named)), N_FRESH_CASES, rng)
+    try:
+        # Both figures rest on the same cases and the same P(target | blanket), so their ratio is steady.
+        sample = sample_with_posteriors(question, list(dict.fromkeys(question.blanket + named)), N_FRESH_CASES, rng)
+        bound = information(sample.mass, question.baseline)
+    except TooLargeError:
+        sample, bound = draw_sample(question, named, N_FRESH_CASES, rng), math.nan
     counter = RuleCounter(question, sample.over(named))
     held = np.vdot(counter.mass(counter.first_met(rules)[:-1]), [exact(rule.conditions).log_lifts for rule in rules])
-    return float(held), information(sample.mass, question.baseline)
+    return float(held), bound
 
 
 def _strongest_first(rules: Iterable[Rule], prediction: Callable[[Conditions], Prediction]) -> Rules:

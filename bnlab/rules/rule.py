@@ -3,12 +3,13 @@
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from bnlab.caching import cached_property
 from bnlab.data.cases import Cases
 from bnlab.errors import Argument, InputError, check_integer, check_number
 from bnlab.inference.arrays import Arrays, rows_of
@@ -99,6 +100,11 @@ class RuleProblem:
         """P(target), before any condition."""
         return self.given(()).posterior
 
+    @property
+    def baseline_error(self) -> float:
+        """The standard error of the baseline, at most."""
+        return standard_error(0.5, self.given(()).n_sampled)
+
     def given(self, conditions: Conditions) -> Inferred:
         """P(target | conditions) and P(conditions)."""
         return self.infer((self.target,), conditions)
@@ -133,8 +139,12 @@ class RuleProblem:
 
     def named(self, conditions: Iterable[Condition]) -> list[tuple[Hashable, Any]]:
         """The conditions as users know them: a name with a state, or with a list of states."""
-        pairs = [(self.parts.nodes[condition.variable], condition.states) for condition in conditions]
-        return [(node.name, list(states) if len(states := node.states[run]) > 1 else states[0]) for node, run in pairs]
+        named = []
+        for condition in conditions:
+            node = self.parts.nodes[condition.variable]
+            states = list(node.states[condition.states])
+            named.append((node.name, states if len(states) > 1 else states[0]))
+        return named
 
     def words(self, condition: Condition, labels: dict[Any, str] | None = None) -> str:
         """A condition as text, such as `bili > 1.3`."""

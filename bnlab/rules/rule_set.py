@@ -1,5 +1,6 @@
 """What a search for rules returns."""
 
+import math
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,6 @@ import pandas as pd
 from bnlab import plots
 from bnlab.errors import Argument, InputError, Message, check_choice, check_integer, listing
 from bnlab.evolution.search import Generation, as_history
-from bnlab.inference.engine import TooLargeError
 from bnlab.network.model import Network
 from bnlab.plots.wording import Labels, check_labels, percent
 from bnlab.rules.application import Application
@@ -74,9 +74,10 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
         """The rules' share of the network's mutual information between the target and the variables allowed.
 
         It says how well the rules summarise the network. To learn how well they predict, `apply` them to new rows.
+        It is NaN where `among` hides so much of a dense network that the whole cannot be computed.
         """
         held, bound = self._information
-        return min(max(held / bound, 0.0), 1.0) if bound > 0 else 0.0
+        return 0.0 if bound <= 0 else float(np.clip(held / bound, 0, 1))
 
     @property
     def history(self) -> pd.DataFrame:
@@ -89,10 +90,7 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
         question = self._question
         if not self._rules:
             return Message(f"There are no rules for {self.target}. ", *self._why_empty())
-        try:
-            share = percent(round(self.explained, 3))
-        except TooLargeError:  # the rules should still display
-            share = "a part"
+        share = "a part" if math.isnan(self.explained) else percent(round(self.explained, 3))
         names = question.parts.names(question.allowed)
         source = "" if len(names) == len(question.parts.nodes) - 1 else f" from {listing(names, 5)}"
         subject = "This rule restates" if len(self) == 1 else f"These {len(self)} rules restate"
@@ -103,7 +101,7 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
             sentences.append(
                 "The first rule that fits a case applies, and its figures are for the cases that reach it."
             )
-        sentences.append(precision(rule.standard_error for rule in self.named.values()))
+        sentences.append(precision([question.baseline_error, *(rule.standard_error for rule in self.named.values())]))
         return " ".join(sentences).strip()
 
     def plot(self) -> "Figure":
@@ -230,9 +228,9 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
         if not blanket:
             return [
                 "It has no edges in this network, which is common below 300 rows. Learn from more rows, ",
-                *["with fewer states (", Argument("bins", 2), "), "],
-                *["with a milder penalty (", Argument("score", "aic"), "), "],
-                *["or with the edges that you know of (", Argument("required", ...), ")."],
+                Message("with fewer states (", Argument("bins", 2), "), "),
+                Message("with a milder penalty (", Argument("score", "aic"), "), "),
+                Message("or with the edges that you know of (", Argument("required", ...), ")."),
             ]
         if not question.blanket:
             return ["No variable in ", Argument("among", ...), f" is linked to it. Add some of {listing(blanket)}."]

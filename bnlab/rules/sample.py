@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from bnlab.data.variable import MISSING
 from bnlab.errors import InputError
-from bnlab.inference.engine import distinct_cases, find_posteriors
+from bnlab.inference.engine import MAX_TREE_CELLS, TooLargeError, distinct_cases, find_posteriors
 from bnlab.network.parts import Parts
 from bnlab.network.separation import with_ancestors
 from bnlab.rules.rule import RuleProblem
@@ -23,6 +23,7 @@ MAX_CODES = 2**25  # cases × variables: 70 MB
 N_FRESH_CASES = 40_000  # on which a result is measured: the error of a share is then below 0.3 points
 MIN_SAMPLED = 1000  # fewer cannot tell one rule from another
 INFERENCE_BUDGET = 25_000_000  # for the cases of one sample, in the units of `_inference_cost`: about half a second
+CELL_BUDGET = 400_000_000  # of their junction trees together, which only a dense network reaches: about a second
 RARE = 0.02  # a state that is rarer has too few cases in a plain sample, so more are drawn before the target
 MOST_EXTRA = 8  # at most so many times more, to bound the time
 MIXTURES = (0.15, 0.5)  # see `_Sampler.add_target`
@@ -51,7 +52,7 @@ def draw_sample(question: RuleProblem, variables: list[int], size: int, rng: Gen
     """At most `size` cases of these variables."""
     parts, target = question.parts, question.target
     order = _ancestors_first(parts, [target, *variables])
-    widest = max(order, key=lambda variable: parts.sizes[variable] * (variable != target))
+    widest = max(order, key=lambda variable: 0 if variable == target else parts.sizes[variable])
     room = MAX_DRAW_CELLS // (len(question.baseline) * int(parts.sizes[widest]))
     if room < MIN_SAMPLED:
         raise InputError(
@@ -74,17 +75,29 @@ def draw_sample(question: RuleProblem, variables: list[int], size: int, rng: Gen
 def sample_with_posteriors(question: RuleProblem, variables: list[int], size: int, rng: Generator) -> Sample:
     """A sample whose mass follows P(target | these variables) exactly, whatever else was drawn along with them.
 
-    Where the variables leave out part of the blanket, each case needs inference, so there may be fewer cases.
+    Where the variables leave out part of the blanket, each case needs inference, so there may be fewer cases. If
+    even the fewest would take too long, it raises TooLargeError.
     """
-    parts = question.parts
     sample = draw_sample(question, variables, size, rng).over(variables)
-    if not question.holds_blanket(variables):
-        affordable = max(INFERENCE_BUDGET // _inference_cost(question, variables), MIN_SAMPLED)
-        if len(sample.mass) > affordable:
-            sample = draw_sample(question, variables, affordable, rng).over(variables)
+    if question.holds_blanket(variables):
+        return _with_posteriors(question, sample, None)
+    affordable = max(INFERENCE_BUDGET // _inference_cost(question, variables), MIN_SAMPLED)
+    if len(sample.mass) > affordable:
+        sample = draw_sample(question, variables, affordable, rng).over(variables)
+    try:
+        return _with_posteriors(question, sample, min(CELL_BUDGET // len(sample.mass), MAX_TREE_CELLS))
+    except TooLargeError:
+        sample = draw_sample(question, variables, MIN_SAMPLED, rng).over(variables)
+        own_cells = 4 * question.parts.cpts[question.target].size  # a large CPT alone does not make a network dense
+        return _with_posteriors(question, sample, CELL_BUDGET // MIN_SAMPLED + own_cells)
+
+
+def _with_posteriors(question: RuleProblem, sample: Sample, most_cells: int | None) -> Sample:
+    parts = question.parts
     codes = np.full((len(parts.nodes), len(sample.mass)), MISSING, np.int16)
-    codes[variables] = sample.codes
-    posteriors = find_posteriors(parts.arrays, codes, [question.target], np.zeros(len(codes), bool))[0]
+    codes[sample.variables] = sample.codes
+    scored = np.zeros(len(codes), bool)
+    posteriors, _ = find_posteriors(parts.arrays, codes, [question.target], scored, limit=most_cells)
     return sample._replace(mass=posteriors * sample.mass.sum(axis=1, keepdims=True))
 
 
@@ -145,7 +158,7 @@ class _Sampler:
         mixtures = [(1 - share) * baseline + share * possible / possible.sum() for share in shares]
         self.mixtures = np.vstack([np.eye(len(baseline)), *mixtures])
         self.importance = np.append(possible / np.where(possible, baseline, 1), [1] * len(shares))
-        self.mass = np.vstack([self.mass * self._cpt(self.question.target)[0], *[self.mass] * len(shares)])
+        self.mass = np.vstack([self.mass * self._cpt(self.question.target)[0], *(self.mass for _ in shares)])
         self.size = size
         if not self.is_complete or self.mass.shape[1] > size:
             self._resample()

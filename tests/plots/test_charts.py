@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bnlab import InputError, plots
+from bnlab import InputError, InputWarning, plots
 
 
 def history(best, diversity=0.5):
@@ -130,3 +130,93 @@ def test_in_a_browser_a_label_shows_as_typed_and_no_button_shares_the_chart(page
 def test_a_bar_chart_of_no_rows_still_displays():
     empty = pd.DataFrame({"feature": [], "state": [], "log_odds": []})
     assert "log-odds of a" in plots.contributions(empty, "a")._repr_mimebundle_()["image/svg+xml"]
+
+
+def test_a_colour_for_each_bar_shows_and_is_saved(tmp_path):
+    figure = contributions().update_traces(marker_color=["#111111", "#222222"])
+    figure.save(tmp_path / "chart.svg")
+    for image in (figure._repr_mimebundle_()["image/svg+xml"], (tmp_path / "chart.svg").read_text("utf-8")):
+        assert 'fill="#111111"' in image
+        assert 'fill="#222222"' in image
+
+
+def test_a_hidden_trace_is_not_saved():
+    figure = contributions().update_traces(visible=False, selector={"name": "for yes"})
+    assert "against yes" in svg_texts(figure)
+    assert "for yes" not in svg_texts(figure)
+    assert figure.data[0].marker.color not in figure._repr_mimebundle_()["image/svg+xml"]
+
+
+@pytest.mark.parametrize(
+    ("traces", "layout", "name"),
+    [
+        ({"error_y": {"array": [1, 1]}}, {}, "error_y.array"),
+        ({"marker_color": [0.1, 0.9]}, {}, "marker.color"),
+        ({"marker_color": np.array([0.1, 0.9])}, {}, "marker.color"),
+        ({"text": ["a", "b"]}, {}, "text"),
+        ({}, {"font_size": 30}, "font.size"),
+        ({}, {"barmode": "stack"}, "barmode"),
+        ({}, {"xaxis_range": [None, 3]}, "xaxis.range"),
+        ({}, {"template": "plotly_dark"}, "template"),
+    ],
+)
+def test_a_change_that_the_image_cannot_follow_still_displays_and_is_named_on_saving(tmp_path, traces, layout, name):
+    figure = contributions().update_traces(**traces).update_layout(**layout)
+    assert "for yes" in svg_texts(figure)
+    with pytest.warns(InputWarning, match=f"changes to the chart: {name}"):
+        figure.save(tmp_path / "chart.svg")
+
+
+def many_classifiers(n):
+    methods = [f"method {number}" for number in range(n)]
+    table = pd.DataFrame({"accuracy": 0.8, "log_loss": 0.4, "auc": 0.9}, methods)
+    roc = pd.DataFrame({"method": np.repeat(methods, 2), "false_positive_rate": [0, 1] * n, "true_positive_rate": 1.0})
+    calibration = roc.set_axis(["method", "predicted", "observed"], axis=1)
+    return plots.classifier_comparison(table.join((table / 10).add_suffix("_std")), roc, calibration)
+
+
+def test_each_of_ten_classifiers_has_its_own_colour():
+    assert len({trace.line.color for trace in many_classifiers(10).data if trace.showlegend}) == 10
+
+
+def mean_effects(unit):
+    table = pd.DataFrame({"state": ["> 3"], "difference": 25 * unit, "low": 12 * unit, "high": 41 * unit})
+    return plots.effect_intervals(table, "rooms", "<= 3", "price")
+
+
+def mean_of(values):
+    return plots.mean_interval(pd.Series(values, ["mean", "low", "high"]), "price", level=0.818)
+
+
+@pytest.mark.parametrize("unit", [1000, 1e-7])
+def test_a_difference_of_means_keeps_its_unit_however_small(unit):
+    [bar] = mean_effects(unit).data
+    assert (bar.x[0], bar.error_x.arrayminus[0], bar.error_x.array[0]) == pytest.approx(np.array([25, 13, 16]) * unit)
+
+
+def test_charts_of_means_have_no_per_cents_on_their_axes():
+    assert {"mean of price, rooms set to > 3", "+20,000"} <= set(svg_texts(mean_effects(1000)))
+    assert {"the mean of price, with its 81.8% interval", "70,000"} <= set(svg_texts(mean_of([70e3, 66e3, 75e3])))
+    table = pd.DataFrame({"variable": ["rooms"], "state": "> 3", "seeing": 4e4, "setting": 3e4, "uncertain": False})
+    assert {"change in the mean of price", "+20,000"} <= set(svg_texts(plots.influence(table, "price")))
+
+
+def test_a_mean_date_is_shown_as_a_date():
+    assert "2020-03-01" in svg_texts(mean_of(pd.to_datetime(["2020-03-01", "2020-02-01", "2020-04-01"])))
+
+
+def test_an_interval_of_the_target_reads_as_a_comparison():
+    row = {"state": "yes", "target_state": "<= 14", "difference": 0.3, "low": 0.2, "high": 0.5}
+    assert "P(age <= 14), rain set to yes" in svg_texts(
+        plots.effect_intervals(pd.DataFrame([row]), "rain", "no", "age")
+    )
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_chart_that_is_left_as_it_was_made_warns_when_it_is_saved(tmp_path):
+    curves = pd.DataFrame({"method": "a", "predicted": [0.1, 0.9], "observed": 0.5, "low": 0.4, "high": 0.6})
+    charts = [comparison(), contributions(), influence(3), mean_effects(1), mean_of([2, 1, 3]), many_classifiers(10)]
+    charts += [plots.convergence(history([1, 2]), reference={"a": 1}), plots.calibration(curves, pd.Series({"a": 1}))]
+    for chart in charts:
+        chart.save(tmp_path / "chart.svg")
+        assert (tmp_path / "chart.svg").read_text("utf-8") == chart._repr_mimebundle_()["image/svg+xml"]

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,9 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bnlab
-from bnlab import InputError, plots
+from bnlab import InputError, InputWarning, plots
 from bnlab.plots.chains import spotlight
 from bnlab.plots.drawing import DrawnNode, tip_rows
+from bnlab.plots.layout import PAGE
 from bnlab.plots.shapes import shorten_all
 
 AWKWARD = ["</script><b>x", 'a"b', "it's", "href", "été & {{ 1 }}", np.int64(7), ("a", 1)]
@@ -215,3 +217,64 @@ def test_a_notebooks_copy_of_alarm_is_small_and_the_same_in_every_process():
     )
     assert first == second
     assert len(first) < 350_000
+
+
+def test_a_moral_graph_does_not_get_the_legend_of_a_cpdag():
+    graph = plots.network_graph("abc", [], undirected=["ab", "bc", "ac"])
+    assert "direction" not in json.dumps(graph.scene()).replace("no direction", "")
+    assert "Equivalent" not in json.dumps(graph.scene())
+
+
+def test_effects_show_as_width_and_their_signs_as_both_colour_and_dash():
+    effects = pd.DataFrame({"source": [*"abc"], "target": "t", "size": [0.4, 0.1, 0.2], "sign": [1, -1, 0]})
+    graph = plots.network_graph("abct", ["at", "bt", "ct"], effects=effects, reversible=[("b", "t")])
+    up, down, neither = graph.edges
+    assert up.width > neither.width > down.width
+    assert len({up.colour, down.colour, neither.colour}) == 3
+    assert (bool(up.dash), bool(down.dash), down.reversible) == (False, True, True)
+    assert {"they rise together", "one falls as the other rises", "no sign"} <= set(texts(graph))
+
+
+@pytest.fixture(scope="module")
+def questionnaire():
+    """Five traits of five items, with 50 strong edges within the traits and 40 weak ones between them."""
+    pairs = list(combinations(range(25), 2))
+    within = [(a, b) for a, b in pairs if a // 5 == b // 5]
+    between = np.random.default_rng(0).permutation([pair for pair in pairs if pair not in within])[:40].tolist()
+    table = pd.DataFrame(within + between, columns=["source", "target"])
+    return table.assign(size=[0.3] * 50 + [0.06] * 40, sign=np.where(table["source"] == 0, -1, 1))
+
+
+def test_a_questionnaire_of_90_edges_fits_a_page_with_each_item_near_its_own_trait(questionnaire):
+    graph = plots.network_graph(
+        range(25), questionnaire[["source", "target"]].to_numpy().tolist(), effects=questionnaire
+    )
+    assert graph.layout.size[0] <= PAGE[0]
+    assert graph.layout.size[1] <= PAGE[1]
+    centres = np.array(list(graph.layout.centres.values()))
+    distances = np.linalg.norm(centres[:, None] - centres, axis=2)
+    is_same_trait = np.arange(25)[:, None] // 5 == np.arange(25) // 5
+    assert distances[is_same_trait].mean() < distances[~is_same_trait].mean() / 2
+    assert all(bool(edge.dash) == (edge.source == 0) for edge in graph.edges)
+
+
+def test_in_a_dense_graph_with_bars_no_two_nodes_overlap_and_each_edge_meets_its_ends(questionnaire):
+    edges = questionnaire[["source", "target"]].to_numpy().tolist()
+    graph = plots.network_graph(range(25), edges, posteriors=dict.fromkeys(range(25), pd.Series([1 / 6] * 6)))
+    centres, half = np.array(list(graph.layout.centres.values())), np.divide(graph.nodes[0].size(), 2)
+    assert all((abs(a - b) > 2 * half).any() for a, b in combinations(centres, 2))
+    for a, b in edges:
+        start, *_, end = graph.layout.route(a, b)
+        reaches = [(abs(point - centres[node]) / half).max() for point, node in ((start, a), (end, b))]
+        assert reaches == pytest.approx([1, 1], abs=0.01)
+
+
+def test_a_dense_graph_of_strengths_fits_a_page_with_all_its_labels(questionnaire):
+    graph = plots.strength_graph(range(25), questionnaire.assign(strength=0.8, direction=1.0))
+    assert (graph.layout.scale(), texts(graph).count("80%")) == (1, 90)
+
+
+def test_letters_that_no_font_has_are_named_when_they_would_be_saved_as_boxes(tmp_path):
+    tangut = "\U00017000"  # an extinct script, whose font few computers have
+    with pytest.warns(InputWarning, match=f"no font for letters such as {tangut}"):
+        plots.network_graph([tangut, "été", "Ωμέγα"], []).save(tmp_path / "a.png")

@@ -1,6 +1,7 @@
 from itertools import pairwise
 
 import networkx as nx
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -210,3 +211,141 @@ def test_the_papers_graph_of_its_table_2_has_its_impossible_path(asia):
 def test_labels_replace_the_names_in_the_picture(dysp):
     assert ">Smoker = yes<" in dysp.chains(labels={"smoke": "Smoker"}).svg
     assert ">Bronchitis<" in dysp.chains(method="paper", labels={"bronc": "Bronchitis"}).svg
+
+
+def yes_with(chances):
+    return {row: {"yes": chance, "no": 1 - chance} for row, chance in chances.items()}
+
+
+def effect_of_setting(network, cause, states, effect, effect_states):
+    """P(effect | do(cause in states)) less its mean over all the cause's states, from `Network.query`."""
+    chances = network.query(cause)
+    when_set = [network.query(effect, do={cause: state})[effect_states].sum() for state in chances.index]
+    return np.average(when_set, weights=chances * chances.index.isin(states)) - np.average(when_set, weights=chances)
+
+
+def states_of(state):
+    return state if isinstance(state, list) else [state]
+
+
+@given(st.integers(0, 10**6), FITNESSES, st.booleans(), st.booleans(), st.sampled_from([None, 0]))
+def test_no_link_disagrees_in_sign_with_setting(random_network, seed, fitness, causes, ordered, rule):
+    network = random_network(seed, ordered)
+    chains = bnlab.extract_rules(network, network.variables[-1], fitness=fitness, generations=1).chains(
+        causes, rule=rule
+    )
+    for path in chains.table["path"]:
+        for (cause, state), (effect, effect_state) in [*pairwise(path), (path[0], path[-1])]:
+            assert effect_of_setting(network, cause, states_of(state), effect, states_of(effect_state)) > 0
+    for row in chains.confounded.itertuples():
+        effect, effect_state = row.effect
+        setting = effect_of_setting(network, row.variable, states_of(row.state), effect, states_of(effect_state))
+        assert row.setting == pytest.approx(setting, abs=1e-9)
+        assert row.setting < 1e-9 < row.seeing
+        assert row.confounders
+
+
+@pytest.fixture(scope="module")
+def treated():
+    """The drug helps everyone, but it is given to the gravely ill."""
+    died = {("yes", "yes"): 0.6, ("yes", "no"): 0.8, ("no", "yes"): 0.1, ("no", "no"): 0.2}
+    tables = {
+        "grave": {"yes": 0.3, "no": 0.7},
+        "drug": (["grave"], yes_with({"yes": 0.8, "no": 0.1})),
+        "died": (["grave", "drug"], yes_with(died)),
+    }
+    return bnlab.Network.from_cpts(tables)
+
+
+@pytest.mark.parametrize("among", [None, ["drug"]])
+def test_a_treatment_that_helps_gets_no_arrow_to_death_and_is_called_confounded(treated, among):
+    chains = bnlab.extract_rules(treated, "died", among=among).chains()
+    assert not any("drug=yes, died=yes" in path or "drug=no, died=no" in path for path in paths(chains))
+    [row] = chains.confounded.itertuples()
+    assert (row.variable, row.confounders) == ("drug", ["grave"])
+    assert "but in this network setting it makes that less likely" in chains.note
+    assert "confounded by grave" in repr(chains)
+
+
+def test_a_confounded_condition_gets_a_dashed_link_with_no_head(treated):
+    chains = bnlab.extract_rules(treated, "died", among=["drug"]).chains(causes=False)
+    assert chains.edges["confounded"].tolist() == [True, True]
+    assert not any(edge.directed for edge in chains.graph.edges)
+    assert "only by confounding" in chains.svg
+
+
+def test_the_papers_method_still_draws_what_is_seen(treated):
+    assert "drug=yes, died=yes" in paths(bnlab.extract_rules(treated, "died", among=["drug"]).chains(method="paper"))
+
+
+def test_asia_has_its_five_chains_to_dyspnoea(dysp):
+    starts = [
+        "smoke=yes, lung=yes, either=yes",
+        "smoke=yes, bronc=yes",
+        "either=yes",
+        "bronc=yes",
+        "tub=yes, either=yes",
+    ]
+    assert paths(dysp.chains(state="yes")) == [f"{start}, dysp=yes" for start in starts]
+
+
+def tumours(spread, n_others):
+    """Size acts on death both directly and through the nodes, beside other causes that each act only directly."""
+    others = [f"risk {number}" for number in range(n_others)]
+    nodes = [Variable(name, ("no", "yes")) for name in ["large", "nodes", *others, "died"]]
+    risk = 0.02 + np.tensordot([0.12, 0.2, *[0.11] * n_others], np.indices([2] * (2 + n_others)), axes=1)
+    tables = [[0.5, 0.5], [[0.7, 0.3], [0.7 - spread, 0.3 + spread]], *[[0.5, 0.5]] * n_others]
+    parents = [[], [0], *[[]] * n_others, range(2 + n_others)]
+    return bnlab.Network(nodes, parents, [*tables, np.stack([1 - risk, risk], axis=-1)])
+
+
+@pytest.mark.parametrize("causes", [True, False])
+def test_a_path_through_a_mediator_is_drawn_before_one_more_single_link(causes):
+    found = paths(bnlab.extract_rules(tumours(spread=0.4, n_others=5), "died", generations=2).chains(causes))
+    assert {"large=yes, nodes=yes, died=yes", "large=yes, died=yes"} <= set(found)
+
+
+def test_a_path_that_carries_next_to_nothing_is_not_drawn():
+    found = paths(bnlab.extract_rules(tumours(spread=0.04, n_others=0), "died").chains())
+    assert "large=yes, died=yes" in found
+    assert not any("large" in path and "nodes" in path for path in found)
+
+
+def test_edges_that_are_called_unsure_are_drawn_as_reversible(dysp):
+    chains = dysp.chains(state="yes", unsure=[("smoke", "bronc")])
+    assert links(chains.edges[chains.edges["reversible"]]) == {("smoke", "bronc", "yes")}
+    assert "smoke = yes — bronc = yes → dysp = yes" in repr(chains)
+
+
+@pytest.mark.parametrize("how", ["rule", "highlight"])
+def test_each_condition_of_a_chosen_rule_is_marked(survival, how):
+    explained = 0
+    for number, rule in enumerate(survival):
+        graph = survival.chains(**{how: number}).graph
+        assert {node.label for node in graph.nodes if node.highlighted} == set(rule.clauses)
+        explained += "No link leads from" in graph.note
+    assert explained  # such as class = 3rd, in a rule about women who survive
+
+
+def test_each_condition_of_the_papers_rules_is_marked_even_a_symptom(asia):
+    rules = bnlab.extract_rules(asia, "lung", method="paper", generations=10)
+    for number, rule in enumerate(rules):
+        graph = rules.chains(highlight=number, method="paper").graph
+        assert {node.name for node in graph.nodes if node.highlighted} == set(rule.conditions)
+        assert ("No edge leads from" in graph.note) == bool(set(rule.conditions) - {"smoke"})
+
+
+def test_a_highlighted_rule_keeps_the_other_chains_in_the_picture(dysp):
+    whole, lit = dysp.chains().graph, dysp.chains(highlight=0).graph
+    assert {edge[:2] for edge in whole.edges} <= {edge[:2] for edge in lit.edges}
+    assert {edge[:2] for edge in lit.edges if edge.highlighted} == {
+        edge[:2] for edge in dysp.chains(rule=0).graph.edges
+    }
+
+
+def test_the_chains_of_a_long_scale_go_to_its_two_ends():
+    nodes = [Variable(name, (1, 2, 3, 4, 5, 6)) for name in ("effort", "mark")]
+    network = bnlab.Network(nodes, [[], [0]], [np.full(6, 1 / 6), 0.7 * np.eye(6) + 0.05])
+    rules = bnlab.extract_rules(network, "mark")
+    assert sorted(paths(rules.chains())) == ["effort=1, mark=1", "effort=6, mark=6"]
+    assert paths(rules.chains(state=3)) == ["effort=3, mark=3"]

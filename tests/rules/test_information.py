@@ -28,20 +28,18 @@ def test_every_figure_is_exact_and_every_rule_earns_its_place(random_network, jo
     network = random_network(seed, ordered)
     among = [name for name in network.variables if name != target][hide_one:]
     rules, truth = bnlab.extract_rules(network, target, among=among, generations=2), joint(network, target)
-    conditions = rules.table["conditions"].tolist()
+    conditions = [rule.conditions for rule in rules]
     whole, bound = truth.information(conditions), truth.mutual_information(among)
     assert rules.fitness == pytest.approx(whole, abs=1e-9)
     assert rules.explained == pytest.approx(whole / bound if bound > 1e-12 else 0)
     assert bool(rules) == (bound > 1e-12)
     assert np.all(np.diff([truth.strength(one) for one in conditions]) < 1e-9)
-    for rule in rules.table.itertuples():
+    for rule in rules:
         assert set(rule.conditions) <= set(among)
-        assert rule.support == pytest.approx(truth.support(rule.conditions), rel=1e-9)
-        assert rule.probability == pytest.approx(truth.probability(rule.conditions, rule.state), rel=1e-9)
-        assert rule.lift == pytest.approx(rule.probability / truth.probability({}, rule.state), rel=1e-9)
         terms = truth.posterior(rule.conditions) * truth.log_lifts(rule.conditions)
         assert terms[network.states[target].index(rule.state)] == pytest.approx(terms.max())
-        assert rule.lift > 1
+        assert truth.probability(rule.conditions, rule.state) > rule.baseline
+        assert rule.baseline == pytest.approx(truth.probability({}, rule.state), rel=1e-9)
         assert truth.information([one for one in conditions if one != rule.conditions]) < 0.999 * whole
         for dropped in rule.conditions:
             rest = {name: state for name, state in rule.conditions.items() if name != dropped}
@@ -61,9 +59,36 @@ def test_the_limits_hold_and_the_least_probability_is_included(asia):
     rules = bnlab.extract_rules(asia, "dysp", max_rules=2, max_conditions=1, among=["smoke", "xray", "dysp"])
     assert len(rules) == 2
     assert all(list(rule.conditions) in (["smoke"], ["xray"]) for rule in rules)
-    assert bnlab.extract_rules(asia, "dysp", min_probability=0.9).table["probability"].tolist() == pytest.approx(
-        [0.9] * 2
-    )
+    rules = bnlab.extract_rules(asia, "dysp", min_probability=0.9)
+    assert [rule.probability for rule in rules] == pytest.approx([0.9] * 2)
+
+
+@pytest.mark.parametrize("least", [0.72, 0.8])
+def test_the_least_probability_holds_for_the_cases_that_reach_a_rule(least):
+    """Women have 73% in all, but only 70% once the older ones have gone to an earlier rule."""
+    rows = {("f", "old"): 0.85, ("f", "young"): 0.7, ("m", "old"): 0.15, ("m", "young"): 0.15}
+    survived = (["sex", "age"], {row: {"yes": p, "no": 1 - p} for row, p in rows.items()})
+    tables = {"sex": {"f": 0.4, "m": 0.6}, "age": {"old": 0.2, "young": 0.8}, "survived": survived}
+    rules = bnlab.extract_rules(bnlab.Network.from_cpts(tables), "survived", min_probability=least)
+    assert len(rules) >= 2
+    assert rules.table["probability"].drop("otherwise", errors="ignore").min() >= least
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_parents_are_not_lost_among_many_children_that_each_tell_as_much(seed):
+    """A pedigree: the two parents' genotypes often settle the target's, which no two children do so often."""
+    alleles = {"aa": 0.0, "Aa": 0.5, "AA": 1.0}
+    inherited = {
+        (a, b): {"aa": (1 - p) * (1 - q), "Aa": p * (1 - q) + q * (1 - p), "AA": p * q}
+        for a, p in alleles.items()
+        for b, q in alleles.items()
+    }
+    founder = {"aa": 0.25, "Aa": 0.5, "AA": 0.25}
+    tables = {"sire": founder, "dam": founder, "boar": (["sire", "dam"], inherited)}
+    for litter in range(30):
+        tables |= {f"sow {litter}": founder, f"piglet {litter}": (["boar", f"sow {litter}"], inherited)}
+    rules = bnlab.extract_rules(bnlab.Network.from_cpts(tables), "boar", seed=seed, generations=1)
+    assert {"sire": "aa", "dam": "aa"} in [rule.conditions for rule in rules]
 
 
 def test_the_share_explained_is_of_the_allowed_variables_in_a_sampled_network(alarm):
@@ -83,7 +108,7 @@ def test_a_one_in_a_million_disease_is_measured_steadily_on_a_sample(joint, seed
         return bnlab.Network.from_cpts({"disease": {"yes": 1e-6, "no": 1 - 1e-6}} | dict.fromkeys(names, symptom))
 
     rules = bnlab.extract_rules(with_symptoms(range(20)), "disease", max_rules=3, generations=3, seed=seed)
-    conditions = rules.table["conditions"].tolist()
+    conditions = [rule.conditions for rule in rules]
     exact = joint(with_symptoms(sorted(set().union(*conditions))), "disease").information(conditions)
     entropy = 1e-6 * (np.log(1e6) + 1)  # twenty such symptoms leave no doubt
     assert rules.fitness == pytest.approx(exact, rel=0.03)

@@ -1,5 +1,7 @@
 import csv
+import io
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -9,8 +11,9 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 import bnlab
-from bnlab.inference import engine
-from bnlab.rules import counting
+from bnlab.data.variable import Variable
+from bnlab.rules import counting, sample
+from bnlab.rules import rule as rule_module
 
 
 def rules_on(name, states, target="ill", outcomes=("yes", "no")):
@@ -67,15 +70,15 @@ def test_a_csv_file_reads_back_with_its_numbers(tmp_path):
         rules.to_csv(tmp_path / "absent" / "rules.csv")
 
 
-def test_applying_counts_rows_by_weight_and_skips_gaps():
+def test_applying_counts_rows_by_their_counts_and_skips_gaps():
     table = pd.DataFrame(
-        {"test": ["+", "+", "+", None], "ill": ["yes", "no", None, "no"], "sample_weight": [3, 1, 2, 1]}, list("abcd")
+        {"test": ["+", "+", "+", None], "ill": ["yes", "no", None, "no"], "sample_count": [3, 1, 2, 1]}, list("abcd")
     )
     applied = rules_on("test", ["+", "-"]).apply(table)
     assert applied.rows["rule"].fillna(-1).to_dict() == {"a": 0, "b": 0, "c": 0, "d": -1}
-    assert applied.table["rows"].tolist() == [6, 0]
-    assert applied.table["observed"].fillna(-1).tolist() == [0.75, -1]
-    assert "observed 75% in 6 cases" in repr(applied)
+    assert applied.table["rows"].tolist() == [6, 0, 1]
+    assert applied.table["observed"].fillna(-1).tolist()[:2] == [0.75, -1]
+    assert "75% of 4 (" in repr(applied)
 
 
 def test_the_first_rule_that_a_raw_row_meets_fires(survival):
@@ -86,11 +89,15 @@ def test_the_first_rule_that_a_raw_row_meets_fires(survival):
         for name, state in rule.conditions.items():
             met &= table.eval(f"age {state}") if name == "age" else table[name] == state
         right, fired = table["survived"] == rule.state, met & unclaimed
-        counts = applied.table.loc[number, ["rows", "observed", "fired", "observed_fired"]].tolist()
-        assert counts == pytest.approx([met.sum(), right[met].mean(), fired.sum(), right[fired].mean()])
+        counts = applied.table.loc[number, ["rows", "observed"]].tolist()
+        assert counts == pytest.approx([fired.sum(), right[fired].mean()])
         assert (applied.rows.loc[fired, ["rule", "state"]] == [number, rule.state]).all(axis=None)
         unclaimed &= ~met
     assert applied.rows["rule"].isna().equals(unclaimed)
+    last = applied.table.loc["otherwise"]
+    observed = (table["survived"][unclaimed] == last["state"]).mean()
+    assert (last["rows"], last["observed"]) == pytest.approx((unclaimed.sum(), observed))
+    assert f"{observed:.0%} of {unclaimed.sum()}" in applied.describe().iloc[-1, -1]
     assert survival.apply(table.drop(columns="survived")).rows.equals(applied.rows)
 
 
@@ -161,7 +168,7 @@ def test_no_range_holds_text_or_the_missing_state(doses):
 def test_no_rule_rests_on_fewer_than_five_cases_unless_it_is_asked_for():
     table = pd.DataFrame({"group": ["rare"] * 4 + ["a", "b"] * 50, "ill": [True] * 14 + [False] * 90})
     network = bnlab.fit(table, [("group", "ill")], prior=0)
-    assert bnlab.extract_rules(network, "ill").table["expected_cases"].min() == pytest.approx(50)
+    assert min(rule.support for rule in bnlab.extract_rules(network, "ill")) == pytest.approx(50 / 104)
     assert bnlab.extract_rules(network, "ill", min_cases=4)[0].conditions == {"group": "rare"}
     assert "Lower min_cases" in repr(bnlab.extract_rules(network, "ill", min_cases=60))
 
@@ -180,11 +187,16 @@ def test_the_figures_of_the_first_rule_that_fits_are_those_of_the_cases_that_rea
     for number, rule in enumerate(rules):
         reached = truth.mass(left & truth.meets(rule.conditions))
         probability = reached[network.states[2].index(rule.state)] / reached.sum()
-        assert (rule.probability_fired, rule.support_fired) == pytest.approx((probability, reached.sum()))
+        assert (rule.probability, rule.support) == pytest.approx((probability, reached.sum()))
         assert np.allclose(rows["probability"][rows["rule"] == number].to_numpy(float), probability)
         assert float(text["probability"][number].partition("%")[0]) == pytest.approx(100 * probability, abs=0.51)
         assert 100 * reached.sum() > 5 - 1e-6
         left &= ~truth.meets(rule.conditions)
+    if rules:
+        assert rules.table["support"].sum() == pytest.approx(1)
+    if "otherwise" in rules.named:
+        last, rest = rules.named["otherwise"], truth.mass(left)
+        assert last.probability == pytest.approx(rest[network.states[2].index(last.state)] / rest.sum())
 
 
 def test_a_state_that_is_not_the_likely_one_is_worded_as_a_chance(asia):
@@ -210,15 +222,103 @@ def test_the_counts_on_a_survival_table_are_patients():
     assert len(table) == 50
     assert applied.table["rows"].tolist() == pytest.approx([20, 20])
     assert "40 of the 40 cases" in repr(applied)
-    widths = (applied.table["high"] - applied.table["low"]).set_axis(applied.table["state"])
-    assert widths["yes"] > widths["no"]  # half of those who survive were not followed to the end
+    assert applied.table["observed"].tolist() == pytest.approx([1, 1])  # all of arm a died, and none of arm b
 
 
-def test_where_exact_inference_is_too_large_the_figures_are_estimates_and_say_so(asia, dysp, monkeypatch):
-    monkeypatch.setattr(engine, "MAX_TREE_CELLS", 4)
-    rules = bnlab.extract_rules(asia, "dysp", max_rules=4)
-    assert [rule.conditions for rule in rules] == [rule.conditions for rule in dysp]
-    assert [rule.probability_fired for rule in rules] == pytest.approx([0.9, 0.8, 0.9, 0.7], abs=0.02)
-    assert "estimates" in rules.summary
-    assert "estimates" in rules.chains().note
-    assert "estimates" not in dysp.summary
+def test_the_screen_the_table_and_the_file_have_the_same_rows_and_figures(survival):
+    for shown in (survival, survival.apply(bnlab.datasets.titanic())):
+        file, table, text = pd.read_csv(io.StringIO(shown.to_csv()), index_col="rule"), shown.table, shown.describe()
+        assert list(file.index) == list(map(str, table.index)) == [*map(str, range(len(survival))), "otherwise"]
+        assert file["conditions"].tolist() == text["IF"].tolist()
+        numbers = table.drop(columns=["conditions", "state"]).astype(float)
+        assert file[numbers.columns].to_numpy() == pytest.approx(numbers.to_numpy())
+        on_screen = [float(cell.partition("%")[0]) for cell in text["probability"]]
+        assert on_screen == pytest.approx(100 * file["probability"].to_numpy(), abs=0.51)
+    assert {"rows", "observed", "low", "high"} <= set(file)
+
+
+def test_a_rule_holds_its_conditions_as_a_list_even_if_a_state_has_the_word_that_joins_them():
+    assert rules_on("R AND D", ["this AND that", "other"])[0].clauses == ["R AND D = this AND that"]
+
+
+def test_the_scale_of_weights_changes_no_count_and_no_interval(survival):
+    table = bnlab.datasets.titanic()
+    weights = np.random.default_rng(0).uniform(0.5, 1.5, len(table))
+    small, large = (survival.apply(table.assign(sample_weight=weights * scale)).table for scale in (1e-3, 1e3))
+    pd.testing.assert_frame_equal(small, large)
+    assert small["rows"].sum() == len(table)
+
+
+def test_repeated_visits_do_not_narrow_an_interval():
+    people = pd.DataFrame({"test": ["+", "-"] * 50, "ill": ["yes", "no", "no", "yes", "yes"] * 20})
+    visits = pd.concat([people.assign(sample_group=people.index)] * 6, ignore_index=True)
+    once, often = (rules_on("test", ["+", "-"]).apply(table).table for table in (people, visits))
+    assert often["rows"].tolist() == [300, 300]
+    assert (often["high"] - often["low"]).tolist() == pytest.approx((once["high"] - once["low"]).tolist(), rel=0.05)
+
+
+def test_rules_about_a_number_give_its_mean():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"town": ["north", "south"] * 500})
+    table["price"] = np.where(table["town"] == "north", 200, 300) + rng.normal(0, 30, 1000)
+    rules = bnlab.extract_rules(bnlab.fit(table, [("town", "price")], prior=0), "price")
+    means = {rule.conditions["town"]: rule.mean for rule in rules}
+    assert means == pytest.approx(table.groupby("town")["price"].mean().to_dict(), rel=0.02)
+    assert f"mean: {means['north']:.0f}" in repr(rules)
+
+
+@pytest.mark.parametrize(("state", "text"), [("<=20", "size <= 20"), (">50", "size > 50"), ("<none>", "size = <none>")])
+def test_a_state_that_is_a_comparison_reads_as_one(state, text):
+    assert rules_on("size", [state, "other"])[0].premise == text
+
+
+def test_in_a_browser_a_range_around_a_hebrew_name_reads_from_left_to_right(doses, page):
+    name = "\u05d2\u05d9\u05dc"
+    network = bnlab.fit(doses.rename(columns={"dose": name}), [(name, "ill")], prior=0, bins={name: [2, 5]})
+    page.set_content(bnlab.extract_rules(network, "ill")._repr_html_())
+    cell = page.locator("td", has_text="2 < ")
+    places = cell.evaluate(
+        """(cell) => [..."2<5"].concat("=").map((letter) => {
+            const range = new Range(), at = cell.textContent.indexOf(letter);
+            range.setStart(cell.firstChild, at), range.setEnd(cell.firstChild, at + 1);
+            return range.getBoundingClientRect().x;
+        })"""
+    )
+    two, less, five, equals = places
+    assert two < less < equals < five
+
+
+@pytest.fixture(scope="module")
+def questionnaire():
+    """Sixteen items of six states, each of which follows up to four earlier ones: too dense for quick inference."""
+    rng, tables = np.random.default_rng(0), {}
+    for item in range(16):
+        parents = sorted(rng.choice(item, min(item, 4), replace=False).tolist())
+        centres = (np.indices([6] * len(parents)).sum(axis=0) - 2.5 * len(parents)) * 0.3 + 2.5
+        table = np.exp(-((np.arange(6) - centres[..., None]) ** 2) / 3)
+        tables[item] = parents, table / table.sum(axis=-1, keepdims=True)
+    nodes = [Variable(f"q{item}", (1, 2, 3, 4, 5, 6)) for item in tables]
+    return bnlab.Network(nodes, *zip(*tables.values(), strict=True), n_cases=2000)
+
+
+def test_on_a_dense_network_the_figures_are_estimates_within_the_error_that_they_state(questionnaire, monkeypatch):
+    monkeypatch.setattr(rule_module, "QUICK_CELLS", 10_000)
+    monkeypatch.setattr(counting, "MAX_JOINT_CELLS", 10_000)
+    rules = bnlab.extract_rules(questionnaire, "q15", max_rules=4, generations=1)
+    counted = rules.apply(questionnaire.sample(300_000, seed=1)).table
+    errors = (counted["probability"] - counted["observed"]).abs()
+    assert (errors < 3 * counted["standard_error"]).all()
+    stated = float(re.search(r"within ([\d.]+) points", rules.summary)[1])
+    assert 100 * errors.max() < stated < 5
+    assert "points of the network's own" in rules.chains().note
+
+
+def test_rules_on_a_few_variables_of_a_dense_network_still_have_a_fitness(questionnaire, monkeypatch):
+    monkeypatch.setattr(sample, "CELL_BUDGET", 1000)
+    rules = bnlab.extract_rules(questionnaire, "q15", among=["q0", "q1"], max_rules=2, generations=1)
+    assert rules.fitness > 0
+    assert "restate a part of" in rules.summary
+
+
+def test_exact_figures_are_not_called_estimates(dysp):
+    assert "estimates" not in repr(dysp) + repr(dysp.chains())

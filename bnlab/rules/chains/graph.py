@@ -65,7 +65,8 @@ class ChainGraph(Displayed):
         self._confounding = [] if found.is_paper else find_confounding(question, rules, found.links)
         self.findings = [finding.words(question, self._labels) for finding in self._confounding]
         remarks = [self._remark(), self._why_unlinked()] if rules else []
-        self._preamble = _sentences(heading, *remarks, precision(map(self._error, self._chains)))
+        errors = [question.baseline_error, *map(self._error, self._chains)]
+        self._preamble = _sentences(heading, *remarks, precision(errors))
         self.note = _sentences(self._preamble, *self._noted_findings(), between="\n") or None
 
     @property
