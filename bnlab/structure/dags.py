@@ -7,7 +7,6 @@
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Any
 
@@ -72,13 +71,18 @@ def find_cycle(parents: list[set[int]]) -> list[tuple[int, int]]:
     """The edges (parent, child) of one cycle. Empty if there is none.
 
     >>> find_cycle([{2}, {0}, {1}, {0}])
-    [(0, 1), (1, 2), (2, 0)]
+    [(2, 0), (1, 2), (0, 1)]
     """
-    try:
-        TopologicalSorter(dict(enumerate(parents))).prepare()
-    except CycleError as error:
-        return list(pairwise(error.args[1]))
-    return []
+    left = set(range(len(parents)))
+    while roots := [variable for variable in left if left.isdisjoint(parents[variable])]:
+        left.difference_update(roots)  # a root lies on no cycle
+    if not left:
+        return []
+    # Every variable that is left has a parent that is left. So a walk up the parents must meet itself.
+    walk = [min(left)]
+    while walk[-1] not in walk[:-1]:
+        walk.append(min(parents[walk[-1]] & left))
+    return [(parent, child) for child, parent in pairwise(walk[walk.index(walk[-1]) :])]
 
 
 # One family's parents, for kernels. Plain loops, since numba takes far longer to compile NumPy's own functions.

@@ -4,7 +4,8 @@ A score is a sum over families. So a move changes one term of it, or two if it r
 those families are scored again.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -16,27 +17,29 @@ from bnlab.structure.learners.learner import Task
 
 def hill_climb(task: Task) -> Iterator[Step]:
     """Start from the required edges. Each step is one move."""
-    for parents in climb_from(task, task.required):
+    for parents in climb_from(task.required, partial(family_gains, task)):
         yield task.step(parents)
 
 
-def climb_from(task: Task, start: Sequence[frozenset[int]]) -> Iterator[list[frozenset[int]]]:
+def climb_from(
+    start: Sequence[frozenset[int]], gains_of: Callable[[int, frozenset[int]], np.ndarray]
+) -> Iterator[list[frozenset[int]]]:
     """The networks on the way to a local optimum, beginning with the start."""
     parents = list(start)
     yield parents
-    gains = np.empty((task.n, task.n))
-    for child in range(task.n):
-        gains[child] = gains_of(task, child, parents[child])
+    gains = np.empty((len(parents), len(parents)))  # [child, parent]
+    for child in range(len(parents)):
+        gains[child] = gains_of(child, parents[child])
         if out_of_time():
             yield parents
     while move := best_move(parents, gains):
         for parent, child in move:
             parents[child] = parents[child] ^ {parent}
-            gains[child] = gains_of(task, child, parents[child])
+            gains[child] = gains_of(child, parents[child])
         yield parents
 
 
-def gains_of(task: Task, child: int, parents: frozenset[int]) -> np.ndarray:
+def family_gains(task: Task, child: int, parents: frozenset[int]) -> np.ndarray:
     """For each variable, what the child gains by adding it as a parent, or by dropping it. −inf where it may not."""
     scores = np.full(task.n, -np.inf)
     options = task.options(child, parents, range(task.n))
@@ -54,16 +57,15 @@ def best_move(parents: list[frozenset[int]], gains: np.ndarray) -> list[tuple[in
         for parent in own:
             moves[child, parent, 1] = gains[child, parent] + gains[parent, child]
 
-    def ancestors(variables: frozenset[int] | list[int]) -> set[int]:
-        return reachable(variables, parents.__getitem__)
-
-    while True:
+    while moves.max() > 0:
         child, parent, reverses = map(int, np.unravel_index(moves.argmax(), moves.shape))
-        if moves[child, parent, reverses] <= 0:
-            return []
         if reverses:
-            if parent not in ancestors(parents[child] - {parent}):  # no longer path runs beside the edge
+            if parent not in reachable(parents[child] - {parent}, parents.__getitem__):
                 return [(parent, child), (child, parent)]
-        elif parent in parents[child] or child not in ancestors([parent]):
-            return [(parent, child)]
-        moves[child, parent, reverses] = -np.inf
+            moves[child, parent, 1] = -np.inf  # a longer path runs beside the edge
+        else:
+            ancestors = reachable([parent], parents.__getitem__)
+            if child not in ancestors:
+                return [(parent, child)]
+            moves[list(ancestors), parent, 0] = -np.inf  # it can be a parent of none of them
+    return []

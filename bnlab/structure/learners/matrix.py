@@ -9,8 +9,8 @@ The operators are one-point crossover and the flip of one bit (figures 2 to 5). 
 them, is in evolution/genetic.py.
 """
 
-import math
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -22,10 +22,11 @@ from bnlab.evolution.genetic import GeneticAlgorithm
 from bnlab.evolution.operators import bit_flip_mutation, one_point_crossover, random_index
 from bnlab.evolution.parallel import in_time
 from bnlab.structure.dags import find_cycle
-from bnlab.structure.learners.hill_climb import climb_from
+from bnlab.structure.learners.hill_climb import climb_from, family_gains
 from bnlab.structure.learners.learner import Task
 
 MAX_BITS = 250_000_000  # in a population. A bit takes a byte, and a generation holds four such populations.
+KNOWN_GAINS = 4_000_000  # floats that the hybrid GA keeps: 32 MB. A family takes one for each variable, and 50 more.
 
 
 def bit_edges(n: int, order: np.ndarray | None = None) -> np.ndarray:
@@ -103,7 +104,9 @@ class MatrixGA(GeneticAlgorithm):
         return None if is_bits else f"it must be {len(self.edges)} bits, each 0 or 1"
 
     def _is_too_large(self, child: int, parents: set[int]) -> bool:
-        cells = self.sizes[child] * math.prod([self.sizes[parent] for parent in parents])
+        cells = self.sizes[child]
+        for parent in parents:
+            cells *= self.sizes[parent]
         return len(parents) > self.task.constraints.max_parents or cells > self.task.scorer.max_cells
 
 
@@ -112,10 +115,15 @@ class HybridGA(MatrixGA):
 
     defaults: Mapping[str, Any] = {"population": 20, "mutation_rate": 0.9, "patience": 15}
 
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        # Children share most of their families.
+        self.gains_of = lru_cache(KNOWN_GAINS // (task.n + 50))(partial(family_gains, task))
+
     def extend(self, population: list[Individual], children: list[Genome], rng: Generator) -> list[Individual]:
         climbed = []
         for genome in in_time(children):
             start = [frozenset(own) for own in self.repaired(genome, rng)]
-            *_, top = in_time(climb_from(self.task, start))
+            *_, top = in_time(climb_from(start, self.gains_of))
             climbed.append(self.individual(top))
         return population + climbed
