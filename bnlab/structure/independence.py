@@ -18,7 +18,7 @@ number explains. The trend test has neither fault. It takes the partial correlat
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -111,8 +111,9 @@ def ci_test(
     test : {"auto", "g", "trend"}, default "auto"
         "g" is the G test on counts, which R's bnlearn calls "mi". "trend" tests the partial correlation of normal
         scores, and needs `a` and `b` to be ordered or to have two states. "auto" is "trend" where both are ordered, and
-        either G has under five cases a cell or a given variable was cut into intervals. It then also looks for a
-        bend, such as a U shape or an XOR, which a straight trend would miss. Elsewhere it is "g".
+        either G has under five cases a cell or a given variable was cut into intervals. Elsewhere it is "g".
+        Where the cases clearly show that a straight line will not do, its trend may bend: it then finds a U shape or
+        an XOR, and takes out a curve that `a` and `b` both follow in a given variable.
     bins, missing
         How the table is read, as in `learn`.
 
@@ -201,30 +202,59 @@ def trend_test(a: np.ndarray, b: np.ndarray, given: Sequence[np.ndarray], weight
     return Verdict(t, round(df), float(2 * stdtr(df, -abs(t))), "trend", too_few_cases, r)
 
 
-def bend_test(a: np.ndarray, b: np.ndarray, given: Sequence[np.ndarray], weights: np.ndarray) -> Verdict | None:
+def bend_test(
+    a: np.ndarray, b: np.ndarray, given: Sequence[np.ndarray], curved: Sequence[np.ndarray], weights: np.ndarray
+) -> Verdict | None:
     """Whether a and b are linked by terms of the second order: a square makes a U, and a product an XOR.
 
     It is an F test of b's regression on a, a² and a times each given column; and the same with a and b exchanged. Both
-    regressions also have the squares and products of the given columns. None if the cases are too few for that.
+    regressions also have the given columns, their squares and products, and all `curves_of` the curved ones. None if
+    there are too few cases for that.
     """
     n_cases, width = float(weights.sum()), sum(map(len, given))
-    if math.comb(width + 3, 2) > min(n_cases / CASES_A_CELL, MOST_TEST_COLUMNS):
+    if math.comb(width + 3, 2) + len(curved) > min(n_cases / CASES_A_CELL, MOST_TEST_COLUMNS):
         return None
     products = [x * y for one, other in combinations(given, 2) for x in one for y in other]
-    base = [*given, *(np.square(columns) for columns in given), *products]
+    base = [*given, *map(np.square, given), *products, *map(np.abs, curved)]
+    terms = [np.vstack([one, one**2, *(one * columns for columns in given)]) for one in (a, b)]
+    left, n_base = _left_by_regression(np.vstack(terms), base, weights)
+    of_a, of_b = np.arange(len(left)).reshape(2, -1)
+    verdicts = []
+    for response, drivers in ((of_b[0], of_a), (of_a[0], of_b)):
+        chosen = [response, *drivers]
+        verdicts.append(_f_test(left[np.ix_(chosen, chosen)], n_base, n_cases))
+    best = min(verdicts, key=lambda verdict: (verdict.p_value, -verdict.statistic))
+    return best._replace(p_value=min(2 * best.p_value, 1))  # as it is the better of two
 
-    def f_test(driver: np.ndarray, response: np.ndarray) -> Verdict:
-        terms = np.vstack([driver, driver**2, *(driver * columns for columns in given)])
-        left, n_base = _left_by_regression(np.vstack([response, terms]), base, weights)
-        unexplained, df = _eliminate(left, 1, n_cases)
-        df_left = n_cases - n_base - df
-        if df == 0 or left[0, 0] < NEGLIGIBLE_VARIANCE * n_cases:
-            return Verdict(0.0, df, 1.0, "trend", False)
-        f = (left[0, 0] - unexplained.item()) / df / max(unexplained.item() / df_left, NEGLIGIBLE_VARIANCE)
-        p_value = min(2 * fdtrc(df, df_left, max(f, 0)), 1)  # doubled, as there are two tests
-        return Verdict(float(f), df, float(p_value), "trend", False, bends=True)
 
-    return min(f_test(a, b), f_test(b, a), key=lambda verdict: (verdict.p_value, -verdict.statistic))
+def _f_test(left: np.ndarray, n_coefficients: int, n_cases: float) -> Verdict:
+    """Whether the other columns explain more of the first, after a regression that `left` these sums of products."""
+    rest, df = _eliminate(left, 1, n_cases)
+    df_rest = n_cases - n_coefficients - df
+    if df == 0 or df_rest < 1 or left[0, 0] < NEGLIGIBLE_VARIANCE * n_cases:
+        return Verdict(0.0, df, 1.0, "trend", too_few_cases=df_rest < 1)
+    explained = max(left[0, 0] - rest[0, 0], 0)
+    f = (explained / df) / max(rest[0, 0] / df_rest, NEGLIGIBLE_VARIANCE)
+    return Verdict(float(f), df, float(fdtrc(df, df_rest, f)), "trend", too_few_cases=False, bends=True)
+
+
+def curves_of(scores: Sequence[np.ndarray]) -> np.ndarray:
+    """Columns that can follow most simple curves in these variables: products, squares, distances from the median."""
+    products = [x * y for x, y in combinations_with_replacement(scores, 2)]
+    return np.vstack([*products, np.abs(scores)])
+
+
+def _shared_spread(a: np.ndarray, b: np.ndarray, given: Sequence[np.ndarray], weights: np.ndarray) -> float:
+    """How many times the variance of r grows because a and b scatter widely in the same rows (Shah and Peters 2020).
+
+    Along a curve that is usual: two rare events both vary only where their common cause is high.
+    """
+    columns, targets = np.vstack([np.ones(len(weights)), *given]), np.array([a, b])
+    weighted = columns * weights
+    coefficients = np.linalg.lstsq(weighted @ columns.T, weighted @ targets.T, rcond=NEGLIGIBLE_VARIANCE)[0]
+    of_a, of_b = np.square(targets - coefficients.T @ columns)
+    together, apart = weights @ (of_a * of_b) * weights.sum(), (weights @ of_a) * (weights @ of_b)
+    return together / apart if together > apart else 1.0
 
 
 def _left_by_regression(
@@ -255,6 +285,7 @@ class IndependenceTester:
         self.sizes: list[int] = cases.sizes.tolist()
         self.is_ordered = [variable.ordered and variable.missing_code == MISSING for variable in cases.variables]
         self._columns: dict[int, np.ndarray] = {}
+        self._is_curved: dict[tuple[int, int], bool] = {}
         unordered = [cases.names[one] for one in tested if not self.is_ordered[one] and self.sizes[one] > 2]
         if test == "trend" and unordered:
             raise InputError(
@@ -275,23 +306,44 @@ class IndependenceTester:
 
         A bend can only lower the p-value. So a caller who asks only whether it is above `alpha` is spared that work.
         """
-        # Groups inflate a dependence only as far as both variables are alike within them.
-        evidence = max(self.cases.evidence[a], self.cases.evidence[b])
         if not self._uses_trend(a, b, given):
-            counts = evidence * self.cases.count([*given, a, b])
+            counts = self._evidence(a, b) * self.cases.count([*given, a, b])
             return g_test(counts.reshape(-1, self.sizes[a], self.sizes[b])) if counts.any() else None
 
-        rows = self._complete_rows(a, b, given)
-        weights = evidence * self.cases.weights[rows]
+        rows, weights = self._complete_rows(a, b, given)
         if not weights.any():
             return None
-        first, second, *others = (self._columns_of(variable)[:, rows] for variable in (a, b, *given))
-        trend = trend_test(first[0], second[0], others, weights)
-        if self.test == "auto" and trend.p_value > alpha:
-            bend = bend_test(first[0], second[0], others, weights)
-            if bend is not None and bend.p_value < CLEAR_BEND * trend.p_value:
-                return bend._replace(correlation=trend.correlation)
+        first, second, *others = (self._columns_of(variable).take(rows, axis=1) for variable in (a, b, *given))
+        if self.test == "trend":
+            return trend_test(first[0], second[0], others, weights)
+
+        # Two variables that both follow a curve in the given ones would seem linked once a straight line is taken out.
+        curved = [
+            columns[0]
+            for one, columns in zip(given, others, strict=True)
+            if self._curves_with(a, one) and self._curves_with(b, one)
+        ]
+        curves = [curves_of(curved)] if curved else []
+        if curved:
+            weights = weights / _shared_spread(first[0], second[0], [*others, *curves], weights)
+        trend = trend_test(first[0], second[0], [*others, *curves], weights)
+        bend = bend_test(first[0], second[0], others, curved, weights) if trend.p_value > alpha else None
+        if bend is not None and bend.p_value < CLEAR_BEND * trend.p_value:
+            return bend._replace(correlation=trend.correlation)
         return trend
+
+    def _curves_with(self, variable: int, given: int) -> bool:
+        """Whether a curve in the given variable clearly tells more about the other than a straight line does."""
+        if not self.cases.variables[given].ordered:
+            return False
+        if (variable, given) not in self._is_curved:
+            rows, weights = self._complete_rows(variable, given, ())
+            response, straight = (self._columns_of(one)[:, rows] for one in (variable, given))
+            left, n_coefficients = _left_by_regression(
+                np.vstack([response, curves_of([straight[0]])]), [straight], weights
+            )
+            self._is_curved[variable, given] = _f_test(left, n_coefficients, weights.sum()).p_value < CLEAR_BEND
+        return self._is_curved[variable, given]
 
     def _uses_trend(self, a: int, b: int, given: Sequence[int]) -> bool:
         if self.test == "g" or (self.test == "auto" and not (self.is_ordered[a] and self.is_ordered[b])):
@@ -302,15 +354,20 @@ class IndependenceTester:
         n_cells = self._n_cells(a, b, given)
         if self.test == "trend" or n_cells > MAX_CELLS or any(variables[one].cut_points for one in given):
             return True
-        evidence = max(self.cases.evidence[a], self.cases.evidence[b])
-        return evidence * self.cases.weights[self._complete_rows(a, b, given)].sum() < CASES_A_CELL * n_cells
+        _, weights = self._complete_rows(a, b, given)
+        return weights.sum() < CASES_A_CELL * n_cells
 
     def _n_cells(self, a: int, b: int, given: Sequence[int]) -> int:
         return math.prod(self.sizes[variable] for variable in (a, b, *given))
 
-    def _complete_rows(self, a: int, b: int, given: Sequence[int]) -> np.ndarray | slice:
-        is_complete = (self.cases.codes[[a, b, *given]] != MISSING).all(axis=0)
-        return slice(None) if is_complete.all() else is_complete
+    def _evidence(self, a: int, b: int) -> float:
+        """The share of the weights that counts. Groups inflate a dependence only if both variables are alike in them."""
+        return max(self.cases.evidence[a], self.cases.evidence[b])
+
+    def _complete_rows(self, a: int, b: int, given: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that have all these variables, and the evidence that each counts for."""
+        rows = np.flatnonzero(self.cases.codes[[a, b, *given]].min(axis=0) != MISSING)
+        return rows, self._evidence(a, b) * self.cases.weights[rows]
 
     def _columns_of(self, position: int) -> np.ndarray:
         """A variable as [column, row]: the normal scores of an ordered one, and else an indicator for each state."""

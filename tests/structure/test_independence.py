@@ -143,3 +143,19 @@ def test_a_table_of_counts_has_the_trend_of_its_rows():
 def test_a_variable_that_a_given_one_settles_has_no_trend_left():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)).cumsum(axis=1), columns=["a", "b"])
     assert bnlab.ci_test(table.assign(inches=table["a"] / 2.54), "a", "b", "inches").p_value == 1
+
+
+def test_two_variables_that_follow_one_curve_are_independent_given_its_cause():
+    z, a, b = np.random.default_rng(0).normal(size=(3, 2000))
+    table = pd.DataFrame({"z": z, "a": z**2 + a, "b": z**2 + b})
+    assert bnlab.ci_test(table, "a", "b", "z").p_value > 0.05
+    assert max(bnlab.ci_test(table, "a", "b", "z", test=test).p_value for test in ("g", "trend")) < 0.001
+
+
+def test_two_rare_events_with_a_common_cause_seldom_seem_linked_given_it():
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(40):
+        age, a, b = rng.normal(size=(3, 2000))
+        table = pd.DataFrame({"age": age, "a": age + a > 1.6, "b": age + b > 1.6}).astype(float)
+        p_values.append(bnlab.ci_test(table, "a", "b", "age").p_value)
+    assert np.less(p_values, 0.05).sum() <= 5  # two are expected
