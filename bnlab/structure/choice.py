@@ -6,13 +6,11 @@ the likelihood of a regression has no bound. So one network is learned quickly w
 by how well they predict the states of their variables.
 """
 
-from functools import partial
-
 import numpy as np
 
 from bnlab.blas import one_blas_thread
 from bnlab.data.cases import Cases
-from bnlab.evolution.parallel import limits, out_of_time
+from bnlab.evolution.parallel import limits, map_in_time, out_of_time
 from bnlab.regression.coding import code_classes
 from bnlab.regression.logistic import MAX_CLASSES, MAX_COEFFICIENTS, fit_logistic
 from bnlab.regression.sampling import sample_rows
@@ -42,21 +40,26 @@ def choose_score(cases: Cases, outcome: int | None = None, n_jobs: int = -1) -> 
         constraints.allowed[outcome] = constraints.allowed[:, outcome] = False
     columns, counts = columns_of(cases), make_scorer(cases, "sparse")
     trends = make_scorer(cases, "trend", moments=moments_of(cases, columns))
-    merit = partial(_merit, cases, columns, counts)
 
     with limits(larger_job=True), one_blas_thread():
         by_counts = quick_parents(counts, constraints, n_jobs)
         gain = sum(counts.family(child, own) - counts.family(child, []) for child, own in enumerate(by_counts))
         if gain < counts.edge_price and not out_of_time():  # counting finds no more than it may in noise, and trends need fewer cases
             return "trend"
+        by_trends = quick_parents(trends, constraints, n_jobs)
+        differing = [child for child, own in enumerate(by_counts) if own != by_trends[child]]
+
+        def merit(parents: list[list[int]]) -> float:
+            return sum(map_in_time(lambda child: _merit(cases, columns, counts, child, parents[child]), differing))
+
         # Counting is judged by the very measure that it maximised, and it sees only the intervals of a number.
-        advantage = (counts.edge_price + LEAN * gain) * len(cases.numbers) / len(cases.variables)
-        for child, by_trend in enumerate(quick_parents(trends, constraints, n_jobs)):
-            if out_of_time():
-                return "trend" if cases.numbers else "sparse"
-            if by_trend != by_counts[child]:
-                advantage += merit(child, by_trend) - merit(child, by_counts[child])
-    return "trend" if advantage > 0 else "sparse"
+        lean = (counts.edge_price + LEAN * gain) * len(cases.numbers) / len(cases.variables)
+        to_beat = merit(by_trends) + lean
+        as_cpts = sum(counts.family(child, by_counts[child]) for child in differing)  # often enough, and needs no fits
+        counts_win = as_cpts >= to_beat or merit(by_counts) >= to_beat
+        if out_of_time():
+            return "trend" if cases.numbers else "sparse"
+    return "sparse" if counts_win else "trend"
 
 
 def _merit(cases: Cases, columns: list[TrendColumns], counts: Scorer, child: int, parents: list[int]) -> float:

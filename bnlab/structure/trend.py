@@ -23,6 +23,7 @@ from bnlab.evolution.parallel import parallel_map
 from bnlab.regression.coding import n_ordered
 
 MOST_INDICATORS = 30  # of one category. Its rarer states are not told apart.
+MOST_LEVELS = 10_000  # of one number. Beyond that, neighbouring values share a rank.
 MAX_COVARIANCES = 50_000_000  # 400 MB, which is about 3,500 numbers or scales
 BLOCK_VALUES = 2**20  # rows × columns that are summed at a time
 LEAST_RIDGE = 1e-7  # which is far above the rounding of a covariance
@@ -68,8 +69,8 @@ def columns_of(cases: Cases) -> list[TrendColumns]:
 def _columns(cases: Cases, position: int) -> TrendColumns:
     variable, levels = cases.variables[position], cases.codes[position]
     if position in cases.numbers:
-        distinct, levels = np.unique(cases.numbers[position], return_inverse=True)  # "(missing)" is NaN, and the last
-        n_levels, n_ranked = len(distinct), len(distinct) - np.isnan(distinct[-1])
+        levels, n_ranked = _levels_of(cases.numbers[position])
+        n_levels = n_ranked + 1
     else:
         n_levels, n_ranked = len(variable.states), n_ordered(variable)
     shares = np.bincount(levels, cases.weights, n_levels) / cases.weights.sum()
@@ -80,6 +81,14 @@ def _columns(cases: Cases, position: int) -> TrendColumns:
         straight, bends = [np.arange(n_levels) == level for level in commonest[1:]], []
     values = np.array([_standardised(column, shares) for column in straight + bends]).reshape(-1, n_levels)
     return TrendColumns(levels, values, len(straight), np.square(np.square(values)) @ shares)
+
+
+def _levels_of(numbers: np.ndarray) -> tuple[np.ndarray, int]:
+    """Each number's rank among the distinct ones, and how many ranks there are. NaN has the level after those."""
+    distinct, ranks = np.unique(numbers, return_inverse=True)
+    n_distinct = np.count_nonzero(~np.isnan(distinct))
+    n_levels = min(n_distinct, MOST_LEVELS)
+    return (ranks * n_levels // max(n_distinct, 1)).astype(np.int16), n_levels
 
 
 def _by_rank(shares: np.ndarray, n_ranked: int) -> tuple[list[np.ndarray], list[np.ndarray]]:
