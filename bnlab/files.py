@@ -70,7 +70,7 @@ def _read_object(source: Any, limit: int) -> bytes:
     content = source
     if hasattr(source, "read"):  # in pieces, so that an endless pipe is refused at the limit
         pieces, size = [], 0
-        while piece := source.read(2**24):
+        while piece := source.read(2**27):
             pieces.append(piece)
             size += len(piece)
             check_size(size, limit)
@@ -97,7 +97,8 @@ def decode(data: bytes, encoding: str | None = None, *, can_be_told: bool = Fals
 
     taken = encoding or chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
     if taken is None:
-        raise InputError("It cannot be read as text. Save it as UTF-8.")
+        advice = (", or pass ", Argument("encoding", ...)) if can_be_told else ()
+        raise InputError("It cannot be read as text. If it is text, save it as UTF-8", *advice, ".")
     try:
         text = data.decode(taken).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:

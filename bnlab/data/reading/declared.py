@@ -91,6 +91,7 @@ def _read_spss(data: bytes) -> DeclaredTable:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.sav")
         path.write_bytes(data)
+        declared: Any
         table, declared = pyreadstat.read_sav(str(path), user_missing=True, dates_as_pandas_datetime=True)
     labels = dict(declared.variable_value_labels)
     for name, ranges in declared.missing_ranges.items():
@@ -169,7 +170,7 @@ def _read_values(column: pd.Series, labels: dict[Any, str], is_ordinal: bool, co
         return pd.api.extensions.take(text_array(texts), pd.Index(values).get_indexer(column), allow_fill=True)
 
     gaps, replacements = _gaps(conventions), conventions.replace.get(name, {})
-    meanings, kept_labels = {}, {}
+    meanings, kept_labels = dict[Any, Any](), dict[Any, str]()
     for value in values:
         said = [replacements[key] for key in (labels.get(value), str(_whole(value))) if key in replacements]
         if said:

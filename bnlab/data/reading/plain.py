@@ -82,7 +82,7 @@ def _end(data: bytes) -> int:
 def _numeric_columns(head: Grid, mark: str, missing: Collection[str], data: bytes, start: int) -> set[int]:
     """The positions of the columns that start with plain numbers, and cannot turn out to be codes such as 007."""
     plain_number = re.compile(rf"-?\d+(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
-    whole, fractional = set(), set()
+    whole, fractional = set[int](), set[int]()
     for position, column in head.text_columns().items():
         values = [text for text in column.texts if text not in missing]
         if values and all(map(plain_number.fullmatch, values)):
@@ -100,9 +100,9 @@ def _are_rows_full(grid: Grid, data: bytes, start: int) -> bool:
         return True
     sep = str(grid.sep)
     n_separators = data.count(sep.encode(), start)
-    for column in grid.text_columns().values():
-        within_cells = np.array([cell.count(sep) for cell in column.written])
-        n_separators -= within_cells[column.codes].sum()
+    for cells in grid.text_columns().values():
+        within_cells = np.array([cell.count(sep) for cell in cells.written])
+        n_separators -= within_cells[cells.codes].sum()
     for column in grid.columns[:-1]:
         is_empty &= _are_empty(column)
     empty_line = re.compile(rf'\n(?:[ \t"]|{re.escape(sep)})*+(?=\n|\Z)'.encode())

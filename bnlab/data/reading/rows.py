@@ -71,7 +71,7 @@ def _repeated_names(grid: Grid, names: list[str]) -> list[int]:
 def _notes(grid: Grid, width: int) -> tuple[list[int], list[int]]:
     """The lines of the notes at the end, and of the texts there that may be notes or cases."""
     n_rows = len(grid.lines)
-    usual_width = np.bincount(grid.widths[: n_rows // 2 + 1], minlength=1).argmax()
+    usual_width = int(np.bincount(grid.widths[: n_rows // 2 + 1], minlength=1).argmax())
     start = n_rows
     while start > max(n_rows - HEAD_ROWS, 1) and _has_shape_of_note(grid, start - 1, usual_width):
         start -= 1
@@ -163,7 +163,7 @@ def _lines_of(grid: Grid, rows_by_label: dict[TotalLabel, list[int]]) -> list[in
 
 def _total_labels(grid: Grid) -> dict[int, TotalLabel]:
     """The first label in each row that has one."""
-    labels = {}
+    labels: dict[int, TotalLabel] = {}
     for position, column in reversed(grid.text_columns().items()):
         found = {code: TotalLabel(position, text) for code, text in enumerate(column.texts) if TOTAL_WORD.search(text)}
         if found:
