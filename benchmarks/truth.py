@@ -61,7 +61,9 @@ def edges(seed=SEED):
         for size in (100, 300, 1000, 5000):
             table, truth = shuffled_sample(name, size, int(seed)), example_network(name)
             part = "held out" if name in HELD_OUT else "tuned on"
-            rows += [{"networks": part, "learner": who} | judged(truth.edges, run(table)) for who, run in learners.items()]
+            rows += [
+                {"networks": part, "learner": who} | judged(truth.edges, run(table)) for who, run in learners.items()
+            ]
     results = pd.DataFrame(rows)
     both = pd.concat([results, results.assign(networks="all")])
     show(both.groupby(["networks", "learner"]).mean().reset_index(), "Means at 100, 300, 1,000 and 5,000 rows")

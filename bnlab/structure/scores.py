@@ -157,7 +157,7 @@ class Scorer(ScoreArrays):
     @property
     def sizes(self) -> np.ndarray:
         """Each variable's number of states."""
-        return self.counter.sizes[:-1]
+        return self.counter.sizes[: len(self.bonus)]  # the counter has more: marks of interventions, and a constant
 
     def family(self, child: int, parents: Iterable[int]) -> float:
         """The score of the child with these parents. A GA asks for the same families again and again."""

@@ -1,6 +1,7 @@
 """Editing, refitting, hidden variables and interventions."""
 
 import math
+import warnings
 
 import networkx as nx
 import numpy as np
@@ -62,7 +63,7 @@ def test_refitting_to_other_rows_keeps_states_and_cut_points(titanic):
 
 def test_refitting_to_the_networks_own_sample_keeps_its_cut_points(titanic):
     network = bnlab.fit(titanic.network.sample(300), titanic.network)
-    assert network.query("survived", {"age": 4}).equals(network.query("survived", {"age": "<= 14"}))
+    assert network.query("survived", {"age": 4}).equals(network.query("survived", {"age": network.states["age"][0]}))
 
 
 def test_every_form_of_edges_gives_the_same_network(asia):
@@ -133,3 +134,37 @@ def test_the_default_score_charges_for_edges_and_its_result_reports_the_bic(orac
 def test_the_default_finds_no_edges_in_noise_where_bic_finds_many():
     noise = pd.DataFrame(np.random.default_rng(0).integers(2, size=(100, 40)))
     assert len(bnlab.learn(noise).edges) <= 1 < 20 < len(bnlab.learn(noise, score="bic").edges)
+
+
+def test_fit_says_that_it_takes_only_the_structure_of_an_experts_network(asia):
+    expert = bnlab.datasets.network("asia")
+    with pytest.warns(bnlab.InputWarning, match=r"only the structure.*network\.update"):
+        fitted = bnlab.fit(asia, expert)
+    with warnings.catch_warnings(action="error"):
+        assert bnlab.fit(asia, fitted) == fitted
+
+
+def test_refitting_to_other_rows_takes_the_means_of_those_rows(titanic):
+    table = bnlab.datasets.titanic().dropna().query("age > 30")
+    assert bnlab.fit(table, titanic.network).mean("age") == pytest.approx(table["age"].mean(), abs=1)
+
+
+def test_scores_compare_whatever_the_method_the_knowledge_and_the_edits(asia, titanic):
+    result = bnlab.learn(asia, "hill_climb")
+    assert result.compares_with(bnlab.learn(asia.copy(), score="sparse", forbidden=[("smoke", "lung")], seed=3))
+    assert titanic.compares_with(titanic.edit(drop=[("age", "survived")]).at(0))
+
+
+@pytest.mark.parametrize(
+    "other", [{"score": "bic"}, {"method": "pc"}, {"outcome": "dysp"}, {"rows": 1999}, {"count": 2}]
+)
+def test_scores_of_other_cases_or_by_another_measure_do_not_compare(asia, other):
+    options = {"method": "hill_climb"} | other
+    table = asia[: options.pop("rows", None)].assign(sample_count=options.pop("count", 1))
+    assert not bnlab.learn(asia, "hill_climb").compares_with(bnlab.learn(table, **options))
+
+
+def test_scores_on_other_cut_points_do_not_compare(titanic):
+    without_age = bnlab.learn(bnlab.datasets.titanic(), outcome="survived", forbidden=[("age", "survived")])
+    assert without_age.network.states["age"] != titanic.network.states["age"]
+    assert not without_age.compares_with(titanic)

@@ -1,8 +1,16 @@
+import functools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import bnlab
+from bnlab.data.cases import read_cases
+from bnlab.evolution.parallel import limits
+from bnlab.structure.constraints import Constraints
+from bnlab.structure.problem import LearningProblem
 
 
 def emptied(table, share):
@@ -29,7 +37,7 @@ def test_missing_values_invent_no_edges_in_noise():
 
 def test_neither_row_order_nor_counting_changes_the_score_with_missing_values(asia):
     table = emptied(asia, 0.1).astype(object)
-    counted = table.value_counts(dropna=False).rename("sample_weight").reset_index()
+    counted = table.value_counts(dropna=False).rename("sample_count").reset_index()
     scores = [bnlab.score(form, [("smoke", "lung")]) for form in (table, table[::-1], counted)]
     assert scores == pytest.approx([scores[0]] * 3)
 
@@ -38,3 +46,15 @@ def test_on_the_titanic_a_boy_in_second_class_is_likelier_to_survive_than_a_man(
     network = bnlab.learn(bnlab.datasets.titanic(), outcome="survived", bins={"age": [14]}).network
     boy, man = (network.query("survived", {"sex": "male", "class": "2nd", "age": age})["yes"] for age in (9, 40))
     assert boy > 0.8 > 0.2 > man
+
+
+def test_two_threads_fill_in_their_tables_at_the_same_time(asia):
+    cases, both_have_begun = read_cases(emptied(asia[:100], 0.1)), threading.Barrier(2)
+
+    def fill(_):
+        meet_once = functools.cache(lambda: both_have_begun.wait(timeout=20))
+        with limits(check=meet_once):  # which the filling calls as it goes
+            return LearningProblem(cases, Constraints.of(cases), n_jobs=1).complete.has_missing
+
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(fill, range(2))) == [False, False]
