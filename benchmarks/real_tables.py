@@ -134,7 +134,7 @@ def prior(training, test, outcome):
 
 
 def boosting(training, test, outcome):
-    """The test rows' probabilities by explainable boosting, the best readable predictor (pip install interpret-core)."""
+    """The test rows' probabilities by explainable boosting, from the package interpret-core."""
     model = peer("interpret.glassbox").ExplainableBoostingClassifier(outer_bags=4, n_jobs=1, random_state=0)
     classes, labels = np.unique(training[outcome], return_inverse=True)
     with warnings.catch_warnings(action="ignore"):
@@ -215,7 +215,7 @@ def compare_numbers():
 
 
 def rate_errors(name):
-    """The network's rates of the outcome less the table's, in standard errors, in each state of a parent without gaps."""
+    """The network's rates less the table's, in standard errors, in each state of each parent without gaps."""
     table, outcome = load(name)
     network = bnlab.learn(table, outcome=outcome, progress=False).network
     nodes, errors = {node.name: node for node in parts_of(network).nodes}, {}

@@ -26,7 +26,6 @@ def fit_cases(
     reversible: Iterable[Edge] = (),
     *,
     regression: Regression | None = None,
-    models: Mapping[int, np.ndarray] | None = None,
     seed: int = 0,
     labels: Mapping[Any, str] | None = None,
 ) -> Network:
@@ -36,10 +35,6 @@ def fit_cases(
     outcome is the table's, even where cells are empty because of the outcome.
     """
     prior, order = check_prior(prior), check_edges(cases.variables, parents)
-    for node in models or {}:
-        from bnlab.regression.stepwise import regress
-
-        regression = regress(cases, node, parents[node])
     outcome = None if regression is None else _Outcome(regression, parents[regression.outcome])
     counted = [node for node in range(len(parents)) if outcome is None or node != outcome.node]
 

@@ -14,16 +14,18 @@ from scipy.special import gammaln
 from bnlab.data.variable import Variable
 from bnlab.errors import Argument, InputError, check_number
 from bnlab.regression.coding import code_classes, code_predictor
-from bnlab.regression.logistic import MAX_COEFFICIENTS, fit_logistic, softmax
+from bnlab.regression.logistic import INTERCEPT_PRECISION, MAX_COEFFICIENTS, fit_logistic, softmax
 from bnlab.regression.sampling import sample_rows
 
 Prior: TypeAlias = float | Literal["auto"]
 
 PRIOR_STRENGTHS = 2.0 ** np.arange(-1, 12)  # imagined cases in a row. Half a case keeps five that agree below 99%.
+MODEL_STRENGTHS = 16 * PRIOR_STRENGTHS  # for an outcome, whose model has seen the very rows that lean on it
 TEMPERINGS = np.array([0.25, 0.5, 0.75, 1])  # powers of the model's probabilities, for a model that is too sure
 EFFECT_SCALE = 1.5  # an edge of a network is stronger than a usual term of a regression
 BEND_SCALE = 2.0  # and so is a departure from its trend
 MAX_PRIOR_WORK = 20_000_000  # rows × states × coefficients. Of a larger CPT, a sample of the rows is fitted.
+MAX_EVIDENCE_ROWS = 5_000
 MAX_PRIOR_STATES = 100  # a child with more, or with too many coefficients, leans on the overall shares of its states
 
 
@@ -40,21 +42,34 @@ def imagined_cases(prior: Prior, counts: np.ndarray, family: Sequence[Variable])
     if counts.ndim == 1 or counts.shape[-1] == 1 or not counts.any():
         return np.full(counts.shape, 1 / counts.shape[-1])
     logits = _predicted_by_other_rows(counts, family)
-    is_seen = counts.any(axis=-1)
-    posterior = softmax(
-        np.ravel(
-            [_log_evidence(counts[is_seen], softmax(power * logits[is_seen]), PRIOR_STRENGTHS) for power in TEMPERINGS]
-        )
-    ).reshape(len(TEMPERINGS), -1)
-    strength, power = np.exp(posterior.sum(axis=0) @ np.log(PRIOR_STRENGTHS)), posterior.sum(axis=1) @ TEMPERINGS
+    rows = _telling_rows(counts)
+    own_counts, own_logits = _as_rows(counts)[rows], _as_rows(logits)[rows]
+    evidence = np.array(
+        [_log_evidence(own_counts, softmax(power * own_logits), PRIOR_STRENGTHS) for power in TEMPERINGS]
+    )
+    posterior = softmax(evidence.ravel()).reshape(evidence.shape)  # [tempering, strength]
+    strength = np.exp(posterior.sum(axis=0) @ np.log(PRIOR_STRENGTHS))
+    power = posterior.sum(axis=1) @ TEMPERINGS
     others = counts.sum() - counts.sum(axis=-1, keepdims=True)  # a prediction is worth no more than its cases
     return np.minimum(strength, others + 1) * softmax(power * logits)
 
 
 def leaning_on(model: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The prior for counts to which a good model was fitted. A row leaves it only as far as many cases demand."""
-    is_seen, strengths = counts.any(axis=-1), 16 * PRIOR_STRENGTHS
-    return np.exp(softmax(_log_evidence(counts[is_seen], model[is_seen], strengths)) @ np.log(strengths)) * model
+    rows = _telling_rows(counts)
+    posterior = softmax(_log_evidence(_as_rows(counts)[rows], _as_rows(model)[rows], MODEL_STRENGTHS))
+    return np.exp(posterior @ np.log(MODEL_STRENGTHS)) * model
+
+
+def _as_rows(table: np.ndarray) -> np.ndarray:
+    """The table as [configuration of the parents, state]."""
+    return table.reshape(-1, table.shape[-1])
+
+
+def _telling_rows(counts: np.ndarray) -> np.ndarray:
+    """The rows that decide how hard all lean: those with cases, or a sample of very many."""
+    totals = _as_rows(counts) @ np.ones(counts.shape[-1])
+    return sample_rows(np.zeros(len(totals)), totals, 1, MAX_EVIDENCE_ROWS).rows
 
 
 def _log_evidence(counts: np.ndarray, means: np.ndarray, strengths: np.ndarray) -> np.ndarray:
@@ -70,7 +85,7 @@ def _predicted_by_other_rows(counts: np.ndarray, family: Sequence[Variable]) -> 
     """The logits of each row by the additive model, as if it had been fitted without that row."""
     *parents, child = family
     n_states = counts.shape[-1]
-    rows = counts.reshape(-1, n_states)
+    rows = _as_rows(counts)
     totals = rows @ np.ones(n_states)
     seen = np.flatnonzero(totals)
     overall = rows[seen].sum(axis=0)
@@ -83,8 +98,8 @@ def _predicted_by_other_rows(counts: np.ndarray, family: Sequence[Variable]) -> 
         for parent, states in zip(parents, np.unravel_index(seen, counts.shape[:-1]), strict=True)
     ]
     is_bend = np.concatenate([coding.is_bend for coding in codings])
-    precisions = classes.precisions(np.where(is_bend, BEND_SCALE, EFFECT_SCALE) ** -2.0)
-    n_coefficients = np.isfinite(precisions).sum()
+    precisions = np.append(INTERCEPT_PRECISION, 1 / np.where(is_bend, BEND_SCALE, EFFECT_SCALE) ** 2)
+    n_coefficients = classes.is_fitted(len(precisions)).sum()
     if n_coefficients > MAX_COEFFICIENTS:
         return np.log((overall - counts).clip(0) + 1 / n_states)
 
@@ -94,7 +109,7 @@ def _predicted_by_other_rows(counts: np.ndarray, family: Sequence[Variable]) -> 
     configurations = np.unravel_index(fitted, counts.shape[:-1])
     blocks = [coding.values[states] for coding, states in zip(codings, configurations, strict=True)]
     design = np.hstack([np.ones((len(fitted), 1)), *blocks])
-    model = fit_logistic(design, fitted_counts, precisions, contrasts=classes.contrasts)
+    model = fit_logistic(design, fitted_counts, precisions, classes=classes)
 
     ends = np.cumsum([1, *(block.shape[1] for block in blocks)])
     intercept, *effects = np.split(model.coefficients @ model.contrasts.T, ends[:-1])

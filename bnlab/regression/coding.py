@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bnlab.data.variable import MISSING, Variable
-from bnlab.regression.logistic import INTERCEPT_PRECISION, MAX_COEFFICIENTS, class_contrasts
+from bnlab.regression.logistic import MAX_COEFFICIENTS, ClassCoding
 
 STEP = 1.0  # the prior's standard deviation of the log odds ratio between two states, or across a threshold
 TREND = 0.5  # and of the log odds ratio for one standard deviation of an ordered variable
@@ -28,21 +28,6 @@ class Coding(NamedTuple):
     def straight(self) -> np.ndarray:
         """The values without the bends."""
         return self.values[:, ~self.is_bend]
-
-
-class ClassCoding(NamedTuple):
-    """The contrasts between the classes. Predictors move only the first few, and the intercept all."""
-
-    contrasts: np.ndarray  # [class, contrast]
-    scales: np.ndarray  # for each contrast that predictors move, the scale of their prior
-    intercept: np.ndarray  # [contrast]: the precision of the intercept's prior
-
-    def precisions(self, by_column: np.ndarray) -> np.ndarray:
-        """The prior [column, contrast] for `fit_logistic`, from a precision for each column after the intercept."""
-        precisions = np.full((1 + len(by_column), len(self.intercept)), np.inf)
-        precisions[0] = self.intercept
-        precisions[1:, : len(self.scales)] = by_column[:, None] / self.scales**2
-        return precisions
 
 
 def code_predictor(variable: Variable, counts: np.ndarray, n_contrasts: int = 1) -> Coding:
@@ -77,6 +62,11 @@ def code_threshold(variable: Variable, counts: np.ndarray, last_below: int) -> n
     return values
 
 
+def code_state(counts: np.ndarray, state: int) -> np.ndarray:
+    """The column [state, 1] that says whether a variable is in this state."""
+    return STEP * (np.arange(len(counts))[:, None] == state) - STEP * state_shares(counts)[state]
+
+
 def code_classes(variable: Variable, counts: np.ndarray) -> ClassCoding:
     """The contrasts between the states of the variable that is predicted.
 
@@ -84,14 +74,14 @@ def code_classes(variable: Variable, counts: np.ndarray) -> ClassCoding:
     errors, cut into classes. So a predictor costs as little with twelve intervals as with four.
     """
     n_classes = len(counts)
-    intercept = np.full(n_classes - 1, INTERCEPT_PRECISION)
     if n_ordered(variable) < n_classes:
-        return ClassCoding(class_contrasts(n_classes), np.ones(n_classes - 1), intercept)
+        return ClassCoding.alike(n_classes)
     scales = np.array(CLASS_CURVES[: n_classes - 1])
     powers = np.vander(state_scores(state_shares(counts)), len(scales) + 1, increasing=True)
     basis = np.linalg.qr(powers, mode="complete")[0]
-    intercept[1] /= 100  # the square sets the variance of the errors, which good predictors make tiny
-    return ClassCoding(CLASS_SPREAD * np.sqrt(n_classes) * basis[:, 1:], scales, intercept)
+    intercept_scales = np.ones(n_classes - 1)
+    intercept_scales[1] = 10  # the square sets the variance of the errors, which good predictors make tiny
+    return ClassCoding(CLASS_SPREAD * np.sqrt(n_classes) * basis[:, 1:], intercept_scales, scales)
 
 
 def n_ordered(variable: Variable) -> int:

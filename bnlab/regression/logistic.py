@@ -2,11 +2,11 @@
 
     P(class k | row) ∝ exp(design[row] · coefficients · contrasts[k])
 
-K classes have K − 1 contrasts. With two classes a coefficient is the usual log odds ratio.
+K classes have K − 1 contrasts. With two classes a coefficient is the usual log odds ratio. The first column of
+the design is the intercept. The other columns may be limited to the first few contrasts, which suits ordered classes.
 """
 
 from functools import cache
-from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +19,42 @@ MAX_HALVINGS = 30
 NEWTON_TOLERANCE = 1e-3  # nats. The step that gains less is the last.
 
 
+class ClassCoding(NamedTuple):
+    """The contrasts between the classes, and how each changes the prior."""
+
+    contrasts: np.ndarray  # [class, contrast]
+    intercept_scales: np.ndarray  # [contrast]: of the intercept's prior
+    scales: np.ndarray  # of the other columns' prior, for the first contrasts. They do not move the others.
+
+    @classmethod
+    def alike(cls, n_classes: int) -> "ClassCoding":
+        """The coding that treats all classes alike."""
+        return cls(class_contrasts(n_classes), np.ones(n_classes - 1), np.ones(n_classes - 1))
+
+    def is_fitted(self, n_columns: int) -> np.ndarray:
+        """Which coefficients [column, contrast] are fitted. The others are 0."""
+        is_fitted = np.ones((n_columns, len(self.intercept_scales)), bool)
+        is_fitted[1:, len(self.scales) :] = False
+        return is_fitted
+
+
 class Logistic(NamedTuple):
     """A fitted model, with the Laplace approximation of its posterior."""
 
     coefficients: np.ndarray  # [column of the design, contrast]
-    contrasts: np.ndarray  # [class, contrast]
-    covariance: np.ndarray  # of the coefficients, in the order of `coefficients.ravel()`
+    classes: ClassCoding
+    covariance: np.ndarray  # of the fitted coefficients, in the order of `coefficients.ravel()`
+    prior: np.ndarray  # the precision of each of these
     log_evidence: float  # ln P(classes | design), with the coefficients integrated out
+
+    @property
+    def contrasts(self) -> np.ndarray:
+        return self.classes.contrasts
+
+    @property
+    def n_parameters(self) -> float:
+        """The effective number of coefficients: those that the data decide, and not the prior (MacKay 1992)."""
+        return float(len(self.prior) - self.prior @ self.covariance.diagonal())
 
     def predict(self, design: np.ndarray) -> np.ndarray:
         """The probabilities [row, class]."""
@@ -33,14 +62,26 @@ class Logistic(NamedTuple):
 
     def left_out_logits(self, design: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """Each row's logits without its own counts [row, class] in the fit, by one Newton step (Pregibon 1981)."""
-        n_columns, n = self.coefficients.shape
         totals, probabilities = counts.sum(axis=1), self.predict(design)
-        halves = (design @ self.covariance.reshape(n_columns, -1)).reshape(len(design), n, n_columns, n)
-        covariances = (design[:, None, None, :] @ halves)[:, :, 0]  # of each row's logits
-        leverages = curvatures(probabilities, totals, self.contrasts) @ covariances
+        covariances = self._row_covariances(design)
+        leverages = _curvatures(probabilities, totals, self.contrasts) @ covariances
         residuals = (counts - totals[:, None] * probabilities) @ self.contrasts
-        shifts = covariances @ np.linalg.solve((1 + 1e-9) * np.eye(n) - leverages, residuals[:, :, None])
+        identity = (1 + 1e-9) * np.eye(residuals.shape[1])
+        shifts = covariances @ np.linalg.solve(identity - leverages, residuals[:, :, None])
         return (design @ self.coefficients - shifts[:, :, 0]) @ self.contrasts.T
+
+    def _row_covariances(self, design: np.ndarray) -> np.ndarray:
+        """The posterior covariance [row, contrast, contrast] of `design @ coefficients`, for an intercept of ones."""
+        columns, n, moved = design[:, 1:], self.contrasts.shape[1], len(self.classes.scales)
+        n_rows, n_columns = columns.shape
+        with_intercept = (columns @ self.covariance[n:, :n].reshape(n_columns, moved * n)).reshape(n_rows, moved, n)
+        halves = columns @ self.covariance[n:, n:].reshape(n_columns, moved * n_columns * moved)
+        covariances = np.tile(self.covariance[:n, :n], (n_rows, 1, 1))
+        covariances[:, :moved] += with_intercept
+        covariances[:, :, :moved] += with_intercept.transpose(0, 2, 1)
+        halves = halves.reshape(n_rows, moved, n_columns, moved)
+        covariances[:, :moved, :moved] += (columns[:, None, None, :] @ halves)[:, :, 0]
+        return covariances
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -68,25 +109,23 @@ def fit_logistic(
     counts: np.ndarray,
     precisions: np.ndarray,
     start: np.ndarray | None = None,
-    contrasts: np.ndarray | None = None,
+    classes: ClassCoding | None = None,
     tolerance: float = NEWTON_TOLERANCE,
 ) -> Logistic:
-    """The most probable coefficients, given the counts [row, class].
+    """The most probable coefficients, given the counts [row, class] and a prior precision for each column.
 
-    The prior's `precisions` are [column] or [column, contrast]. An infinite one keeps its coefficient at 0.
     `start` may hold the coefficients of the first columns, from a smaller model.
 
     >>> design, counts = np.array([[1.0, 0], [1, 1]]), np.array([[30.0, 10], [10, 30]])
     >>> fit_logistic(design, counts, np.full(2, 1e-6)).predict(design).round(2).tolist()
     [[0.75, 0.25], [0.25, 0.75]]
     """
-    contrasts = class_contrasts(counts.shape[1]) if contrasts is None else contrasts
-    coefficients = np.zeros((design.shape[1], contrasts.shape[1]))
+    classes = classes or ClassCoding.alike(counts.shape[1])
+    contrasts, totals, is_fitted = classes.contrasts, counts.sum(axis=1), classes.is_fitted(design.shape[1])
+    coefficients = np.zeros(is_fitted.shape)
     if start is not None:
         coefficients[: len(start)] = start
-    precisions = np.broadcast_to(precisions.reshape(len(coefficients), -1), coefficients.shape)
-    is_free, totals = np.isfinite(precisions), counts.sum(axis=1)
-    prior = precisions[is_free]
+    prior = np.append(precisions[0] / classes.intercept_scales**2, precisions[1:, None] / classes.scales**2)
 
     def evaluate(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         """The log posterior, up to a constant, and the probabilities. Sums over a first axis are quicker."""
@@ -95,16 +134,16 @@ def fit_logistic(
         odds = np.exp(logits)
         sums = odds.sum(axis=0)
         log_likelihood = np.vdot(counts.T, logits) - totals @ np.log(sums)
-        return log_likelihood - prior @ coefficients[is_free] ** 2 / 2, (odds / sums).T
+        return log_likelihood - prior @ coefficients[is_fitted] ** 2 / 2, (odds / sums).T
 
     log_posterior, probabilities = evaluate(coefficients)
     step = np.zeros(coefficients.shape)
     for _ in range(MAX_NEWTON_STEPS):
         residuals = (counts - totals[:, None] * probabilities) @ contrasts
-        gradient = (design.T @ residuals)[is_free] - prior * coefficients[is_free]
-        hessian = _information(design, probabilities, totals, contrasts, is_free) + np.diag(prior)
-        step[is_free] = np.linalg.solve(hessian, gradient)
-        gain = step[is_free] @ gradient / 2
+        gradient = (design.T @ residuals)[is_fitted] - prior * coefficients[is_fitted]
+        hessian = _information(design, probabilities, totals, classes) + np.diag(prior)
+        step[is_fitted] = np.linalg.solve(hessian, gradient)
+        gain = step[is_fitted] @ gradient / 2
         if gain < tolerance * (1 + 1e-9 * abs(log_posterior)):
             coefficients, log_posterior = coefficients + step, log_posterior + gain
             break
@@ -114,39 +153,34 @@ def fit_logistic(
             if reached >= log_posterior:
                 break
         coefficients, log_posterior = tried, reached
-    covariance = np.zeros((coefficients.size, coefficients.size))
-    covariance[np.ix_(is_free.ravel(), is_free.ravel())] = np.linalg.inv(hessian)
     occam_factor = (np.log(prior).sum() - np.linalg.slogdet(hessian)[1]) / 2
-    return Logistic(coefficients, contrasts, covariance, float(log_posterior + occam_factor))
+    return Logistic(coefficients, classes, np.linalg.inv(hessian), prior, float(log_posterior + occam_factor))
 
 
-def curvatures(probabilities: np.ndarray, totals: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+def _curvatures(probabilities: np.ndarray, totals: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
     """Each row's Fisher information [row, contrast, contrast]: its cases times the covariance of the contrasts."""
     means, n = probabilities @ contrasts, contrasts.shape[1]
     squares = probabilities @ (contrasts[:, :, None] * contrasts[:, None, :]).reshape(len(contrasts), n * n)
     return totals[:, None, None] * (squares.reshape(len(means), n, n) - means[:, :, None] * means[:, None, :])
 
 
-def _information(
-    design: np.ndarray, probabilities: np.ndarray, totals: np.ndarray, contrasts: np.ndarray, is_free: np.ndarray
-) -> np.ndarray:
-    """The Fisher information of the free coefficients.
-
-    A coefficient's feature is its column times its contrast. The information is the covariance of these features.
-    """
-    n_columns, n = is_free.shape
+def _information(design: np.ndarray, probabilities: np.ndarray, totals: np.ndarray, classes: ClassCoding) -> np.ndarray:
+    """The Fisher information of the fitted coefficients: the covariance of each column times each contrast."""
+    contrasts, moved = classes.contrasts, len(classes.scales)
+    first, columns = design[:, 0], design[:, 1:]
+    n_columns, n = columns.shape[1], contrasts.shape[1]
     means = contrasts.T @ probabilities.T  # [contrast, row]
-    moved = np.flatnonzero(is_free[1:].any(axis=0))  # the contrasts that more than the first column moves
-    information = np.zeros((n_columns, n, n_columns, n))
-    if len(moved) < n:
-        # The first column with every other, on all contrasts at once.
-        both = design.T * (totals * design[:, 0])
-        squares = np.einsum("ck,ka,kb->acb", both @ probabilities, contrasts, contrasts)
-        information[0, :, 0] = squares[:, 0] - (means * both[0]) @ means.T
-        for b in moved:
-            information[0, :, :, b] = squares[:, :, b] - means @ (both * means[b]).T
-        information[:, :, 0] = information[0].transpose(1, 2, 0)
-    for a, b in combinations_with_replacement(moved, 2):
-        covariances = probabilities @ (contrasts[:, a] * contrasts[:, b]) - means[a] * means[b]
-        information[:, a, :, b] = information[:, b, :, a] = (design.T * (totals * covariances)) @ design
-    return information.reshape(is_free.size, is_free.size)[np.ix_(is_free.ravel(), is_free.ravel())]
+    masses = totals * first**2
+    of_first = (contrasts.T * (masses @ probabilities)) @ contrasts - (means * masses) @ means.T
+    between, of_columns = np.empty((n, n_columns, moved)), np.empty((n_columns, moved, n_columns, moved))
+    for a in range(moved):
+        covariances = totals * ((contrasts.T * contrasts[:, a]) @ probabilities.T - means * means[a])  # [contrast, row]
+        between[:, :, a] = (covariances * first) @ columns
+        for b in range(a + 1):
+            of_columns[:, a, :, b] = of_columns[:, b, :, a] = (columns.T * covariances[b]) @ columns
+    information = np.empty((n + n_columns * moved, n + n_columns * moved))
+    information[:n, :n] = of_first
+    information[:n, n:] = between.reshape(n, n_columns * moved)
+    information[n:, :n] = information[:n, n:].T
+    information[n:, n:] = of_columns.reshape(n_columns * moved, n_columns * moved)
+    return information

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnlab.regression.coding import ClassCoding
 from bnlab.regression.logistic import MAX_COEFFICIENTS, Logistic
 from bnlab.regression.terms import Design, Predictor, Term, variables_in
 
@@ -62,8 +61,8 @@ class _Terms(NamedTuple):
 class CandidateTerms:
     """The main effects, thresholds and products that could enter a regression on the counts [row, class]."""
 
-    def __init__(self, design: Design, counts: np.ndarray, classes: ClassCoding, limits: FamilyLimits) -> None:
-        self.design, self.counts, self.classes, self.limits = design, counts, classes, limits
+    def __init__(self, design: Design, counts: np.ndarray, limits: FamilyLimits) -> None:
+        self.design, self.counts, self.limits = design, counts, limits
         self.mains: list[Term] = [(Predictor(variable),) for variable in design.variables]
         self.singles = _Terms.of(design, self.mains + design.thresholds(design.variables)) if self.mains else None
         n_columns = sum(design.columns(main).shape[1] for main in self.mains)
@@ -92,7 +91,7 @@ class _ScoreTests:
     def __init__(self, candidates: CandidateTerms, terms: list[Term], model: Logistic) -> None:
         self.design, self.limits, self.terms = candidates.design, candidates.limits, terms
         self.matrix = self.design.matrix(terms)
-        scales = candidates.classes.scales
+        scales = model.classes.scales
         contrasts = model.contrasts[:, : len(scales)] * scales
         probabilities, totals = model.predict(self.matrix), candidates.counts.sum(axis=1, keepdims=True)
         self.residuals = (candidates.counts - totals * probabilities) @ contrasts

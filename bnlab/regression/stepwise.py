@@ -10,12 +10,20 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import chdtri, rel_entr
 
 from bnlab.blas import one_blas_thread
 from bnlab.data.cases import Cases
 from bnlab.data.information import information
-from bnlab.regression.coding import ClassCoding, code_classes
-from bnlab.regression.logistic import MAX_CLASSES, Logistic, fit_logistic, softmax
+from bnlab.regression.coding import code_classes
+from bnlab.regression.logistic import (
+    INTERCEPT_PRECISION,
+    MAX_CLASSES,
+    MAX_COEFFICIENTS,
+    Logistic,
+    fit_logistic,
+    softmax,
+)
 from bnlab.regression.sampling import MAX_REGRESSION_ROWS, distinct_rows, sample_rows
 from bnlab.regression.selection import CandidateTerms, FamilyLimits
 from bnlab.regression.terms import Design, Predictor, Term, product_columns, variables_in
@@ -24,7 +32,9 @@ MAX_TERMS = 40  # more gain next to nothing, and each takes a step of the select
 ROUGH = 0.25  # nats, as the tolerance of a fit. Each fit goes on from the last, so the final one is close.
 TAIL_DEGREES = 2  # of freedom, of the Student prior on a term
 TAIL_ROUNDS = 3
-LOOSER = 0.5  # during the selection, a term's prior is loosened where its precision would fall below this share
+LOOSER = 0.5  # during the selection, a term's prior is loosened if its precision would fall below this share
+CONTRADICTION = 0.005  # the level of the test by which a state's counts contradict the model
+CONTRADICTED_PRECISION = 0.25  # of the prior on that state's own term, since its effect may be large
 MAX_CURVATURES = 4_000_000  # rows times the square of the classes, which the work of a fit goes by
 MAX_OPTIONAL = 100  # variables. Of more, those are tried that tell most about the outcome on their own.
 
@@ -35,7 +45,7 @@ class Regression(NamedTuple):
     outcome: int
     design: Design  # on a sample of the cases, if they are many
     terms: list[Term]
-    precisions: np.ndarray  # of the prior [column, contrast]
+    precisions: np.ndarray  # of the prior, for each column
     model: Logistic
     offsets: np.ndarray  # for each class, what is added to its logit to undo the sampling of rows
 
@@ -45,7 +55,7 @@ class Regression(NamedTuple):
 
     @property
     def n_coefficients(self) -> int:
-        return int(np.isfinite(self.precisions).sum())
+        return len(self.model.covariance)
 
     def effects(self) -> list[tuple[list[int], np.ndarray]]:
         """Each term's variables, and what it adds to the logits: an axis for each variable, then one for the class."""
@@ -77,19 +87,44 @@ class Regression(NamedTuple):
         return softmax(np.broadcast_to(logits, (*sizes, len(self.offsets))))
 
     def refitted(self, counts: np.ndarray, parents: Sequence[int]) -> "Regression":
-        """The same terms, fitted to these counts. They have an axis for each parent and then one for the outcome."""
+        """The model fitted to these counts, which have an axis for each parent and then one for the outcome.
+
+        The terms were chosen on a sample, or on guesses of missing values. So a state of a parent in which the counts
+        contradict the model gets a term of its own.
+        """
         rows = counts.reshape(-1, counts.shape[-1])
         seen = np.flatnonzero(rows @ np.ones(rows.shape[1]))
         states = dict(zip(parents, np.unravel_index(seen, counts.shape[:-1]), strict=True)) if parents else {}
-        blocks = [
-            product_columns(self.design.coding(predictor)[states[predictor.variable]] for predictor in term)
-            for term in self.terms
-        ]
-        matrix = np.hstack([np.ones((len(seen), 1)), *blocks])
+        rows, terms, precisions = rows[seen], self.terms, self.precisions
+
+        def columns(term: Term) -> np.ndarray:
+            return product_columns(self.design.coding(predictor)[states[predictor.variable]] for predictor in term)
+
         start = self.model.coefficients.copy()
         start[0] += np.linalg.lstsq(self.model.contrasts, self.offsets)[0]
-        model = fit_logistic(matrix, rows[seen], self.precisions, start, self.model.contrasts, ROUGH)
-        return self._replace(model=model, offsets=np.zeros(len(self.offsets)))
+        matrix = np.hstack([np.ones((len(seen), 1)), *map(columns, terms)])
+        while True:
+            model = fit_logistic(matrix, rows, precisions, start, self.model.classes, ROUGH)
+            expected = rows.sum(axis=1, keepdims=True) * model.predict(matrix)
+            room = max(MAX_COEFFICIENTS - len(model.prior), 0) // len(model.classes.scales)
+            added = [term for term in _contradicted(states, rows, expected) if term not in terms][:room]
+            if not added:
+                return Regression(self.outcome, self.design, terms, precisions, model, np.zeros(len(self.offsets)))
+            terms, start = terms + added, model.coefficients
+            matrix = np.hstack([matrix, *map(columns, added)])
+            precisions = np.append(precisions, np.full(len(added), CONTRADICTED_PRECISION))
+
+
+def _contradicted(states: dict[int, np.ndarray], seen: np.ndarray, expected: np.ndarray) -> list[Term]:
+    """A term for each state whose counts of the classes fail the G test against those expected, the worst first."""
+    least = chdtri(seen.shape[1] - 1, CONTRADICTION)
+    statistics: dict[Term, float] = {}
+    for variable, codes in states.items():
+        observed, wanted = (np.array([np.bincount(codes, own) for own in table.T]) for table in (seen, expected))
+        by_state = 2 * rel_entr(observed, wanted).sum(axis=0)
+        for state in np.flatnonzero(by_state > least).tolist():
+            statistics[(Predictor(variable, "at", state),)] = by_state[state]
+    return sorted(statistics, key=statistics.__getitem__, reverse=True)
 
 
 def can_regress(cases: Cases, outcome: int) -> bool:
@@ -112,20 +147,21 @@ def regress(
     classes = code_classes(cases.variables[outcome], cases.count([outcome], cases.observed(outcome)))
     design = Design(sample, variables, len(classes.scales))
     counts = sample.weights[:, None] * np.eye(cases.sizes[outcome])[sample.codes[outcome]]
-    candidates = CandidateTerms(design, counts, classes, limits or FamilyLimits(len(required), cases.sizes))
+    candidates = CandidateTerms(design, counts, limits or FamilyLimits(len(required), cases.sizes))
 
     def by_column(prior: dict[Term, float]) -> np.ndarray:
-        return classes.precisions(np.repeat(list(prior.values()), [design.columns(term).shape[1] for term in prior]))
+        """The precision of each column's prior, from that of each term's."""
+        widths = [design.columns(term).shape[1] for term in prior]
+        return np.repeat([INTERCEPT_PRECISION, *prior.values()], [1, *widths])
 
     def fit(prior: dict[Term, float], start: np.ndarray | None = None) -> Logistic:
-        """The model with these terms, each with the precision of its prior."""
-        return fit_logistic(design.matrix(list(prior)), counts, by_column(prior), start, classes.contrasts, ROUGH)
+        return fit_logistic(design.matrix(list(prior)), counts, by_column(prior), start, classes, ROUGH)
 
-    prior: dict[Term, float] = {(Predictor(variable),): 1.0 for variable in required}
+    prior: dict[Term, float] = {(Predictor(variable),): 1.0 for variable in required}  # the terms of the model
     model = fit(prior)
     while len(prior) < MAX_TERMS:
         # A large effect that the prior held back would call in other terms to make up for it.
-        wanted = _heavy_tailed(design, classes, list(prior), model)
+        wanted = _term_precisions(design, list(prior), model)
         if looser := {term: wanted[term] for term in prior if wanted[term] < LOOSER * prior[term]}:
             prior |= looser
             model = fit(prior, model.coefficients)
@@ -137,21 +173,35 @@ def regress(
             break
         best = max(gains, key=gains.__getitem__)
         prior[best], model = 1.0, models[best]
-    for _ in range(TAIL_ROUNDS if prior else 0):
-        prior = _heavy_tailed(design, classes, list(prior), model)
-        model = fit(prior, model.coefficients)
-    return Regression(outcome, design, list(prior), by_column(prior), model, offsets)
+
+    terms, precisions = list(prior), by_column(prior)
+    for _ in range(TAIL_ROUNDS):
+        # Within a term each column has a heavy tail too, or many ordinary states would hold back one that stands out.
+        precisions = by_column(_term_precisions(design, terms, model))
+        precisions[1:] *= _student_precision(precisions[1:] * _squares(model), len(classes.scales))
+        model = fit_logistic(design.matrix(terms), counts, precisions, model.coefficients, classes, ROUGH)
+    return Regression(outcome, design, terms, precisions, model, offsets)
 
 
-def _heavy_tailed(design: Design, classes: ClassCoding, terms: list[Term], model: Logistic) -> dict[Term, float]:
-    """Each term's precision after a step of EM for a Student prior, which shrinks a large effect less than a normal."""
-    squares = model.coefficients**2 + model.covariance.diagonal().reshape(model.coefficients.shape)
-    squares = squares[:, : len(classes.scales)] / classes.scales**2
-    start, precisions = 1, {}
+def _student_precision(squares: Any, n_coefficients: int) -> Any:
+    """A step of EM for a Student prior, which shrinks large coefficients less than a normal one does."""
+    return (TAIL_DEGREES + n_coefficients) / (TAIL_DEGREES + squares)
+
+
+def _squares(model: Logistic) -> np.ndarray:
+    """For each column after the intercept, the expected sum of its squared coefficients, in units of their scales."""
+    scales, n_intercepts = model.classes.scales, model.coefficients.shape[1]
+    variances = model.covariance.diagonal()[n_intercepts:].reshape(-1, len(scales))
+    return (model.coefficients[1:, : len(scales)] ** 2 + variances) @ (1 / scales**2)
+
+
+def _term_precisions(design: Design, terms: list[Term], model: Logistic) -> dict[Term, float]:
+    """The precision that a Student prior on each term has at this model."""
+    squares, start, precisions = _squares(model), 0, {}
     for term in terms:
-        own = squares[start : start + design.columns(term).shape[1]]
-        precisions[term] = (TAIL_DEGREES + own.size) / (TAIL_DEGREES + own.sum())
-        start += len(own)
+        width = design.columns(term).shape[1]
+        precisions[term] = _student_precision(squares[start : start + width].sum(), width * len(model.classes.scales))
+        start += width
     return precisions
 
 

@@ -1,26 +1,28 @@
 """The terms of a regression on discrete variables, and their columns in its design matrix.
 
-A term is a product of one, two or three predictors. A predictor is a variable's main effect, or one threshold of an
-ordered variable.
+A term is a product of one, two or three predictors. A predictor is a variable's main effect, one threshold of an
+ordered variable, or one state.
 """
 
 from collections.abc import Iterable
 from functools import reduce
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bnlab.data.cases import Cases
 from bnlab.data.variable import MISSING
-from bnlab.regression.coding import code_predictor, code_threshold, n_ordered, state_scores, state_shares
+from bnlab.regression.coding import code_predictor, code_state, code_threshold, n_ordered, state_scores, state_shares
 
-MAIN = -1  # in place of a threshold
 HELPERS = 10  # the columns of other predictors from which a missing value is guessed
 
 
 class Predictor(NamedTuple):
+    """A variable's main effect, or whether it is above a state, or at it."""
+
     variable: int
-    threshold: int = MAIN  # else the last state below the threshold
+    kind: Literal["main", "above", "at"] = "main"
+    state: int = 0
 
 
 Term: TypeAlias = tuple[Predictor, ...]
@@ -54,7 +56,7 @@ class Design:
     def thresholds(self, variables: list[int]) -> list[Term]:
         """A term for each threshold of each ordered one of these variables."""
         return [
-            (Predictor(variable, state),)
+            (Predictor(variable, "above", state),)
             for variable in variables
             for state in range(n_ordered(self.cases.variables[variable]) - 1)
         ]
@@ -67,10 +69,12 @@ class Design:
         """The predictor's values [state, column]."""
         if predictor not in self._codings:
             variable, counts = self.cases.variables[predictor.variable], self._counts[predictor.variable]
-            if predictor.threshold == MAIN:
+            if predictor.kind == "main":
                 self._codings[predictor] = code_predictor(variable, counts, self._n_contrasts).straight
+            elif predictor.kind == "above":
+                self._codings[predictor] = code_threshold(variable, counts, predictor.state)
             else:
-                self._codings[predictor] = code_threshold(variable, counts, predictor.threshold)
+                self._codings[predictor] = code_state(counts, predictor.state)
         return self._codings[predictor]
 
     def columns(self, term: Term) -> np.ndarray:

@@ -15,7 +15,7 @@ from bnlab.blas import one_blas_thread
 from bnlab.data.cases import Cases
 from bnlab.evolution.parallel import limits, map_in_time, out_of_time
 from bnlab.regression.coding import code_classes
-from bnlab.regression.logistic import MAX_CLASSES, MAX_COEFFICIENTS, fit_logistic
+from bnlab.regression.logistic import INTERCEPT_PRECISION, MAX_CLASSES, MAX_COEFFICIENTS, fit_logistic
 from bnlab.regression.sampling import sample_rows
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.missing import quick_parents
@@ -89,9 +89,8 @@ class _Judge:
             return as_cpt
         classes = code_classes(cases.variables[child], cases.count([child], weights))
         is_bend = np.concatenate([np.arange(len(columns[one].values)) >= columns[one].n_straight for one in parents])
-        precisions = classes.precisions(np.where(is_bend, BEND_PRECISION, STRAIGHT_PRECISION))
-        prior = precisions[np.isfinite(precisions)]
-        if len(prior) > MAX_COEFFICIENTS:
+        precisions = np.append(INTERCEPT_PRECISION, np.where(is_bend, BEND_PRECISION, STRAIGHT_PRECISION))
+        if classes.is_fitted(len(precisions)).sum() > MAX_COEFFICIENTS:
             return as_cpt
 
         has_number = any(parent in cases.numbers for parent in parents)
@@ -99,10 +98,8 @@ class _Judge:
         _, rows, numbers = np.unique(configurations, return_index=True, return_inverse=True)
         seen = np.bincount(numbers * n_states + cases.codes[child], weights, len(rows) * n_states).reshape(-1, n_states)
         design = np.vstack([np.ones(len(rows)), *(columns[parent].at(rows) for parent in parents)]).T
-        model = fit_logistic(design, seen, precisions, contrasts=classes.contrasts, tolerance=CHOICE_TOLERANCE)
+        model = fit_logistic(design, seen, precisions, classes=classes, tolerance=CHOICE_TOLERANCE)
 
         log_likelihood = np.vdot(seen, np.log(model.predict(design).clip(1e-300)))
-        variances = np.diag(model.covariance)[np.isfinite(precisions).ravel()]
-        n_parameters = len(prior) - prior @ variances  # those that the data decide, and not the prior
-        as_model = log_likelihood - counts.parameter_price * n_parameters - counts.edge_price * len(parents)
+        as_model = log_likelihood - counts.parameter_price * model.n_parameters - counts.edge_price * len(parents)
         return max(as_cpt, counts.scales[child] * as_model)

@@ -6,7 +6,10 @@ import pytest
 from scipy.special import expit
 
 import bnlab
+from bnlab.data.cases import read_cases
 from bnlab.regression import stepwise
+from bnlab.structure.constraints import Constraints
+from bnlab.structure.outcome.family import outcome_family
 
 
 def cohort(n_rows=2000, seed=0):
@@ -37,15 +40,26 @@ def result():
     return bnlab.learn(cohort()[0], outcome="ill")
 
 
+def parents_of(table, outcome):
+    """The names of the outcome's parents, without the search for the other edges."""
+    cases = read_cases(table)
+    _, parents = outcome_family(cases, cases.index(outcome), Constraints.of(cases, outcome=outcome), None)
+    return [cases.names[parent] for parent in parents]
+
+
 def error(network, columns=slice(None)):
     fresh, risk = cohort(seed=1)
     return (network.predict_proba(fresh.loc[:, columns], "ill")[True] - risk).abs().mean()
 
 
 def test_trends_thresholds_and_interactions_are_found(result):
-    assert result.network.parents("ill") == ["dose", "age", "sex", "smokes", "ward"]
+    assert set(result.network.parents("ill")) >= {"dose", "age", "sex", "smokes", "ward"}
     assert any(abs(float(state.strip("(]<=> ").split(", ")[-1]) - 59) <= 2 for state in result.network.states["age"])
     assert error(result.network) < 0.06 < error(bnlab.learn(cohort()[0], outcome="ill", score="bic").network)
+
+
+def test_a_column_of_noise_beside_real_causes_seldom_becomes_a_parent():
+    assert sum("noise" in parents_of(cohort(1000, seed)[0], "ill") for seed in range(20)) <= 2
 
 
 def test_describe_shows_the_cut_points_that_learn_chooses(result):

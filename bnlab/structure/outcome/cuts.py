@@ -18,7 +18,6 @@ from bnlab.data.variable import MISSING
 from bnlab.regression.sampling import MAX_REGRESSION_ROWS, sample_rows
 from bnlab.regression.selection import MAX_OUTCOME_CELLS
 from bnlab.regression.stepwise import Regression
-from bnlab.regression.terms import MAIN
 
 NARROW_INTERVALS = 26  # from 7% of the cases in the middle to 0.1% in a tail
 FEWEST_CASES = 5  # in a tail that is cut off
@@ -94,7 +93,7 @@ def slid_cut_points(cases: Cases, regression: Regression, variable: int) -> list
     """The variable's cut points, where each that is a threshold of the regression has slid to its best place."""
     points, values = cases.variables[variable].thresholds.tolist(), cases.numbers[variable]
     labels, weights = cases.codes[regression.outcome], cases.observed(regression.outcome)
-    used = {one.threshold for term in regression.terms for one in term if one.variable == variable} - {MAIN}
+    used = {one.state for term in regression.terms for one in term if (one.variable, one.kind) == (variable, "above")}
     for k in sorted(used):
         low, high = [-np.inf, *points, np.inf][k : k + 3 : 2]
         rows = np.flatnonzero((low < values) & (values <= high) & (labels != MISSING) & (weights > 0))
