@@ -3,8 +3,10 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import entropy, norm
 
 import bnlab
+from bnlab.network import priors
 
 
 def additive_table(n_rows, seed=0):
@@ -59,3 +61,20 @@ def test_variables_of_very_many_states_are_fitted():
 def test_a_misspelt_prior_is_refused():
     with pytest.raises(bnlab.InputError, match='prior must be "auto" or a number'):
         bnlab.fit(pd.DataFrame({"a": [0, 1]}), [], "Auto")
+
+
+def scales(n_rows, seed):
+    """Six five-point scales. The last follows the sum of the others. Also its true probabilities in each row."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.integers(5, size=(n_rows, 5)))
+    centres, bounds = 0.4 * (table.sum(axis=1).to_numpy() - 10), np.array([-np.inf, -1.5, -0.5, 0.5, 1.5, np.inf])
+    table[5] = np.digitize(centres + rng.normal(size=n_rows), bounds[1:-1])
+    return table, np.diff(norm.cdf(bounds - centres[:, None]))
+
+
+@pytest.mark.parametrize(("n_rows", "most_work"), [(1000, priors.MAX_PRIOR_WORK), (3000, 400_000)])
+def test_a_family_of_scales_with_more_rows_than_cases_is_near_the_truth(monkeypatch, n_rows, most_work):
+    monkeypatch.setattr(priors, "MAX_PRIOR_WORK", most_work)
+    (table, _), (fresh, truth) = scales(n_rows, seed=0), scales(1000, seed=1)
+    network = bnlab.fit(table, [(parent, 5) for parent in range(5)])
+    assert entropy(truth, network.predict_proba(fresh, 5), axis=1).mean() < 0.03

@@ -59,7 +59,8 @@ def test_trends_thresholds_and_interactions_are_found(result):
 
 
 def test_a_column_of_noise_beside_real_causes_seldom_becomes_a_parent():
-    assert sum("noise" in parents_of(cohort(1000, seed)[0], "ill") for seed in range(20)) <= 2
+    # With few variables left one more has no price, so its evidence alone decides. That lets in about 7%.
+    assert np.mean(["noise" in parents_of(cohort(1000, seed)[0], "ill") for seed in range(40)]) <= 0.15
 
 
 def test_describe_shows_the_cut_points_that_learn_chooses(result):
@@ -85,11 +86,83 @@ def test_the_fitness_is_that_of_the_whole_network(result):
     assert result.edit().fitness == result.fitness == result.history["best"].iloc[-1]
 
 
-def test_a_weight_counts_like_repeated_rows():
+def test_a_table_of_counts_equals_its_rows():
     table, weights = cohort(500)[0].drop(columns=["dose", "noise"]), np.arange(500) % 3
     weighted = bnlab.learn(table.assign(sample_count=weights), outcome="ill").network
     repeated = bnlab.learn(table.loc[table.index.repeat(weights)], outcome="ill").network
-    pd.testing.assert_frame_equal(weighted.cpt("ill"), repeated.cpt("ill"), atol=1e-3)
+    pd.testing.assert_frame_equal(weighted.cpt("ill"), repeated.cpt("ill"), atol=1e-9)
+
+
+def test_a_long_table_of_counts_gives_the_parents_that_its_rows_give():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame((rng.random((200_000, 18)) < 0.25).astype(np.int8))
+    rows["y"] = rng.random(len(rows)) < expit(rows[0] + rows[1] - rows[2] - 0.5)
+    counts = rows.value_counts().rename("sample_count").reset_index()
+    assert len(counts) > 2 * stepwise.MAX_REGRESSION_ROWS
+    assert parents_of(counts, "y") == parents_of(rows, "y") == [0, 1, 2]
+
+
+def test_on_a_long_table_each_state_has_its_own_rate_though_the_terms_come_from_a_sample(monkeypatch):
+    monkeypatch.setattr(stepwise, "MAX_REGRESSION_ROWS", 500)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(6, size=(60_000, 5)))
+    table["y"] = rng.random(len(table)) < expit(0.5 * (table.sum(axis=1) - 12.5) + 0.25 * (table[0] == 2))
+    network = bnlab.learn(table, outcome="y").network
+    rates = [network.query("y", {0: state})[True] for state in range(6)]
+    np.testing.assert_allclose(rates, table.groupby(0)["y"].mean(), atol=0.015)
+
+
+def test_the_scale_of_weights_changes_nothing():
+    table, weights = cohort(600)[0], np.random.default_rng(0).lognormal(size=600)
+    small, large = (family_cpt(table.assign(sample_weight=scale * weights), "ill") for scale in (0.001, 1000))
+    pd.testing.assert_frame_equal(small, large, atol=1e-9)
+
+
+def visits(seed):
+    """100 people with 6 visits each. Eight columns of noise belong to a person, and `drug` to a visit."""
+    rng, people = np.random.default_rng(seed), np.arange(600) // 6
+    table = pd.DataFrame(rng.normal(size=(100, 8))[people]).assign(sample_group=people, drug=rng.random(600) < 0.5)
+    return table, 2 * rng.normal(size=100)[people] + rng.logistic(size=600)
+
+
+def test_repeated_noise_gives_no_parents():
+    found = [parents_of(table.assign(y=risk > 0), "y") for table, risk in map(visits, range(10))]
+    assert sum(map(len, found)) <= 2
+    table, risk = visits(0)
+    assert len(parents_of(table.assign(y=risk > 0).drop(columns="sample_group"), "y")) >= 4
+
+
+def test_an_effect_within_people_is_found():
+    found = [parents_of(table.assign(y=risk + 2 * table["drug"] > 1), "y") for table, risk in map(visits, range(10))]
+    assert sum("drug" in parents for parents in found) >= 9
+
+
+def family_cpt(table, outcome):
+    """The outcome's CPT, with its parents in the order of their names."""
+    cpt = bnlab.learn(table, "hill_climb", outcome=outcome, score="sparse").network.cpt(outcome)
+    return cpt.reorder_levels(sorted(cpt.index.names)).sort_index()
+
+
+@pytest.mark.parametrize(("n_rows", "most"), [(60, 20_000), (1500, 20_000), (3000, 500)])
+def test_the_order_and_names_of_the_columns_change_nothing(monkeypatch, n_rows, most):
+    monkeypatch.setattr(stepwise, "MAX_REGRESSION_ROWS", most)
+    table = cohort(n_rows)[0]
+    table = table.assign(
+        months=12 * table["age"] + np.arange(n_rows) % 2, male=table["sex"] == "f", old=table["age"] > 59
+    )
+    names = dict(zip(table.columns, "zyxwvutsrq", strict=True))
+    other = family_cpt(table.rename(columns=names).iloc[:, ::-1], names["ill"])
+    other = other.rename_axis(index={new: old for old, new in names.items()}, columns="ill")
+    other = other.reorder_levels(sorted(other.index.names)).sort_index()
+    pd.testing.assert_frame_equal(other, family_cpt(table, "ill"), atol=1e-8)
+
+
+def test_a_rare_state_with_a_large_effect_keeps_its_rate():
+    rng = np.random.default_rng(0)
+    ward = np.append(rng.choice(list("abcdefghijk"), 480), ["z"] * 20)
+    died = np.append(rng.random(480) < 0.2, np.arange(20) < 18)
+    network = bnlab.learn(pd.DataFrame({"ward": ward, "died": died}), outcome="died").network
+    assert network.query("died", {"ward": "z"})[True] > 0.8
 
 
 def test_missing_values_cost_little():
