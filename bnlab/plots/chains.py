@@ -108,7 +108,7 @@ def chain_graph(
     return _roomy_graph(nodes, drawn, {"target": DrawnNode(colour=RED), **legend}, note or "", labels)
 
 
-def spotlight(whole: Graph, part: Graph, meaning: str = "the rule's chains") -> Graph:
+def spotlight(whole: Graph, part: Graph) -> Graph:
     """The chains of one rule, highlighted among the faded chains of all. The result has the part's note."""
     lit = {(*edge[:2], edge.label): edge._replace(highlighted=True) for edge in part.edges}
     faded = {(*edge[:2], edge.label): edge._replace(highlighted=False, opacity=0.2) for edge in whole.edges}
@@ -123,7 +123,7 @@ def spotlight(whole: Graph, part: Graph, meaning: str = "the rule's chains") -> 
     if any(node.colour == GREY for node in nodes.values()):
         legend["grey: on other chains"] = DrawnNode(colour=GREY)
     if lit:
-        legend[meaning] = DrawnEdge(width=2.5, highlighted=True)
+        legend["the rule's chains"] = DrawnEdge(width=2.5, highlighted=True)
     labels = whole.labels | part.labels
     return _roomy_graph(list(nodes.values()), list((faded | lit).values()), legend, part.note, labels)
 

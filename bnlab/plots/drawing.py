@@ -179,7 +179,7 @@ def legend_key(meaning: str, sample: DrawnNode | DrawnEdge) -> tuple[list[Shape]
         swatch, end = box(3, y - 6, 16, 12, 3), 19
         shapes: list[Shape] = [Path(swatch, sample.colour, opacity=0.3), Path(swatch, stroke=sample.colour, width=1.5)]
         if sample.highlighted:
-            shapes.insert(0, Path(swatch, stroke=YELLOW, width=6, opacity=0.8))
+            shapes = [Path(swatch, stroke=YELLOW, width=7), Path(swatch, WHITE, GREY)]
     else:
         shapes, end = sample.shapes([(1, y), (1, y), (33, y), (33, y)], sideways=True), 33
     return [*shapes, Text(meaning, end + 6, y, 12, "start")], end + text_width(meaning, 12) + 22

@@ -30,6 +30,13 @@ def html_table(header: Sequence[str], rows: Sequence[Sequence[object]], n_left: 
     return tag("table", tag("thead", line("th", header)), tag("tbody", *body)) if rows else Markup()
 
 
+def plain_table(caption: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """A notebook's output of a table under a sentence, in only those tags that a sanitised export lets through."""
+    heading = [tag("b", text) for text in header]
+    lines = [tag("tr", *(tag("td", cell, style="text-align:left") for cell in row)) for row in (heading, *rows)]
+    return passage(tag("div", caption, style="margin-bottom:1em"), tag("table", *lines) if rows else "")
+
+
 def passage(*parts: str) -> str:
     """The HTML of one output of a notebook, from elements and from plain texts, each of which becomes a paragraph.
 

@@ -61,8 +61,6 @@ class Application(RuleTable):
         self._n_known = [seen.count(is_member & is_known) for is_member in members.values()]
         types = {"rows": float, "observed": "Float64", "low": "Float64", "high": "Float64"}
         self._observed = pd.DataFrame(counts, list(members), list(types)).astype(types)
-        self._observed["fired"] = self._observed["rows"]
-        self._observed["observed_fired"] = self._observed["observed"]
 
     @property
     def named(self) -> NamedRules:
@@ -93,7 +91,7 @@ class Application(RuleTable):
     def describe(self) -> pd.DataFrame:
         """The table as it displays, with text in each cell."""
         cells = []
-        for (rows, observed, low, high, *_), n_known in zip(self._observed.to_numpy(), self._n_known, strict=True):
+        for (rows, observed, low, high), n_known in zip(self._observed.to_numpy(), self._n_known, strict=True):
             if pd.isna(observed):
                 cells.append(f"unknown in {rows:,.0f}" if rows else "no cases")
             else:

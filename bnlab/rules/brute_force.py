@@ -29,6 +29,8 @@ def all_rules(
 ) -> pd.DataFrame:
     """List every possible rule by brute force. Each condition is one state.
 
+    If there are over 5,000,000 rules to try, it refuses at once and names their number.
+
     Parameters
     ----------
     network : Network
@@ -45,7 +47,8 @@ def all_rules(
     Returns
     -------
     DataFrame
-        The rules, the most probable first, in the columns of a rule set's `.table`.
+        The rules, the most probable first, in the columns of a rule set's `.table`. Each is about all the cases that
+        meet it.
 
     Examples
     --------

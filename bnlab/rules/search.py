@@ -40,11 +40,12 @@ class RuleSearch(Search):
         "information" is what a reader of the rules learns, and the default. "confidence" is the paper's fitness, which
         `method="paper"` always uses.
     max_rules : int, default 12
-        The most rules in the set.
+        The most rules in the set, up to 200.
     max_conditions : int, optional
         The most conditions in one rule.
     min_probability : float, default 0
         The least probability of a rule's state: given its conditions, and also in the cases that reach it.
+        The bound itself is allowed.
     min_cases : float, optional
         The fewest cases that a rule may rest on, if the network knows its `n_cases`. By default 5, or 0 for "paper".
     among : list of variables, optional
@@ -58,6 +59,25 @@ class RuleSearch(Search):
     local_rounds : int, default 12
         The rounds of one local search.
     **settings
+
+    Notes
+    -----
+    An individual's genome has a row for each rule and a column for each variable. A cell holds the position of a state,
+    or −1 for "any", and the target's column holds the rule's state. For a range, add to its first position the number
+    of its further states times the variable's number of states. Two sets are crossed by `operators.set_crossover`, and
+    a set mutates by inserting or deleting about ``|N(0, 1)|`` rules. With `alpha` or `local_rounds` at 0, the GA runs
+    without local search. "guided" stops after 10 generations without gain, or after a budget of work.
+
+    Under "information", a rule's strength is the KL divergence of P(target | conditions) from P(target), and its state
+    is the one with the largest term in that sum. The strongest rule that a case meets predicts it. The fitness is the
+    expectation of ln P(the case's state | that rule's conditions) − ln P(that state), so rules that overlap are not
+    paid twice. Each returned rule is possible, earns 0.1% of the fitness, and has no condition that changes nothing.
+    The search charges a small price for each condition and works on its own cases, so the last `best` of its history
+    differs a little from the result's fitness.
+
+    "confidence" is the sum over the rules of sqrt((N − Nᵢ) / N) · P(state | conditions) / (T + β)^γ. N counts the
+    rules, Nᵢ those with the same state, and T the rule's conditions. It grows with every rule, so the set fills
+    `max_rules`. It is 0 if all rules name one state, and then the result is empty.
 
     Examples
     --------

@@ -17,7 +17,7 @@ import pandas as pd
 from bnlab.data.spreadsheet import inert
 from bnlab.files import write_file
 from bnlab.network.means import state_values
-from bnlab.plots.markup import html_table, passage
+from bnlab.plots.markup import plain_table
 from bnlab.plots.wording import change
 from bnlab.rules.counting import first_met_mass
 from bnlab.rules.information import predict
@@ -241,8 +241,7 @@ class RuleTable:
 
     def _repr_html_(self) -> str:
         text = self.describe()
-        header = ["", *text.columns]
-        return passage(self.summary, html_table(header, list(text.itertuples()), n_left=len(header)))
+        return plain_table(self.summary, ["", *text.columns], list(text.itertuples()))
 
     def _has_means(self) -> bool:
         return any(not math.isnan(rule.mean) for rule in self.named.values())

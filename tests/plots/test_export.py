@@ -42,3 +42,11 @@ def test_an_export_that_is_not_sanitised_shows_each_graph_once_and_alive(noteboo
     assert page.locator("iframe:visible").count() == 2
     assert page.locator(".jp-RenderedSVG img:visible").count() == 0
     page.frame_locator("iframe").first.locator("canvas").wait_for()
+
+
+def test_the_table_of_rules_shows_no_tags_in_a_sanitised_export(page, tmp_path):
+    rules = bnlab.extract_rules(bnlab.datasets.network("asia"), "dysp")
+    output = nbformat.v4.new_output("display_data", {"text/html": rules._repr_html_()})
+    export(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(outputs=[output])]), page, tmp_path, True)
+    assert page.locator("tr").count() == 1 + len(rules)
+    assert "<" not in page.locator("body").inner_text()

@@ -191,7 +191,7 @@ def test_a_chain_graph_without_edges_shows_its_target_and_its_note(chain_edges):
 def test_a_spotlight_keeps_the_layout(chain_edges):
     edges = chain_edges(("a", "t", 1, "rule"), ("b", "t", 0, "rule"))
     whole, part = (plots.chain_graph("t", rows, states=dict.fromkeys("ab", (0, 1))) for rows in (edges, edges[1:]))
-    lit = spotlight(whole, part, "chosen")
+    lit = spotlight(whole, part)
     assert [edge.highlighted for edge in lit.edges] == [False, True]
     assert lit.layout == whole.layout
 

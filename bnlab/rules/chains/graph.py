@@ -294,6 +294,8 @@ class ChainGraph(Displayed):
             return ""
         if {self._kind(link) for link in self._found.links} == {"symptom"}:
             return f"The rules name only symptoms of {name}, and none of its causes."
+        if self._unlinked():  # another sentence says why
+            return ""
         return f"No condition of these rules moves {name} by itself along the network's arrows."
 
     def _why_unlinked(self) -> str:
