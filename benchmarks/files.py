@@ -1,10 +1,13 @@
 """How long large files take to read, and how that grows with their size.
 
 python benchmarks/files.py [--megabytes 20]
+
+The table of floats is five times as large. pandas may read on several cores, so the times of the CPU are compared too.
 """
 
 import argparse
 import tempfile
+import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -26,6 +29,10 @@ def states(n):
     return bnlab.datasets.network("alarm").sample(n)
 
 
+def floats(n):
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(n, 10))).add_prefix("x")
+
+
 def measurements(n):
     return pd.DataFrame(np.random.default_rng(0).normal(50, 20, (n, 20)).round(4)).add_prefix("x")
 
@@ -41,13 +48,28 @@ def wide_bits(n):
     return pd.DataFrame(np.random.default_rng(0).integers(0, 2, (n, 1500), np.int8)).add_prefix("x")
 
 
+def cpu_time(job):
+    started = time.process_time()
+    job()
+    return time.process_time() - started
+
+
 def table_rows(path, megabytes):
-    for make in (states, measurements, records, wide_bits):
+    ours, theirs = partial(bnlab.read_table, path), partial(pd.read_csv, path)
+    for make in (floats, states, measurements, records, wide_bits):
+        whole = 5 * megabytes if make is floats else megabytes
         bytes_a_row, seconds = len(make(500).to_csv(index=False)) / 500, []
-        for size in (megabytes / 10, megabytes):
+        for size in (whole / 10, whole):
             make(int(size * 1e6 / bytes_a_row)).to_csv(path, index=False)
-            seconds.append(median_time(partial(bnlab.read_table, path), repeats=3))
-        yield {"table": make.__name__, "MB": megabytes, "s": seconds[1], "over a tenth of it": seconds[1] / seconds[0]}
+            seconds.append(median_time(ours, repeats=3))
+        yield {
+            "table": make.__name__,
+            "MB": whole,
+            "s": seconds[1],
+            "over a tenth of it": seconds[1] / seconds[0],
+            "over pandas": seconds[1] / median_time(theirs, repeats=3),
+            "CPU over pandas": cpu_time(ours) / cpu_time(theirs),
+        }
 
 
 if __name__ == "__main__":

@@ -13,10 +13,12 @@ import numpy as np
 from numba.core import caching, event
 
 from bnlab.progress import StatusLine
+from bnlab.warming import start_beside_notebook
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 NOTICE = "bnlab is compiling its kernels. Each feature does so on its first use, for some seconds."
+BACKGROUND_NOTICE = "A second process compiles the other features meanwhile."
 
 
 def kernel(function: Function) -> Function:
@@ -87,7 +89,10 @@ def _source(definition: Any) -> str:
 
 
 class _Notice(event.Listener):
-    """Says that a kernel of ours is being compiled, for as long as it is."""
+    """Says that a kernel of ours is being compiled, for as long as it is.
+
+    In a notebook, the first one also starts a second process for the others.
+    """
 
     def __init__(self) -> None:
         self.depth = 0  # a kernel compiles those that it calls
@@ -95,13 +100,19 @@ class _Notice(event.Listener):
         self.told = False
 
     def on_start(self, compiling: event.Event) -> None:
-        if self.depth or compiling.data["dispatcher"].py_func.__module__.startswith("bnlab."):
+        dispatcher = compiling.data["dispatcher"]
+        module = dispatcher.py_func.__module__
+        if self.depth or module.startswith("bnlab."):
             self.depth += 1
-        if self.depth == 1:
-            self.line = StatusLine()
-            if self.line.in_notebook or not self.told:
-                self.line.write(NOTICE + "\n")
-            self.told = True
+        if self.depth != 1:
+            return
+        self.line = StatusLine()
+        is_first, self.told = not self.told, True
+        is_kept = isinstance(dispatcher._cache, _SourceCache)  # else another process could hand over nothing
+        if is_first and self.line.in_notebook and is_kept and start_beside_notebook(module):
+            self.line.write(f"{NOTICE} {BACKGROUND_NOTICE}\n")
+        elif is_first or self.line.in_notebook:
+            self.line.write(f"{NOTICE}\n")
 
     def on_end(self, compiling: event.Event) -> None:
         if self.depth == 1:

@@ -1,11 +1,20 @@
+import json
 import os
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
+from unittest.mock import ANY
 
+import joblib
+import psutil
 import pytest
+from jupyter_client.manager import start_new_kernel
 
 import bnlab
+from bnlab.compiling import BACKGROUND_NOTICE
+from bnlab.warming import BACKGROUND_SWITCH
 
 INNER = """
 from typing import NamedTuple
@@ -31,10 +40,16 @@ def outer(pair: Pair):
 """
 
 
+def plain_environment(**variables):
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(("NUMBA_", BACKGROUND_SWITCH))
+    }
+    return environment | {"PYTHONPATH": str(Path(bnlab.__file__).parents[1]), **variables}
+
+
 def run_beside(folder, script, **variables):
     """The words that a script prints, in a process where the folder's modules are part of bnlab."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
-    environment |= {"PYTHONPATH": str(Path(bnlab.__file__).parents[1]), **variables}
+    environment = plain_environment(**variables)
     script = f"import bnlab; bnlab.__path__.append({str(folder)!r})\n{script}"
     return subprocess.check_output([sys.executable, "-B", "-c", script], env=environment, text=True).split()
 
@@ -78,3 +93,38 @@ def test_without_the_compiler_a_kernel_is_plain_python(tmp_path):
     (tmp_path / "outer.py").write_text(OUTER)
     script = "from bnlab.outer import Pair, outer; print(outer(Pair(1, 5)), type(outer).__name__)"
     assert run_beside(tmp_path, script, NUMBA_DISABLE_JIT="1") == ["102", "function"]
+
+
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs a second core")
+def test_only_a_notebook_that_must_compile_starts_a_second_process_and_says_so_and_ends_it(tmp_path):
+    (tmp_path / "inner.py").write_text(INNER)
+    (tmp_path / "outer.py").write_text(OUTER)
+    job = """from multiprocessing import active_children
+from bnlab.outer import Pair, outer
+outer(Pair({}, 5))
+print([child.pid for child in active_children()])"""
+    assert run_beside(tmp_path, job.format(1)) == ["[]"]
+
+    manager, client = start_new_kernel(env=plain_environment())
+
+    def run(code):
+        messages = []
+        client.execute_interactive(code, output_hook=lambda message: messages.append(message["content"]), timeout=120)
+        shown = " ".join(content.get("data", {}).get("text/plain", "") for content in messages)
+        return shown, "".join(content.get("text", "") for content in messages).strip()
+
+    try:
+        run(f"import bnlab; bnlab.__path__.append({str(tmp_path)!r})")
+        assert run(job.format(1)) == (ANY, "[]")  # the script has left this one in the cache
+        shown, printed = run(job.format(1.5))
+        assert BACKGROUND_NOTICE in shown
+        [second] = map(psutil.Process, json.loads(printed))
+        assert run(job.format(1j)) == (ANY, printed)
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    with suppress(psutil.NoSuchProcess):
+        deadline = time.monotonic() + 10
+        while second.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
