@@ -34,6 +34,7 @@ from bnlab.structure.trend import normal_scores
 TESTS = ("auto", "g", "trend")
 CASES_A_CELL = 5  # the usual rule for a test of counts, and here also for each coefficient of a regression
 CLEAR_BEND = 0.001  # a bend overrules the trend if its p-value is so much smaller, so it adds few false alarms
+CURVE_LEVEL = 0.05  # of the test for a curve in a given variable. Taking one out costs little, and both must show it.
 MOST_TEST_COLUMNS = 200  # of the regression behind one test
 NEGLIGIBLE_VARIANCE = 1e-9  # for each case. What a regression leaves below this is rounding.
 
@@ -204,16 +205,13 @@ def trend_test(a: np.ndarray, b: np.ndarray, given: Sequence[np.ndarray], weight
 
 def bend_test(
     a: np.ndarray, b: np.ndarray, given: Sequence[np.ndarray], curved: Sequence[np.ndarray], weights: np.ndarray
-) -> Verdict | None:
+) -> Verdict:
     """Whether a and b are linked by terms of the second order: a square makes a U, and a product an XOR.
 
     It is an F test of b's regression on a, a² and a times each given column; and the same with a and b exchanged. Both
-    regressions also have the given columns, their squares and products, and all `curves_of` the curved ones. None if
-    there are too few cases for that.
+    regressions also have the given columns, their squares and products, and all `curves_of` the curved ones.
     """
-    n_cases, width = float(weights.sum()), sum(map(len, given))
-    if math.comb(width + 3, 2) + len(curved) > min(n_cases / CASES_A_CELL, MOST_TEST_COLUMNS):
-        return None
+    n_cases = float(weights.sum())
     products = [x * y for one, other in combinations(given, 2) for x in one for y in other]
     base = [*given, *map(np.square, given), *products, *map(np.abs, curved)]
     terms = [np.vstack([one, one**2, *(one * columns for columns in given)]) for one in (a, b)]
@@ -314,7 +312,8 @@ class IndependenceTester:
         if not weights.any():
             return None
         first, second, *others = (self._columns_of(variable).take(rows, axis=1) for variable in (a, b, *given))
-        if self.test == "trend":
+        n_terms = math.comb(sum(map(len, others)) + 3, 2) + len(given)  # up to the second order, with the curves
+        if self.test == "trend" or n_terms > min(weights.sum() / CASES_A_CELL, MOST_TEST_COLUMNS):
             return trend_test(first[0], second[0], others, weights)
 
         # Two variables that both follow a curve in the given ones would seem linked once a straight line is taken out.
@@ -327,22 +326,25 @@ class IndependenceTester:
         if curved:
             weights = weights / _shared_spread(first[0], second[0], [*others, *curves], weights)
         trend = trend_test(first[0], second[0], [*others, *curves], weights)
-        bend = bend_test(first[0], second[0], others, curved, weights) if trend.p_value > alpha else None
-        if bend is not None and bend.p_value < CLEAR_BEND * trend.p_value:
-            return bend._replace(correlation=trend.correlation)
+        if trend.p_value > alpha:
+            bend = bend_test(first[0], second[0], others, curved, weights)
+            if bend.p_value < CLEAR_BEND * trend.p_value:
+                return bend._replace(correlation=trend.correlation)
         return trend
 
     def _curves_with(self, variable: int, given: int) -> bool:
-        """Whether a curve in the given variable clearly tells more about the other than a straight line does."""
+        """Whether a curve in the given variable tells more about the other than a straight line does."""
         if not self.cases.variables[given].ordered:
             return False
+        if self.sizes[variable] == 2 and variable not in self.cases.numbers:  # a chance never follows a straight line
+            return True
         if (variable, given) not in self._is_curved:
             rows, weights = self._complete_rows(variable, given, ())
             response, straight = (self._columns_of(one)[:, rows] for one in (variable, given))
             left, n_coefficients = _left_by_regression(
                 np.vstack([response, curves_of([straight[0]])]), [straight], weights
             )
-            self._is_curved[variable, given] = _f_test(left, n_coefficients, weights.sum()).p_value < CLEAR_BEND
+            self._is_curved[variable, given] = _f_test(left, n_coefficients, weights.sum()).p_value < CURVE_LEVEL
         return self._is_curved[variable, given]
 
     def _uses_trend(self, a: int, b: int, given: Sequence[int]) -> bool:
