@@ -72,7 +72,8 @@ class Bar:
     """A progress bar for a `with` block. It appears only if the work takes a while."""
 
     def __init__(self, label: str, total: int | None = None, wanted: bool = True) -> None:
-        self.label, self.total = label, total
+        self.label = label
+        self.total = total
         self._due = clock() + QUIET_SECONDS if wanted else math.inf
         self._thread = threading.get_ident()
         self._bar: Any = None
@@ -99,5 +100,6 @@ class Bar:
             file = line if line.in_notebook else sys.stderr
             layout = "{desc} {n} of {total} |{bar:20}| {remaining} left" if self.total else "{desc} {n}"
             self._bar = tqdm(desc=self.label, total=self.total, initial=done, file=file, leave=False, bar_format=layout)
-        self._bar.n, self._due = done, clock() + REDRAW_SECONDS
+        self._bar.n = done
+        self._due = clock() + REDRAW_SECONDS
         self._bar.refresh()

@@ -36,7 +36,8 @@ class BlanketGA(GeneticAlgorithm):
     all_in_blanket = parent_once = False
 
     def __init__(self, estimates: Estimates, constraints: Constraints) -> None:
-        self.estimates, self.target = estimates, estimates.target
+        self.estimates = estimates
+        self.target = estimates.target
         self.rules = BlanketLimits.of(estimates.cases, constraints, self.all_in_blanket, self.parent_once)
         self.shape = self.rules.required.shape
 

@@ -30,7 +30,8 @@ class GeneticAlgorithm(Algorithm):
 
     def next_generation(self, population: list[Individual], number: int, settings: Settings) -> list[Individual]:
         """Select parents, cross them, mutate the children, extend the population with them, and reduce it."""
-        rng, n_children = _random_numbers(settings, number), settings.offspring or settings.population
+        rng = _random_numbers(settings, number)
+        n_children = settings.offspring or settings.population
         select, cross, mutate = self._operators(settings)
         children = []
         for mother, father in select(population, (n_children + 1) // 2, rng):

@@ -85,8 +85,10 @@ def uniform_crossover(a: Genome, b: Genome, rng: Generator) -> tuple[Genome, Gen
     (array([0, 1, 1, 1]), array([1, 0, 0, 0]))
     """
     swapped = rng.random(len(a)) < 0.5
-    first, second = a.copy(), b.copy()
-    first[swapped], second[swapped] = b[swapped], a[swapped]
+    first = a.copy()
+    second = b.copy()
+    first[swapped] = b[swapped]
+    second[swapped] = a[swapped]
     return first, second
 
 
@@ -164,7 +166,9 @@ def swap_mutation(genome: Genome, rng: Generator) -> Genome:
     >>> swap_mutation(np.arange(6), np.random.default_rng(0))
     array([0, 3, 2, 1, 4, 5])
     """
-    child, first, second = genome.copy(), random_index(rng, len(genome)), random_index(rng, len(genome))
+    child = genome.copy()
+    first = random_index(rng, len(genome))
+    second = random_index(rng, len(genome))
     child[first], child[second] = child[second], child[first]
     return child
 

@@ -104,7 +104,8 @@ class Search:
         time_limit : float, optional
             Seconds for this run. The last generation is cut short, and its best is kept.
         """
-        settings, algorithm = self.settings, self._algorithm
+        settings = self.settings
+        algorithm = self._algorithm
         seconds = settings.time_limit if time_limit is None else check_number("time_limit", time_limit)
         count = settings.generations if generations is None else check_integer("generations", generations)
         patience = settings.patience if generations is None and settings.patience else math.inf
@@ -149,7 +150,8 @@ class Search:
     def _advance(self) -> None:
         """Take a step and record it. One that is stopped midway leaves no trace."""
         with self._stepping:
-            number, previous = len(self._generations), self._latest
+            number = len(self._generations)
+            previous = self._latest
             started = clock()
             undo = self._algorithm.checkpoint()
             try:

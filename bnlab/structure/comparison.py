@@ -38,7 +38,8 @@ def compare(a: Any, b: Any) -> "Comparison":
     >>> found.precision, found.recall
     (1.0, 0.5)
     """
-    (variables_a, edges_a, labels_a), (variables_b, edges_b, labels_b) = _structure(a), _structure(b)
+    (variables_a, edges_a, labels_a) = _structure(a)
+    (variables_b, edges_b, labels_b) = _structure(b)
     if variables_a and variables_b and set(variables_a).isdisjoint(variables_b):
         raise InputError(f"The networks share no variable: one has {variables_a[0]!r}, the other {variables_b[0]!r}.")
     return Comparison(list(dict.fromkeys(variables_a + variables_b)), edges_a, edges_b, {**labels_b, **labels_a})
@@ -115,7 +116,8 @@ class Comparison(Drawn):
         )
 
     def _all_edges(self) -> pd.DataFrame:
-        first, second = set(self.first), set(self.second)
+        first = set(self.first)
+        second = set(self.second)
         rows = [
             (a, b, "same" if (a, b) in first else "reversed" if (b, a) in first else "only_second")
             for a, b in self.second

@@ -37,7 +37,8 @@ class Constraints(NamedTuple):
         """A user's knowledge as matrices (`order` from `read_order`). Knowledge that contradicts itself is refused."""
         n = len(cases.variables)
         edges = cases.edge_indices(() if required is None else required, "required")
-        needed, allowed = as_matrix(n, edges), ~np.eye(n, dtype=bool)
+        needed = as_matrix(n, edges)
+        allowed = ~np.eye(n, dtype=bool)
         if edges:
             check_edges(cases.variables, parent_lists(n, edges), "The required edges")
         varies = cases.sizes > 1  # an edge of a constant changes no score, so a search could keep it by chance
@@ -64,7 +65,8 @@ class Constraints(NamedTuple):
 @subkernel
 def eligible_parents(constraints: Constraints, child: int, parents: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Those of the variables that the child could take as one more parent."""
-    found, count = np.empty(len(among), np.int64), 0
+    found = np.empty(len(among), np.int64)
+    count = 0
     for k in range(len(among) if len(parents) < constraints.max_parents else 0):
         is_eligible = constraints.allowed[child, among[k]]
         for parent in parents:
@@ -76,7 +78,8 @@ def eligible_parents(constraints: Constraints, child: int, parents: np.ndarray, 
 
 def _max_parents(cases: Cases, required: np.ndarray, given: int | None) -> int:
     counts = required.sum(axis=1)
-    child, most = int(counts.argmax()), int(counts.max())
+    child = int(counts.argmax())
+    most = int(counts.max())
     if given is not None and most > check_integer("max_parents", given):
         edges = arrows(cases, [(parent, child) for parent in np.flatnonzero(required[child]).tolist()])
         raise InputError(

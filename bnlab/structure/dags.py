@@ -91,7 +91,8 @@ def find_cycle(parents: list[set[int]]) -> list[tuple[int, int]]:
 @subkernel
 def members(mask: np.ndarray) -> np.ndarray:
     """The positions at which a mask is True."""
-    found, count = np.empty(len(mask), np.int64), 0
+    found = np.empty(len(mask), np.int64)
+    count = 0
     for position in range(len(mask)):
         found[count] = position
         count += mask[position]
@@ -111,7 +112,8 @@ def joined(variables: np.ndarray, extra: int) -> np.ndarray:
 @subkernel
 def without(variables: np.ndarray, left_out: int) -> np.ndarray:
     """The variables except one of them."""
-    shorter, count = np.empty(len(variables), np.int64), 0
+    shorter = np.empty(len(variables), np.int64)
+    count = 0
     for variable in variables:
         shorter[count] = variable
         count += variable != left_out

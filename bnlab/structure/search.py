@@ -19,7 +19,7 @@ from bnlab.evolution.steps import Steps
 from bnlab.keywords import passes_keywords_to
 from bnlab.network.priors import Prior
 from bnlab.structure.constraints import Constraints, read_order
-from bnlab.structure.independence import IndependenceTester
+from bnlab.structure.independence.tester import IndependenceTester
 from bnlab.structure.learners.exact import MAX_EXACT_VARIABLES, exact
 from bnlab.structure.learners.hill_climb import hill_climb
 from bnlab.structure.learners.k2 import k2
@@ -161,7 +161,8 @@ class StructureSearch(Search):
         )
         if method != "pc":  # it has no score and no regression, and its tests need no complete table
             problem = problem.settled(table, outcome, bins, missing)
-        self._method, self._problem = method, problem
+        self._method = method
+        self._problem = problem
         super().__init__(_learner(problem, method, given, local_search, alpha, test), **settings)
 
     @property
@@ -248,9 +249,11 @@ def _refuse_unused(method: str, arguments: Mapping[str, Any]) -> None:
 
 def _check_width(cases: Cases, method: str) -> None:
     """Refuse more variables than a method can search."""
-    most, advice = MAX_SEARCH_VARIABLES, "Use fewer columns."
+    most = MAX_SEARCH_VARIABLES
+    advice = "Use fewer columns."
     if method == "exact":
-        most, advice = MAX_EXACT_VARIABLES, "Use the default method, or fewer columns."
+        most = MAX_EXACT_VARIABLES
+        advice = "Use the default method, or fewer columns."
     if len(cases.variables) > most:
         raise InputError(
             f"The method {method!r} takes at most {most:,} variables, and the table has {len(cases.variables):,}. "

@@ -1,5 +1,8 @@
 import functools
 import itertools
+import os
+import subprocess
+import sys
 
 import networkx as nx
 import numpy as np
@@ -155,3 +158,13 @@ def test_exact_refuses_too_many_variables(alarm):
 def test_exact_says_so_when_time_cuts_it_short(alarm):
     with pytest.warns(UserWarning, match="may not be the best"):
         bnlab.learn(alarm.iloc[:, :17], "exact", score="k2", time_limit=0.05)
+
+
+def test_the_compiled_searches_find_the_same_optimum_without_the_compiler(asia):
+    script = (
+        "import bnlab; table = bnlab.datasets.network('asia').sample(2000).iloc[:200, 2:7]\n"
+        "print(bnlab.learn(table, score='bic', generations=2, n_jobs=1).score, bnlab.learn(table, 'exact').score)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], env={**os.environ, "NUMBA_DISABLE_JIT": "1"})
+    expected = [bnlab.learn(asia.iloc[:200, 2:7], "exact", score=score).score for score in ("bic", "auto")]
+    assert list(map(float, printed.split())) == pytest.approx(expected)

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bnlab
-from bnlab.structure.independence import IndependenceTester, Verdict
+from bnlab.structure.independence.tester import IndependenceTester
+from bnlab.structure.independence.verdict import Verdict
 
 
 def skeleton(edges):

@@ -31,7 +31,8 @@ class ParentSets(NamedTuple):
 
     @classmethod
     def empty(cls, constraints: Constraints) -> "ParentSets":
-        n, most = len(constraints.allowed), max(constraints.max_parents, constraints.required.sum(axis=1).max())
+        n = len(constraints.allowed)
+        most = max(constraints.max_parents, constraints.required.sum(axis=1).max())
         return cls(
             parents=np.zeros((n, CAPACITY, most), np.uint16),
             n_parents=np.zeros((n, CAPACITY), np.int16),
@@ -81,13 +82,15 @@ def expand(
     Where a matrix has a start above 0, its sets are only extended, by the variables from that position on. An
     enumeration of all sets then meets each once.
     """
-    sizes, added = scorer.counter.sizes, 0
+    sizes = scorer.counter.sizes
+    added = 0
     for m, start in enumerate(starts):
         for child in children:
             parents = members(matrices[m, child])
             if start == 0 and _mark_expanded(candidates, child, parents):
                 continue
-            cells, is_allowed = float(sizes[child]), True
+            cells = float(sizes[child])
+            is_allowed = True
             for parent in parents:
                 cells *= sizes[parent]
                 is_allowed &= constraints.allowed[child, parent]
@@ -118,10 +121,13 @@ def expand(
 @subkernel
 def _mark_expanded(candidates: ParentSets, child: int, parents: np.ndarray) -> bool:
     """Mark the set as expanded, if it is a candidate. Returns whether it was marked before."""
-    sets, n_parents, expanded = candidates.parents[child], candidates.n_parents[child], candidates.expanded[child]
+    sets = candidates.parents[child]
+    n_parents = candidates.n_parents[child]
+    expanded = candidates.expanded[child]
     for rank in range(candidates.n_sets[child]):
         if n_parents[rank] == len(parents) and _is_subset(sets, n_parents, rank, parents):
-            was_expanded, expanded[rank] = expanded[rank], True
+            was_expanded = expanded[rank]
+            expanded[rank] = True
             return was_expanded
     return False
 
@@ -146,8 +152,11 @@ def _insert_best(
 @subkernel
 def _insert(candidates: ParentSets, child: int, parents: np.ndarray, score: float) -> bool:
     """Put a set in its place in the child's list, unless a subset of it is as good or the list is full."""
-    sets, n_parents, n_sets = candidates.parents[child], candidates.n_parents[child], candidates.n_sets[child]
-    scores, expanded = candidates.scores[child], candidates.expanded[child]
+    sets = candidates.parents[child]
+    n_parents = candidates.n_parents[child]
+    n_sets = candidates.n_sets[child]
+    scores = candidates.scores[child]
+    expanded = candidates.expanded[child]
     rank: Any = np.int64(0)  # with a plain 0, numba would compile `_is_subset` a second time
     while rank < n_sets and scores[rank] >= score:
         if _is_subset(sets, n_parents, rank, parents):
@@ -156,10 +165,14 @@ def _insert(candidates: ParentSets, child: int, parents: np.ndarray, score: floa
     if n_sets == len(scores):
         return False
     for to in range(n_sets, rank, -1):
-        scores[to], expanded[to], n_parents[to] = scores[to - 1], expanded[to - 1], n_parents[to - 1]
+        scores[to] = scores[to - 1]
+        expanded[to] = expanded[to - 1]
+        n_parents[to] = n_parents[to - 1]
         for k in range(n_parents[to]):
             sets[to, k] = sets[to - 1, k]
-    scores[rank], expanded[rank], n_parents[rank] = score, False, len(parents)
+    scores[rank] = score
+    expanded[rank] = False
+    n_parents[rank] = len(parents)
     for k, parent in enumerate(parents):
         sets[rank, k] = parent
     candidates.n_sets[child] += 1

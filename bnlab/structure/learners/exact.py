@@ -65,10 +65,12 @@ def _score_subsets(scorer: Scorer, constraints: Constraints, child: int, best: n
     for subset in range(start, min(start + CHUNK, len(best) // 2)):
         if best[subset] == -np.inf:
             continue  # what rules out a set rules out those that contain it
-        parents, later = members(constraints.required[child]), 0
+        parents = members(constraints.required[child])
+        later = 0
         for k, variable in enumerate(allowed):
             if subset >> variable & 1:
-                parents, later = joined(parents, variable), k + 1
+                parents = joined(parents, variable)
+                later = k + 1
                 best[subset] = max(best[subset], best[subset ^ 1 << variable])
         extras = eligible_parents(constraints, child, parents, allowed[later:])
         for k, score in enumerate(scores_with_each(scorer, child, parents, extras, best[subset])):
@@ -88,11 +90,13 @@ def _inherit(best: np.ndarray) -> None:
 @kernel
 def _best_sinks(best: np.ndarray, required: np.ndarray) -> np.ndarray:
     """For each subset, the last variable of its best network. The rest of that network is the best of the rest."""
-    scores, sinks = np.zeros(best.shape[1], np.float64), np.empty(best.shape[1], np.int64)
+    scores = np.zeros(best.shape[1], np.float64)
+    sinks = np.empty(best.shape[1], np.int64)
     for subset in range(1, len(scores)):
         scores[subset] = -np.inf
         for sink in range(len(best)):
             rest = subset ^ 1 << sink
             if rest < subset and not required[sink] & ~rest and scores[rest] + best[sink, rest] > scores[subset]:
-                scores[subset], sinks[subset] = scores[rest] + best[sink, rest], sink
+                scores[subset] = scores[rest] + best[sink, rest]
+                sinks[subset] = sink
     return sinks

@@ -12,9 +12,7 @@ import numpy as np
 from bnlab.compiling import kernel, subkernel
 from bnlab.structure.learners.candidates import ParentSets
 
-MAX_INSERTION_WORK = (
-    10_000_000  # parent sets looked at in one call: under a tenth of a second, so that a time limit holds
-)
+MAX_INSERTION_WORK = 10_000_000  # parent sets read in one call: under a tenth of a second, so that a time limit holds
 
 
 class Ordering(NamedTuple):
@@ -34,12 +32,14 @@ def climb(candidates: ParentSets, order: np.ndarray, matrix: np.ndarray, moving:
     The network is written into `matrix`, which must be empty. If not `moving`, the ordering is only decoded.
     """
     n = len(order)
-    places, chosen = np.empty(n, np.int64), np.empty(n, np.int64)
+    places = np.empty(n, np.int64)
+    chosen = np.empty(n, np.int64)
     ordering = Ordering(order, places, chosen, np.empty((n, n), np.float64), np.empty((n, n), np.bool_))
     for place in range(n):
         places[order[place]] = place
     np.random.seed(seed)  # noqa: NPY002
-    gains, work = np.empty(n, np.float64), 0
+    gains = np.empty(n, np.float64)
+    work = 0
     while True:
         moving &= work < MAX_INSERTION_WORK
         for variable in range(n):
@@ -49,14 +49,16 @@ def climb(candidates: ParentSets, order: np.ndarray, matrix: np.ndarray, moving:
         moving = False
         for mover in range(n):
             _find_gains(candidates, ordering, mover, gains)
-            start, goal = places[mover], _best_place(gains)
+            start = places[mover]
+            goal = _best_place(gains)
             moving |= gains[goal] > 0
             work += n // 4 + candidates.n_sets[mover]  # four places take as long as one set
             step = 1 if goal > start else -1
             for place in range(start, goal, step):
                 order[place] = order[place + step]
                 places[order[place]] = place
-            order[goal], places[mover] = mover, goal
+            order[goal] = mover
+            places[mover] = goal
             # The families that depend on the mover's place choose again. The others do so in the next round.
             for place in range(start, goal + step if goal != start else goal, step):
                 if place == goal or ordering.depends[order[place], mover]:
@@ -76,34 +78,49 @@ def _choose_parents(candidates: ParentSets, ordering: Ordering, child: int) -> i
     One pass down the list finds them all. A better set serves if its only late parent comes before the child. A worse
     set serves if a chosen parent, which that set lacks, goes after the child.
     """
-    sets, n_parents, scores = candidates.parents[child], candidates.n_parents[child], candidates.scores[child]
-    places, place, n_sets = ordering.places, ordering.places[child], candidates.n_sets[child]
-    gains, depends = ordering.gains[child], ordering.depends[child]  # `gains` holds scores until the end
+    sets = candidates.parents[child]
+    n_parents = candidates.n_parents[child]
+    scores = candidates.scores[child]
+    places = ordering.places
+    place = ordering.places[child]
+    n_sets = candidates.n_sets[child]
+    gains = ordering.gains[child]  # it holds scores until the end
+    depends = ordering.depends[child]
     for variable in range(len(places)):
-        gains[variable], depends[variable] = -np.inf, False
-    chosen, n_unreplaced, n_read = -1, 1, 0
+        gains[variable] = -np.inf
+        depends[variable] = False
+    chosen = -1
+    n_unreplaced = 1
+    n_read = 0
     for rank in range(n_sets):
-        n_late, late = 0, np.uint16(0)
+        n_late = 0
+        late = np.uint16(0)
         for k in range(n_parents[rank]):
             is_late = places[sets[rank, k]] > place
-            n_late, late = n_late + is_late, sets[rank, k] if is_late else late
+            n_late += is_late
+            late = sets[rank, k] if is_late else late
         is_used = False
         if chosen < 0 and n_late == 1 and gains[late] == -np.inf:
-            gains[late], is_used = scores[rank], True
+            gains[late] = scores[rank]
+            is_used = True
         elif chosen < 0 and n_late == 0:
-            chosen, n_unreplaced, is_used = rank, n_parents[rank], True
+            chosen = rank
+            n_unreplaced = n_parents[rank]
+            is_used = True
         elif n_late == 0:
             for k in range(n_parents[chosen]):
                 parent = sets[chosen, k]
                 if gains[parent] == -np.inf and not _holds(sets, n_parents, rank, parent):
-                    gains[parent], is_used = scores[rank], True
+                    gains[parent] = scores[rank]
+                    is_used = True
                     n_unreplaced -= 1
         for k in range(n_parents[rank] if is_used else 0):
             depends[sets[rank, k]] = True
         n_read += 1
         if not n_unreplaced:
             break
-    ordering.chosen[child], score = chosen, scores[chosen]
+    ordering.chosen[child] = chosen
+    score = scores[chosen]
     for variable in range(len(places)):
         gains[variable] = 0.0 if gains[variable] == -np.inf else gains[variable] - score
     for k in range(n_parents[n_sets - 1]):  # the last set is the required parents, which may not pass the child
@@ -123,9 +140,13 @@ def _holds(sets: np.ndarray, n_parents: np.ndarray, rank: int, parent: int) -> b
 @subkernel
 def _find_gains(candidates: ParentSets, ordering: Ordering, mover: int, gains: np.ndarray) -> None:
     """Write into `gains` what the network gains with the mover at each place."""
-    sets, n_parents, scores = candidates.parents[mover], candidates.n_parents[mover], candidates.scores[mover]
-    order, places = ordering.order, ordering.places
-    here, earliest = places[mover], len(order)
+    sets = candidates.parents[mover]
+    n_parents = candidates.n_parents[mover]
+    scores = candidates.scores[mover]
+    order = ordering.order
+    places = ordering.places
+    here = places[mover]
+    earliest = len(order)
     for rank in range(candidates.n_sets[mover]):  # its own family: a set serves from the place after its last parent
         last = -1
         for k in range(n_parents[rank]):
@@ -146,12 +167,14 @@ def _find_gains(candidates: ParentSets, ordering: Ordering, mover: int, gains: n
 @subkernel
 def _best_place(gains: np.ndarray) -> int:
     """One of the best places, at random. Moves among equals cost nothing, and they open up moves that gain."""
-    best, count = -np.inf, 0
+    best = -np.inf
+    count = 0
     for gain in gains:
         best = max(best, gain)
     for gain in gains:
         count += gain == best
-    left, place = int(np.random.random() * count) + 1, -1  # noqa: NPY002
+    left = int(np.random.random() * count) + 1  # noqa: NPY002
+    place = -1
     while left:
         place += 1
         left -= gains[place] == best

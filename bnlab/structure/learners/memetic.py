@@ -37,7 +37,8 @@ THREAD_WORK = 4_000_000  # families × rows that a thread takes on at a time: a 
 # Work is counted, not timed. Its unit is one candidate set that a climb reads.
 SECOND = 180e6  # about a second of work
 COUNTING = 5  # the work of one pass over the bitset of a state, on a table of USUAL_ROWS
-USUAL_ROWS, USUAL_VARIABLES = 5_000, 80  # up to this size, a second of work leaves little to gain
+USUAL_ROWS = 5_000  # up to so many rows and variables, a second of work leaves little to gain
+USUAL_VARIABLES = 80
 FREE_SECONDS = 3  # that a user hardly minds waiting for nothing
 GAIN_A_SECOND = 4e-4  # a share of the score that is worth a further second
 
@@ -56,7 +57,8 @@ class MemeticGA(OrderingGA):
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
-        n, rows = task.n, len(task.scorer.counter.weights)
+        n = task.n
+        rows = len(task.scorer.counter.weights)
         # A child that is not mutated climbs back to its parent. Few variables have few local optima to wait for.
         self.defaults = {"population": 16, "mutation_rate": 1.0, "patience": min(max(n, 15), 40)}
         self.candidates = ParentSets.empty(task.constraints)
@@ -68,7 +70,8 @@ class MemeticGA(OrderingGA):
         """Generation 0 is only decoded, so that there is a network at once."""
 
         def decoded(genome: Genome) -> Individual:
-            order, matrix = self.repaired(genome), np.zeros((self.task.n, self.task.n), bool)
+            order = self.repaired(genome)
+            matrix = np.zeros((self.task.n, self.task.n), bool)
             score, _ = climb(self.candidates, order, matrix, False, 0)
             return Individual(order, score, edges_of(matrix))
 
@@ -76,18 +79,21 @@ class MemeticGA(OrderingGA):
         return map_in_time(decoded, genomes)
 
     def extend(self, population: list[Individual], children: list[Genome], rng: Generator) -> list[Individual]:
-        progress, n = self.progress, self.task.n
+        progress = self.progress
+        n = self.task.n
         is_first = not progress.climbing
         if progress.is_stuck or (n <= WIDE and not is_first):
             self._enumerate()
         if progress.is_stuck:
             self._expand(self.candidates.unexpanded(UNUSED_SETS))
         # The very first child climbs alone, so that the candidates grow deep and a good network comes early.
-        size, extended = 1 if is_first else CLIMBERS, population[:]
+        size = 1 if is_first else CLIMBERS
+        extended = population[:]
         while children and not out_of_time():
             self._prune(extended)
             extended += self._climbed([self.repaired(child) for child in children[:size]], rng)
-            children, size = children[size:], min(size + 1, CLIMBERS)
+            children = children[size:]
+            size = min(size + 1, CLIMBERS)
 
         progress.best = max(individual.fitness for individual in extended)
         progress.is_stuck = progress.best - population[0].fitness <= SMALL_GAIN * abs(progress.best)
@@ -110,7 +116,8 @@ class MemeticGA(OrderingGA):
         return max(whole, (self._seconds(len(self.task.scorer.counter.weights)) - seconds) / (FREE_SECONDS + earned))
 
     def checkpoint(self) -> Callable[[], None]:
-        candidates, progress = self.candidates.copy(), replace(self.progress)
+        candidates = self.candidates.copy()
+        progress = replace(self.progress)
 
         def undo() -> None:
             self.candidates.restore(candidates)
@@ -135,13 +142,16 @@ class MemeticGA(OrderingGA):
 
     def _expand(self, matrices: np.ndarray, starts: list[int] | None = None) -> int:
         """`expand` for all the variables, on the threads. Returns the number of new candidates."""
-        scorer, constraints = self.task.scorer, self.task.constraints
+        scorer = self.task.scorer
+        constraints = self.task.constraints
         sets = matrices, np.array(starts or [0] * len(matrices))
         return sum(map_in_time(lambda group: expand(scorer, constraints, self.candidates, group, *sets), self.groups))
 
     def _initialise(self, individuals: list[Individual]) -> None:
         """Start the empty lists of candidates from the required parents, and from the sets that the individuals use."""
-        scorer, constraints, n = self.task.scorer, self.task.constraints, self.task.n
+        scorer = self.task.scorer
+        constraints = self.task.constraints
+        n = self.task.n
         matrices = np.array([constraints.required, *(as_matrix(n, one.solution) for one in individuals)])
         self._expand(matrices)
         not_reached = np.flatnonzero(self.candidates.n_sets == 0)
@@ -160,7 +170,9 @@ class MemeticGA(OrderingGA):
 
         A batch takes some smaller sets, and extends each by every later variable, for every child: n² families each.
         """
-        n, constraints, done = self.task.n, self.task.constraints, self.progress.n_enumerated
+        n = self.task.n
+        constraints = self.task.constraints
+        done = self.progress.n_enumerated
         if done >= max(n, 10 * ENUMERATED // n**2):  # after the pairs and ten batches, more seldom finds anything
             return
         # All pairs take five batches. On a wide table a batch has no more families than it has at WIDE.

@@ -23,7 +23,7 @@ from bnlab.evolution.algorithm import Step
 from bnlab.evolution.parallel import out_of_time
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import structure_of
-from bnlab.structure.independence import IndependenceTester
+from bnlab.structure.independence.tester import IndependenceTester
 from bnlab.structure.learners.orientation import Skeleton, VStructure, orient
 
 MOST_SETS = 2_000  # of three or more of one variable's neighbours, of one size. Twenty neighbours have a million sets.
@@ -45,7 +45,8 @@ def pc(tester: IndependenceTester, constraints: Constraints, alpha: float) -> It
 
     def step(v_structures: Sequence[VStructure] = (), is_last: bool = False) -> Step:
         nonlocal n_tests
-        evaluations, n_tests = n_tests, 0
+        evaluations = n_tests
+        n_tests = 0
         n_apart = np.triu(~skeleton.adjacent, 1).sum()
         return Step(structure_of(orient(skeleton, v_structures)), float(n_apart), evaluations, is_last)
 
