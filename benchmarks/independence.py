@@ -48,7 +48,7 @@ def equal(seed):
 
 
 def random_numbers(columns, rows, bent, rng):
-    """A table in which each number has one or two earlier causes, and its edges. A share of the effects are U shapes."""
+    """Numbers with one or two earlier causes each, and their edges. A share of the effects are U shapes."""
     values, edges = rng.normal(size=(rows, columns)), []
     for child in range(columns):
         for parent in rng.permutation(child)[: rng.integers(1, 3)].tolist():
