@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,14 +17,25 @@ from bnlab import datasets
 from bnlab.data.cases import bins_with_cuts
 from bnlab.data.censoring import PATIENT, SURVIVED
 from bnlab.data.units import COUNT, GROUP, WEIGHT, read_units, with_roles
-from bnlab.errors import InputError, InputWarning, check_choice, check_integer, counted, warn
+from bnlab.errors import (
+    InputError,
+    InputProblem,
+    InputWarning,
+    Message,
+    check_choice,
+    check_integer,
+    counted,
+    listing,
+    warn,
+)
 from bnlab.widgets.code import call
-from bnlab.widgets.controls.chips import Cuts, Several, SeveralValues
+from bnlab.widgets.controls.chips import Cuts, Replacements, Several, SeveralValues
 from bnlab.widgets.controls.fields import (
     Choice,
     Command,
     Field,
     Number,
+    NumberList,
     Values,
     VariableChoice,
     Words,
@@ -40,10 +52,11 @@ from bnlab.widgets.state import LabState, PreparedTable
 ROWS = 1000  # sampled from a network
 MAX_EVENTS = 100  # values of an event column in a menu
 ORIGINS = ("example", "upload", "path")
-QUESTIONS = ("sheet", "header_line", "sep", "encoding", "decimal", "dayfirst", "gaps", "text")
+QUESTIONS = ("sheet", "header_line", "skip_lines", "sep", "encoding", "decimal", "dayfirst", "gaps", "text", "replace")
 ROLE_COLUMNS = {"weight": WEIGHT, "count": COUNT, "group": GROUP}
 COPIES = {"may be copies": None, "are separate cases": "separate"}
 SURVIVAL = ("time", "event", "horizon")
+EVENT_VALUES = ("death", "alive")
 SUGGESTED: dict[str, dict[str, Any]] = {
     "titanic": {"outcome": "survived"},
     "melanoma": {"time": "years", "event": "died", "horizon": 5},
@@ -89,7 +102,7 @@ class DataPanel(Panel):
         As for `learn`.
     group, weight, count : column name, optional
         Your own columns that are to be `sample_group`, `sample_weight` and `sample_count`.
-    time, event, horizon, death : optional
+    time, event, horizon, death, alive : optional
         As for `survival_table`.
     paths : bool, optional
         Whether the panel has a field for a path, which reads any file that the kernel can. By default it has, except
@@ -129,6 +142,7 @@ class DataPanel(Panel):
         event: Hashable = None,
         horizon: float | None = None,
         death: Any = None,
+        alive: Any = None,
         paths: bool | None = None,
         _state: LabState | None = None,
         **answers: Any,
@@ -147,7 +161,7 @@ class DataPanel(Panel):
         first = {"cuts" if isinstance(bins, Mapping) else "bins": bins, "leave_out": list(leave_out) or None}
         first |= {"rows": rows, "seed": seed, "missing": missing, "outcome": outcome}
         first |= {"group": group, "weight": weight, "count": count}
-        first |= {"time": time, "event": event, "horizon": horizon, "death": death}
+        first |= {"time": time, "event": event, "horizon": horizon, "death": death, "alive": alive}
         first |= {check_choice("argument", name, QUESTIONS): value for name, value in answers.items()}
         source = None if data is None else read_source(data, answers)
         with self._turn():
@@ -202,6 +216,9 @@ class DataPanel(Panel):
         def has_no_count(values: Values) -> bool:
             return is_read(values) and values["count"] is None
 
+        def has_event(values: Values) -> bool:
+            return values["event"] is not None
+
         def asked(name: str) -> Any:
             return lambda _: name in self._asked
 
@@ -211,12 +228,14 @@ class DataPanel(Panel):
         questions = [
             Choice("sheet", "Sheet", unanswered, "Which one holds the cases?"),
             Number("header_line", "Header line", "The line that names the columns, or 0 if none does."),
+            NumberList("skip_lines", "Lines to skip", "Those that are no cases. Then no other line is left out."),
             Choice("sep", "Separator", unanswered | separators, "What stands between two cells?"),
             Words("encoding", "Encoding", "Such as utf-8 or cp1252."),
             Choice("decimal", "Decimal mark", unanswered | {"point: 1.5": ".", "comma: 1,5": ","}, "In this file."),
             Choice("dayfirst", "Dates", unanswered | dates, "Does the day or the month come first?"),
             SeveralValues("gaps", "Missing values", "What stands for “unknown” in this file."),
             SeveralValues("text", "Keep as text", "Columns to take exactly as they are written."),
+            Replacements("replace", "Replace", "Give a cell such as “<0.1” its value, or join two spellings."),
         ]
         for field in questions:
             field.when = asked(field.name)
@@ -246,9 +265,8 @@ class DataPanel(Panel):
             VariableChoice("time", "Time", "How long each case was followed.", is_read),
             VariableChoice("event", "Event", "How the follow-up ended.", is_read),
             Number("horizon", "Horizon", "Survived to when? In the time's unit.", is_read),
-            SeveralValues(
-                "death", "A death is", "The event's value, if not True or 1.", lambda v: v["event"] is not None
-            ),
+            SeveralValues("death", "A death is", "The event's value, if not True or 1.", has_event),
+            SeveralValues("alive", "Counts as alive", "Only for a value that reads like a death.", has_event),
         ]
         return {
             "": main + questions,
@@ -264,7 +282,8 @@ class DataPanel(Panel):
         if name in ORIGINS and field.get() and field.when(self._values()):
             self.take(field.get())
         elif name == "event":
-            self.fields["death"].set(None)
+            for name in EVENT_VALUES:
+                self.fields[name].set(None)
 
     def _begin(self, source: Source, first: dict[str, Any]) -> None:
         """Take up new data, with empty fields."""
@@ -290,9 +309,7 @@ class DataPanel(Panel):
         for field in self.fields.values():
             field.offer(source.variables)
         self._asked |= set(source.answers)
-        questions = [problem.question for problem in source.problems if getattr(problem, "question", None)]
-        for name in {question.argument for question in questions} & set(QUESTIONS):
-            choices = [choice for question in questions if question.argument == name for choice in question.choices]
+        for name, choices in _questions(source.problems).items():
             self._asked.add(name)
             if name == "sheet":
                 self.fields[name].change({"–": None} | labelled(choices))
@@ -317,7 +334,8 @@ class DataPanel(Panel):
         if event is not None and self._events_of != (source, event):
             self._events_of = source, event
             events = source.variables[event] or source.content[event].dropna().drop_duplicates().tolist()
-            self.fields["death"].change(events[:MAX_EVENTS])
+            for name in EVENT_VALUES:
+                self.fields[name].change(events[:MAX_EVENTS])
 
     def _choices(self) -> dict[str, Any]:
         return {name: value for name, value in self.arguments().items() if name not in ORIGINS}
@@ -378,6 +396,17 @@ def _is_under_voila() -> bool:
     return "VOILA_KERNEL_ID" in os.environ or "VOILA_PREHEAT" in os.environ  # it sets these in its kernels
 
 
+def _questions(problems: list[InputProblem]) -> dict[str, list[Any]]:
+    """The arguments of `read_table` that its warnings and errors advise, each with the values that they offer."""
+    choices = defaultdict(list)
+    for problem in problems:
+        if question := getattr(problem, "question", None):
+            choices[question.argument] += question.choices
+        for argument in problem.message.arguments:
+            choices[argument.name] += argument.value if isinstance(argument.value, list) else []
+    return {name: choices[name] for name in QUESTIONS if name in choices}
+
+
 def _prepared(source: Source, choices: dict[str, Any]) -> DescribedTable:
     """The table that the fields make of a source, and how it is read."""
     table, lines, about = _make_table(source, choices)
@@ -394,7 +423,7 @@ def _prepared(source: Source, choices: dict[str, Any]) -> DescribedTable:
         notes = read_units(table, kept=choices.get("cuts", ())).notes
     variables = [name for name, states in summary["states"].items() if states]
     size = f"{source.name}: {counted(len(table), 'row')} of {counted(len(variables), 'variable')}."
-    about.append(_independent_cases(summary, choices, len(table)))
+    about.insert(0, _independent_cases(summary, len(table)))
     if outcome is not None and "bins" not in reading and (summary["read_as"] == "intervals").any():
         about.append(f"The cut points are those that Learn's default chooses for {outcome}.")
 
@@ -407,7 +436,7 @@ def _prepared(source: Source, choices: dict[str, Any]) -> DescribedTable:
         basis=source,
         lines=lines,
         own_lines=[call("summary = bnlab.describe", "table", **described)],
-        status=" ".join([size, *filter(None, about)]),
+        status=Message(size, *(Message(" ", sentence) for sentence in about)),
         warnings=notes,
         files=files | (network_files(network) if network else {}),
         variables=variables,
@@ -429,19 +458,19 @@ def _describe(table: pd.DataFrame, reading: dict[str, Any], outcome: Hashable) -
     raise InputError(f"The outcome {outcome!r} is no variable ({summary['read_as'][outcome]}). Choose another.")
 
 
-def _independent_cases(summary: pd.DataFrame, choices: dict[str, Any], n_rows: int) -> str:
+def _independent_cases(summary: pd.DataFrame, n_rows: int) -> str:
     """How many independent cases the table is taken for, and why if they are not its rows."""
     n_cases = summary.attrs["n_cases"]
     if n_cases == n_rows:
         return "Each row is taken for one independent case."
-    return f"It is taken for {counted(round(n_cases), 'independent case')}. {summary.attrs['why']}"
+    return Message(f"It is taken for {counted(round(n_cases), 'independent case')}. ", summary.attrs["why"])
 
 
 def _make_table(source: Source, choices: dict[str, Any]) -> tuple[pd.DataFrame, list[str], list[str]]:
     """The table that the fields make of a source, the code that makes it, and sentences on what was done."""
     table, lines, about = source.content, [*source.lines], []
     if isinstance(table, bnlab.Network):
-        about.append(f"They are sampled from this network of {counted(len(table.edges), 'edge')}.")
+        about.append(f"The rows are sampled from this network of {counted(len(table.edges), 'edge')}.")
         sampling = {"n": check_integer("rows", choices.get("rows", ROWS), 1)} | _among(choices, "seed")
         table = table.sample(**sampling)
         lines.append(call("table = network.sample", **sampling))
@@ -466,9 +495,12 @@ def _make_table(source: Source, choices: dict[str, Any]) -> tuple[pd.DataFrame, 
         table = table.drop(columns=unwanted)
         lines.append(call("table = table.drop", columns=unwanted))
     if needed:
-        survival |= _among(choices, "death")
+        survival |= _among(choices, *EVENT_VALUES)
         table = bnlab.survival_table(table, **survival)
         lines.append(call("table = bnlab.survival_table", "table", **survival))
+        about.append(
+            f"Counted as alive when last seen: {survival['event']} = {listing(table.attrs['alive']) or 'none'}."
+        )
         if n_censored := len(table) - table[PATIENT].nunique():
             about.append(f"Each of the {n_censored:,} last seen alive before the horizon has two part rows.")
     elif survival:

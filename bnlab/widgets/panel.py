@@ -37,7 +37,7 @@ NO_NETWORK = "There is no network. Learn one, or open one under Data."
 LOST = ".jp-OutputArea-child:has(.bnlab-next)+* .jp-OutputArea-output.jupyter-widgets:not(:has(*))"
 IN_ITS_PLACE = (
     f"<style>:root{{--bnlab-no-kernel:'{NO_KERNEL}'}}{LOST}{{font-size:0}}"
-    f"{LOST}::after{{content:var(--bnlab-no-kernel);font-size:14px}}</style><span class='bnlab-next'></span>"
+    f"{LOST}::after{{content:var(--bnlab-no-kernel);font-size:14px}}</style>"
 )
 TASK, UPDATE = "task", "update"  # a panel's two jobs: what the user started, and what keeps its result up to date
 
@@ -57,7 +57,8 @@ class InNotebook:
         return [name for name in super().__dir__() if name.startswith("_") or name not in inherited | {"comm"}]
 
     def _ipython_display_(self: Any) -> None:
-        display({"text/html": IN_ITS_PLACE}, raw=True)
+        mark = Markup('<span class="bnlab-next" data-model="{}"></span>').format(self.model_id)
+        display({"text/html": IN_ITS_PLACE + str(mark)}, raw=True)
         display(self._repr_mimebundle_(), raw=True)
 
 
@@ -324,7 +325,7 @@ class Panel(InNotebook, ui.VBox):
 
     def _summary(self) -> str:
         """What the panel says of its result."""
-        return self._shown.status
+        return self._in_words(self._shown.status)
 
     def _notices(self) -> list[str]:
         """What is out of date, or has been put aside."""
@@ -417,12 +418,14 @@ class Panel(InNotebook, ui.VBox):
                 return str(argument)
             return f"“{field.label}” = {argument.value}" if argument.has_value else f"“{field.label}”"
 
-        if question := getattr(problem, "question", None):
-            field = self._field_of(question.argument)
-            return f"{question.problem} See the field “{field.label}”." if field else question.problem
-        if isinstance(problem, InputProblem):
+        if not isinstance(problem, InputProblem):
+            return Message(problem).worded(word) if isinstance(problem, str) else repr(problem)
+        question = getattr(problem, "question", None)
+        if question is None:
             return problem.message.worded(word)
-        return Message(problem).worded(word) if isinstance(problem, str) else repr(problem)
+        names = [question.argument, *(argument.name for argument in problem.message.arguments)]
+        labels = dict.fromkeys(f"“{field.label}”" for field in map(self._field_of, names) if field)
+        return f"{question.problem} See the field {' or '.join(labels)}." if labels else question.problem
 
     # Turns
 

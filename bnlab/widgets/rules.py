@@ -180,9 +180,6 @@ class RulesPanel(SearchPanel):
         number = self.table.selected
         return number if number is not None and number < len(self.result) else None
 
-    def _summary(self) -> str:
-        return self._in_words(super()._summary())
-
     def _lines(self) -> list[str]:
         lines = super()._lines()
         if lines and self._selected_rule() is not None:

@@ -18,6 +18,21 @@ LIGHT_TEXT = """(canvas) => {
     const light = painted.filter((pixel) => (pixel & 255) > 200);
     return light.length > 0 && light.length < painted.length / 4;
 }"""
+CUT_OFF = """(all) => all.filter((it) => {
+    const own = it.getBoundingClientRect(), room = it.closest(".bnlab-field").getBoundingClientRect();
+    return own.right > room.right + 1 || own.bottom > room.bottom + 1 || it.scrollWidth > it.clientWidth;
+}).map((it) => it.textContent)"""
+# As on a slow computer, JupyterLab's look for a widget wakes only when all the widgets have been made.
+LATE_LOOK = """{
+    const later = setTimeout, areMade = () => globalThis.bnlabKeys;
+    window.lateLooks = 0;
+    window.setTimeout = (wake, delay, ...more) => {
+        if (areMade() || !Error().stack.includes("get_model")) return later(wake, delay, ...more);
+        const look = () => later(areMade() ? wake : look, areMade() ? 2100 : 100);
+        window.lateLooks++;
+        return look();
+    };
+}"""
 NAMELESS = "(all) => all.filter((it) => !it.ariaLabel && !it.labels[0]?.textContent.trim()).map((it) => it.outerHTML)"
 
 
@@ -90,7 +105,7 @@ def test_from_a_semicolon_csv_to_a_chain_graph(jupyter, page):
     screen.says("Finished")
     assert {SMOKE, "bronc", "dysp"} <= {label.split(" = ")[0] for label in screen.nodes()}
     screen.panel.locator("tr[tabindex]").first.click()
-    screen.panel.get_by_text("chains of rule 0").wait_for()
+    screen.panel.get_by_text("highlight=0").wait_for()
     assert screen.download("graph.html").startswith(b"<!DOCTYPE html>")
     assert "bnlab.read_table('clinic.csv')" in screen.code()
     assert page.locator(".jp-OutputArea .jp-RenderedText").all_inner_texts() == []
@@ -159,6 +174,7 @@ def test_an_untrusted_notebook_shows_still_graphs_and_says_that_panels_need_a_ke
 def test_the_lab_runs_under_voila(voila):
     voila.press("Open titanic")
     voila.says("1,309 rows")
+    expect(voila.panel.get_by_label("Or its path")).to_be_hidden()
     for tab in ("Learn", "Rules"):
         voila.tab(tab)
         voila.press("Run")
@@ -280,7 +296,7 @@ def test_every_tab_is_worked_by_keys_alone_and_none_of_them_reaches_the_notebook
     page.keyboard.press("Tab")
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
-    screen.panel.get_by_text("chains of rule 1").wait_for()
+    screen.panel.get_by_text("highlight=1").wait_for()
 
     # The notebook's commands, in each kind of control.
     kinds = {"Rules": ["tr[tabindex]", ".stage", "button:enabled"], "Classify": ["[type=checkbox]", "[type=text]"]}
@@ -294,12 +310,12 @@ def test_every_tab_is_worked_by_keys_alone_and_none_of_them_reaches_the_notebook
     assert page.errors == []
 
 
-def test_an_ambiguous_file_is_settled_and_edges_are_edited_by_clicks_and_the_code_replays_it_all(
+def test_an_ambiguous_file_is_settled_and_edges_are_edited_by_clicks_and_undone_by_keys_that_change_no_cell(
     jupyter, page, monkeypatch
 ):
     table = bnlab.datasets.network("asia").sample(1000)[["smoke", "bronc", "dysp"]]
     content = table.assign(seen=["01/02/2024", "03/04/2024"] * 500).to_csv(index=False).encode()
-    screen = jupyter.run(page, LAB)
+    screen = jupyter.run(page, LAB, "")
     upload(screen, "visits.csv", content)
     assert "dayfirst" not in screen.says("Dates")
     screen.choose("dayfirst", "day first: 31/12")
@@ -325,20 +341,47 @@ def test_an_ambiguous_file_is_settled_and_edges_are_edited_by_clicks_and_the_cod
     names = {}
     exec(screen.code(), names)
     assert set(names["network"].edges) == {tuple(second[::-1]), ("seen", "smoke")}
-    assert f"BIC {names['result'].score:,.1f}" in status
-    screen.press("Undo")
+    assert f" {names['result'].score:,.1f} (" in status
+
+    # Ctrl+Z undoes the edit, and not what was typed in a cell, wherever in the panel the last click was.
+    editor = page.locator(".jp-Cell .cm-content").last
+    editor.click()
+    page.keyboard.type("dose = 250")
+    before = jupyter.cells(page)
+    screen.panel.get_by_role("status").click()
+    page.keyboard.press("Control+z")
     screen.says("with 1 edge.")
+    screen.panel.locator("canvas").click(position={"x": 3, "y": 3})
+    page.keyboard.press("Control+Shift+z")
+    screen.says("with 2 edges.")
+    page.keyboard.type("xm")
+    screen.panel.get_by_role("button", name="add seen").click()  # a chip, which takes the focus with it
+    screen.says("with 1 edge.")
+    page.keyboard.press("Control+z")
+    screen.says("with 2 edges.")
+    screen.panel.get_by_label("Most parents").click()
+    page.keyboard.type("3")
+    for _ in range(3):  # the first takes back the typing
+        page.keyboard.press("Control+z")
+    expect(screen.panel.get_by_label("Most parents")).to_have_value("")
+    assert jupyter.cells(page) == before
+    assert before[-1] == ("code", "dose = 250")
     assert page.errors == page.outside == []
 
 
-def test_a_large_graph_is_readable_and_stays_put_and_a_panel_says_when_its_kernel_is_gone(jupyter, page):
-    andes = "import bnlab\nbnlab.widgets.QueryPanel(bnlab.datasets.network('andes'))"
+def test_a_large_graph_is_readable_and_stays_put_and_a_panel_outlasts_a_slow_reload_and_says_when_its_kernel_is_gone(
+    jupyter, page
+):
+    andes = "import bnlab\nandes = bnlab.widgets.QueryPanel(bnlab.datasets.network('andes'))\nandes"
     cpts = {"many": {f"s{i}": i / 210 for i in range(1, 21)}, "coin": {"heads": 0.5, "tails": 0.5}}
     jupyter.run(page, andes, f"bnlab.widgets.QueryPanel(bnlab.Network.from_cpts({cpts}))")
     screen, small = (jupyter.screen(page, f".bnlab-panel >> nth={i}") for i in range(2))
     small.click_bar("many", 5)  # the bar of the 15 other states, which picks none of them
     small.click_bar("coin", 0)
     small.says("This evidence has probability 0.5.")
+    small.choose("variable", "many")
+    small.panel.get_by_role("cell", name="s20").wait_for(state="attached")
+    assert small.panel.locator("td:first-child").all_inner_texts()[:20] == list(cpts["many"])
 
     screen.wait_for_paint()
     assert screen.smallest_text() > 9.99
@@ -353,7 +396,13 @@ def test_a_large_graph_is_readable_and_stays_put_and_a_panel_says_when_its_kerne
     screen.click_bar(name, 0)
     screen.says("This evidence has probability")
     assert places() == before
-    screen.click_bar(name, 0)
+    seen = {other: "false" for other in list(before[2])[:4]}
+    jupyter.ask(page, f"andes.fields['evidence'].set({seen})")
+    chips = screen.panel.locator(".bnlab-evidence .bnlab-chosen button")
+    expect(chips).to_have_count(len(seen))
+    assert chips.evaluate_all(CUT_OFF) == []
+    assert places() == before
+    screen.press("Clear")
     screen.says("Click on a state")
 
     def sentence_in(selector, pseudo):
@@ -362,6 +411,12 @@ def test_a_large_graph_is_readable_and_stays_put_and_a_panel_says_when_its_kerne
         page.wait_for_function(shown, arg=[selector, pseudo], polling=300)
 
     jupyter.command(page, "docmanager:save")
+    page.add_init_script(LATE_LOOK)
+    page.reload()
+    small.click_bar("coin", 0)
+    small.says("Click on a state")
+    assert page.evaluate("window.lateLooks") > 0
+
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     sentence_in(".bnlab-panel", "::before")
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")

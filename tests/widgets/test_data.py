@@ -158,6 +158,30 @@ def test_data_says_that_it_read_a_network(tmp_path):
     assert "sampled from this network of 8 edges" in DataPanel(tmp_path / "clinic.net").status
 
 
+def test_a_value_that_reads_like_a_death_is_asked_about_and_can_count_as_alive(patients):
+    table = patients.assign(died=["Dead", "Alive", "Died of other causes", "Alive"] * 20)
+    panel = DataPanel(table, time="years", event="died", horizon=5, death="Dead")
+    assert "“A death is” or “Counts as alive”" in panel.status
+    change(panel, alive=["Died of other causes"])
+    assert panel.result.attrs["death"] == ["Dead"]
+    assert "Died of other causes" in panel.status
+
+
+def test_a_bound_among_numbers_gets_its_value_and_a_total_can_be_kept_as_a_case():
+    lines = ["id,crp", *(f"{'ab'[i % 2]},{i + 0.5}" for i in range(40)), "a,<0.1"]
+    panel = DataPanel(uploaded("crp.csv", "\n".join(lines).encode()))
+    assert panel.result is None
+    assert "“Replace”" in panel.status
+    for box, text in zip(panel.fields["replace"].control.children[0].children, ["crp", "<0.1", "0.05"], strict=True):
+        box.value = text
+    assert panel.wait().result["crp"].min() == 0.05
+
+    panel = DataPanel(uploaded("sales.csv", b"shop,n\na,1\nb,2\na,4\nb,8\nTotal,15\n"))
+    assert (len(panel.result), is_shown(panel, "skip_lines")) == (4, True)
+    panel.fields["skip_lines"].control.value = "none"
+    assert len(panel.wait().result) == 5
+
+
 def visits(n_people=40, n_visits=4):
     rng = np.random.default_rng(0)
     people = pd.DataFrame({"x": rng.choice(["a", "b"], n_people), "age": rng.uniform(20, 80, n_people).round(1)})
@@ -166,7 +190,7 @@ def visits(n_people=40, n_visits=4):
 
 
 def test_data_says_how_many_independent_cases_it_takes_the_table_for_and_why():
-    table = pd.DataFrame({"x": list("aabb"), "y": list("pqpq"), "n": [10, 20, 30, 40], "w": [1.0, 1.0, 3.0, 3.0]})
+    table = pd.DataFrame({"x": list("aabb"), "y": list("pqpq"), "n": [10, 20, 30, 40], "w": [0.5, 0.5, 1.5, 1.5]})
     lab = bnlab.lab(table, leave_out=["w"], count="n")
     assert "100 independent cases" in lab.data.status
     assert ["n", "counts", [], ""] in lab.data.table.rows

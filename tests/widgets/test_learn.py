@@ -165,20 +165,21 @@ def test_a_search_that_is_no_ga_says_when_it_has_finished(table, method):
         statuses.append(panel.wait().status.split(":")[0])
     whole = bnlab.learn(table, method, order=list(table) if method == "k2" else None)
     last = len(whole.history) - 1
-    assert statuses == [f"At step {step}" for step in range(last)] + [f"Finished at step {last}"] * (15 - last)
+    assert statuses[:last] == [f"At step {step}" for step in range(last)]
+    assert set(statuses[last + 1 :]) == {f"Finished at step {last}"}  # a climber knows it when it finds no step
     assert replayed(panel)["network"] == whole.network
 
 
 @pytest.fixture(scope="module")
-def scales():
+def measurements():
     rng = np.random.default_rng(0)
     calm = rng.normal(size=400)
     items = {"calm": calm, "tense": rng.normal(-calm), "rested": rng.normal(calm)}
-    return pd.DataFrame(items).round().clip(-2, 2).astype(int)
+    return pd.DataFrame(items)
 
 
-def test_on_scales_auto_says_that_it_chose_trend_and_the_edges_show_their_sign(scales):
-    panel = LearnPanel(scales).run()
+def test_on_numbers_auto_says_that_it_chose_trend_and_the_edges_show_their_sign(measurements):
+    panel = LearnPanel(measurements).run()
     assert "chose “trend”" in panel.status
     edges = pd.read_csv(io.BytesIO(panel.downloads.content("edges.csv")))
     signs = {frozenset([source, target]): sign for source, target, _, sign in edges.to_numpy()}
@@ -189,8 +190,8 @@ def test_on_scales_auto_says_that_it_chose_trend_and_the_edges_show_their_sign(s
     assert "Run 1 is not on this plot" in panel.status
 
 
-def test_pc_takes_its_test_from_a_field_that_no_other_method_has(scales):
-    panel = LearnPanel(scales, "pc", test="trend").run()
+def test_pc_takes_its_test_from_a_field_that_no_other_method_has(measurements):
+    panel = LearnPanel(measurements, "pc", test="trend").run()
     assert "test='trend'" in panel.code
     panel.fields["method"].set("hill_climb")
     assert "test" not in panel.run().code

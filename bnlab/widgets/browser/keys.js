@@ -69,4 +69,3 @@ function listen() {
 }
 
 globalThis.bnlabKeys ??= listen();
-export default {};

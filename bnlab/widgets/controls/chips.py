@@ -248,6 +248,46 @@ class Cuts(ByVariable):
         return item[0] in self.variables
 
 
+class Replacements(Several):
+    """For each column, the value that a cell's text stands for. It is all typed, as the file may not be read yet."""
+
+    def picker(self) -> Any:
+        parts = ("column", "cell", "its value")
+        boxes = [
+            ui.Text(description=f"{self.label}: {part}", continuous_update=False, placeholder=part) for part in parts
+        ]
+
+        def pick(_: object) -> None:
+            typed = tuple(box.value for box in boxes)
+            if all(typed):
+                for box in boxes:
+                    box.value = ""
+                self.add(typed)
+
+        for box in boxes:
+            box.observe(pick, "value")
+        return ui.HBox(boxes)
+
+    def describe(self, item: Any, name: Namer = str) -> str:
+        column, cell, value = item
+        return f"{name(column)}: {cell} is {value}"
+
+    def get(self) -> Any:
+        by_column: dict[str, dict[Any, Any]] = {}
+        for column, cell, value in self.items:
+            by_column.setdefault(column, {})[cell] = value
+        return by_column
+
+    def as_items(self, value: Any) -> list[Any]:
+        return [(column, *pair) for column, values in (value or {}).items() for pair in values.items()]
+
+    def holds(self, item: Any) -> bool:
+        return True
+
+    def clash(self, item: Any, other: Any) -> bool:
+        return item[:2] == other[:2]
+
+
 def _comparable(value: Any) -> Any:
     """An array as a list, and a Series as a dict, so that == gives one answer."""
     if isinstance(value, pd.Series):

@@ -160,6 +160,19 @@ class Number(Words):
         return number(self.control.value)
 
 
+class NumberList(Words):
+    """Whole numbers, or the word "none" for no number at all."""
+
+    placeholder = "2, 57 or none"
+
+    def get(self) -> Any:
+        words = self.control.value.replace(",", " ").replace(";", " ").split()
+        return tuple(number(word) for word in words if word.lower() != "none") if words else None
+
+    def set(self, value: Any) -> None:
+        super().set(None if value is None else ", ".join(map(str, value)) or "none")
+
+
 class Choice(Field):
     """One of some values, given by their labels. The first is chosen at the start. Each may have its own help.
 

@@ -33,9 +33,9 @@ def busiest(variables: Collection[Hashable], edges: Iterable[tuple[Any, ...]]) -
 
 
 class StyleAndKeys(AnyWidget):
-    """Gives the page the panels' style, and keeps the keys that are pressed in a panel from the notebook."""
+    """Gives the page the panels' style, keeps their keys from the notebook, and brings them back after a reload."""
 
-    _css, _esm = browser_file("panel.css"), browser_file("keys.js")
+    _css, _esm = browser_file("panel.css"), browser_file("keys.js") + browser_file("restore.js")
 
 
 class Shell(AnyWidget):
