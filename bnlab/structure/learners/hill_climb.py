@@ -5,7 +5,7 @@ those families are scored again.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -51,21 +51,28 @@ def family_gains(task: Task, child: int, parents: frozenset[int]) -> np.ndarray:
 
 def best_move(parents: list[frozenset[int]], gains: np.ndarray) -> list[tuple[int, int]]:
     """The edges (parent, child) to switch on or off for the best move that closes no cycle. Empty if no move gains."""
-    moves = np.full((*gains.shape, 2), -np.inf)  # [child, parent, whether the edge is reversed]: the gain
+
+    @cache
+    def ancestors(variable: int) -> set[int]:
+        return reachable([variable], parents.__getitem__)
+
+    for child, parent, reverses in moves_that_gain(parents, gains):
+        if reverses:  # it closes a cycle if a longer path runs beside the edge
+            if not any(parent in ancestors(other) for other in parents[child] - {parent}):
+                return [(parent, child), (child, parent)]
+        elif child not in ancestors(parent):
+            return [(parent, child)]
+    return []
+
+
+def moves_that_gain(parents: list[frozenset[int]], gains: np.ndarray) -> Iterator[list[int]]:
+    """Each (child, parent, whether the edge is reversed and not just added or dropped), the best first."""
+    moves = np.full((*gains.shape, 2), -np.inf)
     moves[:, :, 0] = gains
     for child, own in enumerate(parents):
         for parent in own:
             moves[child, parent, 1] = gains[child, parent] + gains[parent, child]
-
-    while moves.max() > 0:
-        child, parent, reverses = map(int, np.unravel_index(moves.argmax(), moves.shape))
-        if reverses:
-            if parent not in reachable(parents[child] - {parent}, parents.__getitem__):
-                return [(parent, child), (child, parent)]
-            moves[child, parent, 1] = -np.inf  # a longer path runs beside the edge
-        else:
-            ancestors = reachable([parent], parents.__getitem__)
-            if child not in ancestors:
-                return [(parent, child)]
-            moves[list(ancestors), parent, 0] = -np.inf  # it can be a parent of none of them
-    return []
+    places = np.flatnonzero(moves > 0)
+    ranked = places[np.argsort(-moves.flat[places], kind="stable")]
+    for move in np.transpose(np.unravel_index(ranked, moves.shape)):
+        yield move.tolist()
