@@ -19,7 +19,7 @@ MAX_WHOLE, MAX_NEAR = 80, 30  # the most variables that stay readable on a page;
 MAX_FAN = 10  # edges of the variable that a large graph opens on: more would fill the picture with one fan
 SURE = 0.75  # a direction: that of an edge which half of the replicates orient, and the others leave reversible
 REVERSIBLE = "the data cannot orient it"
-ROLES = {"target": RED, "seen": GREEN, "set": PINK, "cut off by the evidence": GREY}
+ROLE_COLOURS = {"target": RED, "seen": GREEN, "set": PINK, "cut off by the evidence": GREY}
 EDGE_LOOKS = {
     "parent to child": DrawnEdge(),
     f"reversible: {REVERSIBLE}": DrawnEdge(reversible=True, tip=f"Reversible: {REVERSIBLE}."),
@@ -113,7 +113,7 @@ def network_graph(
 
     def node(name: Hashable) -> DrawnNode:
         bars, interval = (posteriors or {}).get(name), (intervals or {}).get(name)
-        plain = DrawnNode(name, ROLES.get(roles.get(name, ""), BLUE), name in marked, bars, intervals=interval)
+        plain = DrawnNode(name, ROLE_COLOURS.get(roles.get(name, ""), BLUE), name in marked, bars, intervals=interval)
         table = cpt(name) if cpt else None
         return plain._replace(table=table, faded=name in pale, least=(min(PORT_GAP * n_parents[name], widest), 0))
 
@@ -128,7 +128,7 @@ def network_graph(
     if effects is not None:
         looks, effect_legend = _with_effects(looks, effects)
         legend = effect_legend | {text: look for text, look in legend.items() if look != ARROW}
-    legend |= {role: DrawnNode(colour=colour) for role, colour in ROLES.items() if role in map(roles.get, shown)}
+    legend |= {role: DrawnNode(colour=colour) for role, colour in ROLE_COLOURS.items() if role in map(roles.get, shown)}
     if on_path:
         legend["open path"] = DrawnEdge(directed=False, highlighted=True)
     if any(node.intervals is not None for node in nodes):

@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from bnlab.compiling import kernel
+from bnlab.data.counting import popcount
 from bnlab.inference.engine import TooLargeError, joint
 from bnlab.rules.rule import CACHE_SIZE, Condition, Conditions, RuleProblem, Rules, variables_of
 from bnlab.rules.sample import N_FRESH_CASES, Sample, draw_sample
@@ -67,7 +67,7 @@ class RuleCounter:
         for variable, first, last in conditions:
             codes = self.sample.codes[self.sample.variables.index(variable)]
             is_met[: len(codes)] = (first <= codes) & (codes <= last)
-        return np.packbits(is_met, bitorder="little").view(np.int64)
+        return np.packbits(is_met, bitorder="little").view(np.uint64)
 
 
 def first_met_mass(question: RuleProblem, rules: Rules) -> tuple[np.ndarray, float]:
@@ -104,9 +104,9 @@ def _add_up(covers: np.ndarray, states: np.ndarray, mass: np.ndarray, masses: np
         for word in range(covers.shape[1]):
             bits = covers[cover, word]
             while bits:
-                bit = trailing_zeros(bits)
-                bits ^= 1 << bit
-                case = np.uint64(64 * word + bit)
+                below = bits - np.uint64(1)
+                case = np.uint64(64 * word) + np.uint64(popcount(below & ~bits))  # the zeros under the lowest bit
+                bits &= below
                 for outcome in range(mass.shape[1]):
                     weight = mass[case, outcome]
                     if weight > 0:

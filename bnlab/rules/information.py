@@ -246,6 +246,8 @@ def _find_gains(
         support = strength = largest = gain = taken = 0.0
         for state in range(n_states):
             support += totals[state, candidate]
+        if support <= 0:
+            continue
         for state in range(n_states):
             probability = totals[state, candidate] / support
             if probability > 0:

@@ -12,6 +12,7 @@ from bnlab import plots
 from bnlab.errors import Argument, InputError, Message, check_choice, check_integer, listing
 from bnlab.evolution.search import Generation, as_history
 from bnlab.network.model import Network
+from bnlab.network.validation import checked_reversible
 from bnlab.plots.wording import Labels, check_labels, percent
 from bnlab.rules.application import Application
 from bnlab.rules.chains.graph import ChainGraph
@@ -162,6 +163,7 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
         question = self._question
         code = None if state is None else question.node.code(state)
         shown = check_labels(labels, self.network.labels)
+        unsure = checked_reversible(unsure, self.network.edges)
         loose = {(question.parts.index(a), question.parts.index(b)) for a, b in unsure}
 
         def graph_of(rules: Rules, heading: str = "", **options: Any) -> ChainGraph:

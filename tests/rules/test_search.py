@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -132,3 +135,13 @@ def test_an_operator_that_returns_a_bad_genome_is_named(asia, bad):
 def test_bad_arguments_are_refused_by_name(asia, options, message):
     with pytest.raises(bnlab.InputError, match=message):
         bnlab.extract_rules(**{"network": asia, "target": "dysp"} | options)
+
+
+def test_rules_and_chains_are_the_same_without_the_compiler():
+    script = (
+        "import bnlab; rules = bnlab.extract_rules(bnlab.datasets.network('cancer'), 'Cancer', generations=1);"
+        "print(ascii(rules), ascii(rules.chains()))"
+    )
+    plain = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
+    rules = bnlab.extract_rules(bnlab.datasets.network("cancer"), "Cancer", generations=1)
+    assert plain.decode().strip() == f"{rules!a} {rules.chains()!a}"
