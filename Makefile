@@ -7,7 +7,7 @@ lab: .venv/installed
 	$(BIN)/bnlab course notebooks --allow-root
 
 test: .venv/installed-checks
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	BNLAB_BACKGROUND=0 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-checks
 	$(BIN)/ruff check .
@@ -21,7 +21,7 @@ docs: .venv/installed-checks
 
 # Saves every notebook's outputs afresh, for nbval to compare with.
 notebooks: .venv/installed
-	$(BIN)/jupyter nbconvert --to notebook --execute --inplace --ExecutePreprocessor.record_timing=False \
+	BNLAB_BACKGROUND=0 $(BIN)/jupyter nbconvert --to notebook --execute --inplace --ExecutePreprocessor.record_timing=False \
 		--ExecutePreprocessor.store_widget_state=False notebooks/*.ipynb notebooks/solutions/*.ipynb
 
 .venv/installed: pyproject.toml

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import networkx as nx
@@ -20,7 +21,7 @@ NETWORK = DATA | {"formats", "plots", "regression", "inference", "network"}
 SEARCH = NETWORK | {"evolution"}
 MAY_IMPORT = {
     **dict.fromkeys(["evolution", "formats", "plots"], PLAIN),
-    **dict.fromkeys(["data", "regression"], DATA),
+    **dict.fromkeys(["data", "regression", "inference"], DATA),
     **dict.fromkeys(["network", "datasets"], NETWORK),
     **dict.fromkeys(["structure", "rules"], SEARCH),
     **dict.fromkeys(["classify", "uncertainty"], SEARCH | {"structure"}),
@@ -58,6 +59,51 @@ def test_every_public_function_shows_its_keywords_and_has_an_example():
             assert all(one.kind != one.VAR_KEYWORD for one in inspect.signature(function).parameters.values()), function
 
 
+def test_no_folder_has_over_16_files():
+    folders = Counter(path.parent for path in PACKAGE.rglob("*.*") if path.parent.name != "__pycache__")
+    assert {folder.name: count for folder, count in folders.items() if count > 16} == {}
+
+
+def test_a_class_or_a_constant_has_one_meaning():
+    places = defaultdict(list)
+    for path in PACKAGE.rglob("*.py"):
+        for node in ast.parse(path.read_text(encoding="utf-8")).body:
+            targets = [*getattr(node, "targets", ()), *([node.target] if isinstance(node, ast.AnnAssign) else ())]
+            names = [part.id for target in targets for part in ast.walk(target) if isinstance(part, ast.Name)]
+            for name in [node.name] if isinstance(node, ast.ClassDef) else names:
+                if name.lstrip("_")[:1].isupper():
+                    places[name].append(str(path.relative_to(PACKAGE)))
+    assert "Network" in places
+    assert {name: paths for name, paths in places.items() if len(paths) > 1} == {}
+
+
+def test_everything_runs_without_the_compiler_and_gives_the_same_answers():
+    """So a debugger can step into any line. An overflow, which compiled code hides, is an error here."""
+    script = """
+import warnings, bnlab
+from bnlab.structure.search import LEARNERS, is_ga
+warnings.simplefilter("error", RuntimeWarning)
+table = bnlab.datasets.titanic()[::12]
+quick = {"generations": 1, "population": 4, "n_jobs": 1}
+for method in LEARNERS:
+    order = list(table) if method == "k2" else None
+    print(bnlab.learn(table.dropna(), method, order=order, **quick if is_ga(method) else {}).edges)
+for score in "trend", "sparse", "k2", "bdeu":
+    print(round(bnlab.learn(table.dropna(), score=score, **quick).fitness, 6))
+print(bnlab.fit(table, [("class", "age")]).predict(table[:2], "age").round(6).tolist())
+for method in "selective", "ch-ga", "mb-ga", "rmb-ga", "tan":
+    model = bnlab.BNClassifier(method, **{} if method == "tan" else quick)
+    print(model.fit(table[["sex", "class"]], table["survived"]).predict_proba(table[["sex", "class"]][:1]).round(6))
+asia, seen = bnlab.datasets.network("asia"), {"dysp": "yes"}
+print(asia.marginals(seen)["lung"].round(9), asia.most_probable(seen), asia.sample(3, evidence=seen))
+print(asia.query("lung", seen, method="likelihood_weighting", samples=100).round(9))
+for method in "guided", "paper":
+    print(bnlab.extract_rules(asia, "dysp", method=method, **quick).chains(method=method))
+print(len(bnlab.all_rules(bnlab.datasets.network("cancer"), "Cancer")))
+"""
+    assert python(script, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}).stdout == python(script).stdout
+
+
 def test_no_modules_import_each_other():
     assert not list(nx.simple_cycles(import_graph()))
 
@@ -79,7 +125,7 @@ def test_every_public_name_loads_and_is_documented():
     manual = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     for name in bnlab.__all__:
         assert getattr(bnlab, name).__doc__
-        assert f"`{name}" in manual
+        assert f"   {name}\n" in manual
 
 
 def test_kernels_compile_once_and_say_so_where_the_package_cannot_hold_them(tmp_path):

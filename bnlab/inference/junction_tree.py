@@ -7,9 +7,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from bnlab.compiling import kernel, subkernel
+from bnlab.data.counting import popcount
 from bnlab.data.variable import MISSING
 from bnlab.inference.arrays import Arrays
 
@@ -18,6 +18,7 @@ NEEDED = -2  # it is summed out, but never pruned: it has soft evidence, or its 
 MAXIMISED = -3  # it takes its most probable state, after the others are summed out
 QUERY = -4  # it is never eliminated
 
+ONE = np.uint64(1)
 WIDEST = 32  # a clique of more variables has over 2^32 cells, which no limit allows
 
 
@@ -139,7 +140,7 @@ def _find_cliques(net: Arrays, case: np.ndarray, nodes: np.ndarray, query: np.nd
         turns[best], scopes[starts[clique]], starts[clique + 1] = 2, hidden[best], starts[clique] + 1 + count
         for i in range(count):
             scopes[starts[clique] + 1 + i], costs[near[i]] = hidden[near[i]], math.nan
-            graph[near[i], best >> 6] &= ~(1 << (best & 63))
+            graph[near[i], best >> 6] &= ~(ONE << np.uint64(best & 63))
             if lowest > 0:  # links were added, which the neighbours' neighbours may have lacked too
                 for j in range(_neighbours(graph, near[i], far)):
                     costs[far[j]] = math.nan
@@ -157,7 +158,7 @@ def _moral_graph(net: Arrays, case: np.ndarray, nodes: np.ndarray) -> tuple[np.n
         if case[node] < 0:
             hidden[n_hidden], numbers[node] = node, n_hidden
             n_hidden += 1
-    graph, family = np.zeros((n_hidden, n_hidden // 64 + 1), np.int64), np.empty(n_hidden, np.int64)
+    graph, family = np.zeros((n_hidden, n_hidden // 64 + 1), np.uint64), np.empty(n_hidden, np.int64)
     for node in nodes:
         count = np.int64(0)  # a bare 0 would have `_link` compiled twice
         for member in range(net.first[node], net.last[node]):
@@ -178,7 +179,7 @@ def _fill_cost(graph: np.ndarray, sizes: np.ndarray, variable: int, near: np.nda
     for i in range(count):
         cells *= sizes[near[i]]
         for j in range(i):
-            if not graph[near[i], near[j] >> 6] >> (near[j] & 63) & 1:
+            if not graph[near[i], near[j] >> 6] & (ONE << np.uint64(near[j] & 63)):
                 fill += sizes[near[i]] * sizes[near[j]]
     return fill - 1 / cells
 
@@ -189,7 +190,7 @@ def _link(graph: np.ndarray, variables: np.ndarray, count: int | np.int64) -> No
     for i in range(count):
         for j in range(count):
             if i != j:
-                graph[variables[i], variables[j] >> 6] |= 1 << (variables[j] & 63)
+                graph[variables[i], variables[j] >> 6] |= ONE << np.uint64(variables[j] & 63)
 
 
 @subkernel
@@ -199,7 +200,7 @@ def _neighbours(graph: np.ndarray, variable: int, near: np.ndarray) -> int:
     for word in range(graph.shape[1]):
         bits = graph[variable, word]
         while bits:
-            near[count] = 64 * word + trailing_zeros(bits)
-            bits &= bits - 1
+            near[count] = 64 * word + popcount((bits - ONE) & ~bits)  # the zeros below the lowest bit that is set
+            bits &= bits - ONE
             count += 1
     return count

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnlab import formats, plots
 from bnlab.data.cases import Edge, encode_table
-from bnlab.data.units import MAX_CASES, check_table, read_units
+from bnlab.data.units import MAX_CASES, check_table
 from bnlab.data.variable import MISSING, Variable, plain
 from bnlab.errors import (
     Argument,
@@ -887,7 +887,7 @@ class Network(Displayed):
         >>> round(datasets.network("asia").log_likelihood(pd.DataFrame({"smoke": ["yes", "no"]})), 3)
         -1.386
         """
-        weights, codes = read_units(table, kept=self.variables).weights, self._encode(table)
+        weights, codes = updating.units_beside(self._parts, table).weights, self._encode(table)
         scored, method = np.ones(len(codes), bool), Method(samples=SAMPLES_EACH)
         logs = np.where(weights > 0, questions.row_posteriors(self._parts.arrays, codes, [], scored, method)[1], 0)
         if logs.min() == -math.inf:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bnlab.data.cases import Cases, cases_of
 from bnlab.data.columns import Column
-from bnlab.data.units import read_units
+from bnlab.data.units import RESERVED, Units, check_table, read_units
 from bnlab.data.variable import Variable
 from bnlab.errors import give_warning
 from bnlab.network.em import posterior_cpts
@@ -19,14 +19,20 @@ from bnlab.network.parts import Parts
 from bnlab.network.questions import family_marginals
 
 
+def units_beside(parts: Parts, table: pd.DataFrame) -> Units:
+    """The units of a table, in which a column that is one of the network's variables is nothing else."""
+    names = [node.name for node in parts.nodes]
+    check_table(table)
+    return read_units(table.drop(columns=[name for name in RESERVED if name in names], errors="ignore"), kept=names)
+
+
 def cases_in_states_of(parts: Parts, table: pd.DataFrame, codes: np.ndarray) -> Cases:
     """The cases of a table whose cells have these codes."""
-    names = [node.name for node in parts.nodes]
-    units = read_units(table, kept=names)
+    units = units_beside(parts, table)
     for note in units.notes:
         give_warning(note)
     columns = [Column(node, row) for node, row in zip(parts.nodes, codes, strict=True)]
-    return cases_of(table.reindex(columns=names), columns, units)
+    return cases_of(table.reindex(columns=[node.name for node in parts.nodes]), columns, units)
 
 
 def posterior(parts: Parts, cases: Cases, prior_cases: float) -> tuple[list[Variable], list[np.ndarray]]:

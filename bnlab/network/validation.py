@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.data.cases import RESERVED, WEIGHT, check_name
+from bnlab.data.cases import check_name
+from bnlab.data.censoring import FOLLOW_UP
+from bnlab.data.units import WEIGHT
 from bnlab.data.variable import MISSING, MISSING_STATE, Variable
 from bnlab.errors import (
     MAX_CELLS,
@@ -37,7 +39,7 @@ def check_variables(nodes: Sequence[Variable]) -> None:
     check_distinct([node.name for node in nodes], "The network has two variables named")
     for node in nodes:
         check_name(node.name)
-        if node.name in RESERVED:
+        if node.name in (WEIGHT, *FOLLOW_UP):  # stored networks may have variables with the other reserved names
             held = "weights" if node.name == WEIGHT else "follow-up"
             raise InputError(f"No variable can be named {node.name!r}, which holds a table's {held}. Rename it.")
         if not node.states:

@@ -242,3 +242,10 @@ def test_a_cpt_of_eight_parents_can_be_looked_up_narrowed_and_read_back():
     narrowed = network.cpt("y", {"x2": 1.5, "x7": [0, 99]})
     np.testing.assert_array_equal(narrowed, cpt[:, :, 1][..., [0, 3], :].reshape(-1, 2))
     assert network.with_cpt("y", table[::-1]) == network
+
+
+@pytest.mark.parametrize("name", ["sample_count", "sample_group"])
+def test_a_stored_network_may_have_a_variable_whose_name_tables_reserve(name, tmp_path):
+    Network.from_cpts({name: {1: 0.25, 2: 0.75}}).save(tmp_path / "stored.json")
+    network = read_network(tmp_path / "stored.json")
+    assert network.log_likelihood(pd.DataFrame({name: [2, 2]})) == pytest.approx(2 * np.log(0.75))

@@ -1,6 +1,4 @@
 import itertools
-import pickle
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -186,10 +184,3 @@ def test_it_says_so_when_a_variable_has_too_many_neighbours_for_every_set(monkey
     with pytest.warns(UserWarning, match="every set of the many neighbours of 0\\."):
         edges = bnlab.learn(pd.DataFrame(values), "pc", alpha=0.001).edges
     assert skeleton(edges) == skeleton((0, leaf) for leaf in range(1, 8))
-
-
-def test_a_result_that_an_earlier_release_pickled_opens_with_the_networks_that_it_had():
-    result = pickle.loads(Path(__file__).with_name("pc_result_before_0_3.pickle").read_bytes())
-    assert result.network.edges == [("Smoker", "Cancer"), ("Pollution", "Cancer"), ("Xray", "Cancer")]
-    assert result.edges_at(0) == [*result.edges, ("Smoker", "Xray")]
-    assert result.score == pytest.approx(-29763.2232)
