@@ -97,8 +97,8 @@ for method in "selective", "ch-ga", "mb-ga", "rmb-ga", "tan":
 asia, seen = bnlab.datasets.network("asia"), {"dysp": "yes"}
 print(asia.marginals(seen)["lung"].round(9), asia.most_probable(seen), asia.sample(3, evidence=seen))
 print(asia.query("lung", seen, method="likelihood_weighting", samples=100).round(9))
-for method in "guided", "paper":
-    print(bnlab.extract_rules(asia, "dysp", method=method, **quick).chains(method=method))
+print(bnlab.extract_rules(asia, "dysp", **quick).chains())
+print(bnlab.extract_rules(asia, "dysp", method="paper", **quick).chains(method="paper"))
 print(len(bnlab.all_rules(bnlab.datasets.network("cancer"), "Cancer")))
 """
     assert python(script, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}).stdout == python(script).stdout

@@ -351,13 +351,15 @@ def test_a_column_that_is_nearly_a_variable_gets_a_warning(lawn):
         lawn.log_likelihood(pd.DataFrame({"x": [1]}))
 
 
-def test_log_likelihood_counts_weights_and_sums_out_gaps(lawn):
+def test_log_likelihood_counts_cases_and_sums_out_gaps(lawn):
     table = pd.DataFrame(
-        {"rain": [None, "yes", "no"], "sprinkler": [None, None, "off"], "grass": "wet", "sample_weight": [2, 0.5, 0]}
+        {"rain": [None, "yes", "no"], "sprinkler": [None, None, "off"], "grass": "wet", "sample_count": [2, 0.5, 0]}
     )
     assert lawn.log_likelihood(table) == pytest.approx(2 * math.log(0.6471) + 0.5 * math.log(0.4581))
     with pytest.warns(InputWarning, match="Row 2 is impossible"):
-        assert lawn.log_likelihood(table.assign(sample_weight=1)) == -math.inf
+        assert lawn.log_likelihood(table.assign(sample_count=1)) == -math.inf
+    weighted = table.drop(columns="sample_count").assign(sample_weight=[0.3, 0.3, 0])
+    assert lawn.log_likelihood(weighted) == pytest.approx(math.log(0.6471) + math.log(0.4581))
 
 
 def test_stints_and_threads_change_no_answer():
