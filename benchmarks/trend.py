@@ -183,7 +183,7 @@ def real_table(name):
         table = real_tables.load(name)[0]
     for column, values in table.items():
         is_number = values.dtype.kind in "if"
-        if not is_number or values.nunique() <= 10:
+        if not is_number or values.nunique() <= 12:
             table = table.assign(**{column: pd.Categorical(values, ordered=is_number)})
     return table.sample(frac=1, random_state=truth.SEED).reset_index(drop=True)
 
@@ -198,7 +198,7 @@ def real(part, score="auto"):
             result = bnlab.learn(table[~is_test], score=score, progress=False)
             total += result.network.log_likelihood(table[is_test])
             chosen.append(getattr(result, "scored_by", None))
-        row = {"table": name, "rows": len(table), "columns": table.shape[1], "edges": len(result.edges)}
+        row = {"table": name, "rows": len(table), "variables": len(result.variables), "edges": len(result.edges)}
         rows.append(row | {"folds by trend": chosen.count("trend"), "log-likelihood": f"{total / len(table):.3f}"})
     show(rows, f'Log-likelihood of a held-out row under "{score}"')
 

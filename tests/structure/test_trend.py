@@ -8,6 +8,9 @@ import pytest
 from scipy import stats
 
 import bnlab
+from bnlab.data.cases import read_cases
+from bnlab.structure.constraints import Constraints
+from bnlab.structure.problem import LearningProblem
 from bnlab.structure.trend import normal_scores
 
 CHAIN = {frozenset("ab"), frozenset("bc"), frozenset("cd")}
@@ -172,12 +175,16 @@ def test_an_outcome_keeps_its_regression_and_the_rest_follows_trends(score):
 
 
 def test_replicates_keep_the_choice_of_the_whole_table():
-    """Alone, the few cases of a replicate would often show counting too little, and so choose trends."""
-    rng = np.random.default_rng(0)
-    x = rng.integers(1, 8, 150)
-    table = pd.DataFrame({"x": x, "y": (x % 2 == 0) ^ (rng.random(150) < 0.3)})
-    assert bnlab.learn(table).scored_by == "sparse"
-    assert bnlab.bootstrap(table, 10).table.equals(bnlab.bootstrap(table, 10, score="sparse").table)
+    x = np.random.default_rng(0).integers(1, 8, 300)
+    zigzag, line = (
+        read_cases(pd.DataFrame({"x": x, "y": y})) for y in (x % 2, x + np.random.default_rng(1).normal(0, 3, 300))
+    )
+    by_counts, by_trends = (LearningProblem(cases, Constraints.of(cases)) for cases in (zigzag, line))
+    assert by_counts.scored_by == by_counts.of_replicate(line).scored_by == "sparse"
+    assert by_trends.scored_by == by_trends.of_replicate(zigzag).scored_by == "trend"
+
+
+def test_the_bootstrap_finds_a_chain_of_numbers():
     assert set(map(frozenset, bnlab.bootstrap(chain(), 5).consensus().edges)) == CHAIN
 
 
