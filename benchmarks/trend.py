@@ -99,16 +99,24 @@ def gaussian_sample(name, rows, way, seed=truth.SEED):
     return table[rng.permutation(table.columns)], edges
 
 
+def words_printed_by_r(folder):
+    """R looks at its own time limit only now and then, so the process has one too."""
+    try:
+        run = subprocess.run(["Rscript", "run.R"], cwd=folder, capture_output=True, text=True, timeout=2 * R_SECONDS)
+    except subprocess.TimeoutExpired:
+        return None
+    if run.returncode and "time limit" not in run.stderr:
+        raise RuntimeError(run.stderr)
+    return None if run.returncode else run.stdout.split()
+
+
 def in_r(table, call, kept):
     """The edges that R finds on the normal scores, or None if it takes too long. The file `kept` saves a second run."""
     if not kept.exists():
         with tempfile.TemporaryDirectory() as folder:
             table.set_axis([f"v{k}" for k in range(table.shape[1])], axis=1).to_csv(f"{folder}/table.csv", index=False)
             Path(folder, "run.R").write_text(R_SCRIPT.format(call=call, seconds=R_SECONDS))
-            run = subprocess.run(["Rscript", "run.R"], cwd=folder, capture_output=True, text=True)
-        if run.returncode and "time limit" not in run.stderr:
-            raise RuntimeError(run.stderr)
-        kept.write_text(json.dumps(None if run.returncode else run.stdout.split()))
+            kept.write_text(json.dumps(words_printed_by_r(folder)))
     names = json.loads(kept.read_text())
     return None if names is None else named(table, zip(names[::2], names[1::2], strict=True))
 

@@ -17,7 +17,7 @@ it, in whichever order, and equivalent networks tie to the last bit.
 import math
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
@@ -37,11 +37,16 @@ ANALYST_SCORES = ("auto", "trend", "sparse")  # they come with the outcome's reg
 SCORES = (*ANALYST_SCORES, "bic", "aic", "k2", "bdeu")
 FAMILY_CELLS = 10_000  # no search tries a family with more cells than this, or than twice the cases if that is more
 TREND_CELLS = 100_000  # the same under "trend", whatever the cases: seven parents of four states
-BEND_PRICE = 2.0  # for the choice between two regressions. Without it, bends are found in noise.
+BEND_PRICE = 2.0  # nats, for the choice between two regressions, which gives noise a second chance
 TREND_COEFFICIENTS = MAX_COEFFICIENTS // 5  # the prior of a CPT has up to five coefficients for each of these
-LONG_TABLE = 2_000  # cases
+LONG_TABLE = 2_000  # cases, above which the edges of "trend" cost more
 BATCH_CELLS = 2**15  # tables are counted together until they hold so many cells
 KNOWN_FAMILIES = 100_000  # that a scorer keeps for plain Python: about 40 MB
+
+# With a plain 0 or 1 as an argument, numba would compile a kernel once more for each.
+FAMILY_TERM: Any = np.int64(0)
+PARENTS_TERM: Any = np.int64(1)
+NO_COLUMNS: Any = np.int64(0)
 
 
 @register_jitable
@@ -127,7 +132,7 @@ class ScoreArrays(NamedTuple):
     cache: np.ndarray
     keys: np.ndarray  # [variable]: its key in a set of variables
     child_keys: np.ndarray  # [child]: its key as the child of a family
-    term_keys: np.ndarray  # [child, 0 for its family or 1 for its parents]: equal where terms can be shared
+    term_keys: np.ndarray  # [child, FAMILY_TERM or PARENTS_TERM]: equal where terms can be shared
     pseudocounts: np.ndarray  # [child, likewise]: α of "k2"
     ess: float  # α of "bdeu", summed over a table
     parameter_price: float
@@ -288,8 +293,8 @@ def scores_with_each(
             scores[k] -= scorer.parameter_price * _n_parameters(cells * sizes[extra], sizes[child])
             if scale * scores[k] + bonus < floor:  # a fit is the logarithm of a probability, and can only sink it more
                 scores[k] = -np.inf
-        _add_terms(scorer, child, joined(parents, child), extras, scores, np.int64(0))
-        _add_terms(scorer, child, parents, extras, scores, np.int64(1))
+        _add_terms(scorer, child, joined(parents, child), extras, scores, FAMILY_TERM)
+        _add_terms(scorer, child, parents, extras, scores, PARENTS_TERM)
     for k in range(len(scores)):
         scores[k] = on_grid(scale * scores[k], scorer.grid) + bonus
     return scores
@@ -323,7 +328,7 @@ def _add_regressions(
             continue
         best = -np.inf
         for bent in range(2):
-            n_given = add_columns(columns, np.int64(0), first[extra], widths[extra, bent])
+            n_given = add_columns(columns, NO_COLUMNS, first[extra], widths[extra, bent])
             for parent in parents:
                 n_given = add_columns(columns, n_given, first[parent], widths[parent, bent])
             given = on_grid(normal_term(covariances, n_cases, columns[:n_given], factor), grid)
@@ -342,11 +347,12 @@ def _add_terms(
 ) -> None:
     """Add to each finite score the term of the base with that extra variable: from the cache, else by counting.
 
-    Side 0 is the family's term. Side 1 is the parents', which is subtracted. With a mark of interventions as the
-    base's last variable, the first half of the cells holds the cases that count.
+    The side is FAMILY_TERM, or PARENTS_TERM, which is subtracted. With a mark of interventions as the base's
+    last variable, the first half of the cells holds the cases that count.
     """
     sizes, keys, cache = scorer.counter.sizes, scorer.keys, scorer.cache
-    cells, sign = count_cells(sizes, base), 1 - 2 * side
+    cells = count_cells(sizes, base)
+    sign = 1.0 if side == FAMILY_TERM else -1.0
     if scorer.was_set[child] >= 0:
         base = joined(base, scorer.was_set[child])
     key = scorer.term_keys[child, side]

@@ -56,7 +56,7 @@ class TrendColumns(NamedTuple):
     n_straight: int  # its columns, not counting the bend, which is the last if it has one
     kurtosis: np.ndarray  # [column]: 3 for a normal column, and far more for the indicator of a rare state
 
-    def at(self, rows: slice | np.ndarray) -> np.ndarray:
+    def at(self, rows: np.ndarray) -> np.ndarray:
         """The values [column, row] in these rows."""
         return self.values.take(self.levels[rows], axis=1)
 
@@ -86,7 +86,7 @@ def _columns(cases: Cases, position: int) -> TrendColumns:
 def _levels_of(numbers: np.ndarray) -> tuple[np.ndarray, int]:
     """Each number's rank among the distinct ones, and how many ranks there are. NaN has the level after those."""
     distinct, ranks = np.unique(numbers, return_inverse=True)
-    n_distinct = np.count_nonzero(~np.isnan(distinct))
+    n_distinct = int(np.count_nonzero(~np.isnan(distinct)))
     n_levels = min(n_distinct, MOST_LEVELS)
     return (ranks * n_levels // max(n_distinct, 1)).astype(np.int16), n_levels
 

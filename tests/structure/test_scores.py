@@ -48,7 +48,9 @@ def test_scores_equal_plain_counting_whatever_the_states_rows_and_weights(oracle
     if weights is not None:
         table["sample_count"] = np.append(2, rng.choice(weights, rows - 1))
     assert bnlab.score(table, edges, score, ess=2.5) == pytest.approx(
-        oracle.score(table, edges, score, 2.5), 1e-7, 1e-8  # the effective number of cases has six decimals
+        oracle.score(table, edges, score, 2.5),
+        1e-7,
+        1e-8,  # the effective number of cases has six decimals
     )
 
 
