@@ -25,7 +25,7 @@ from bnlab.structure.learners.memetic import MemeticGA
 from bnlab.structure.scores import Scorer, make_scorer
 from bnlab.structure.trend import Moments, TrendColumns, columns_of, moments_of
 
-COPIES = 30_000  # of all the incomplete rows together, unless there are more such rows
+MOST_COPIES = 30_000  # of all the incomplete rows together, unless there are more such rows
 GIBBS_BATCH = 2**18  # missing values × states that are weighed at a time
 ROUNDS = 8  # the network has settled by then
 GIBBS_SWEEPS = 3  # of Gibbs sampling in a round
@@ -98,7 +98,7 @@ def _with_copies(cases: Cases) -> Cases:
     distinct, weights = distinct_rows([*partial.codes, *ranks, *marks], partial.weights)
     # As in multiple imputation, about one copy for each per cent that is missing. A power of 2 keeps the weights exact.
     percent = 100 * max(cases.weights[codes == MISSING].sum() for codes in cases.codes) / cases.weights.sum()
-    affordable = max(COPIES, len(weights)) / (weights.sum() or 1)
+    affordable = max(MOST_COPIES, len(weights)) / (weights.sum() or 1)
     rate = 2.0 ** math.floor(math.log2(min(max(percent, 1), affordable)))
     copies = np.ceil(weights * rate).astype(int)
     all_weights = np.concatenate((cases.weights[is_whole], np.repeat(weights / copies, copies)))
