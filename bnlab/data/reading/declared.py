@@ -100,7 +100,7 @@ def _read_spss(data: bytes) -> DeclaredTable:
             table[name] = table[name].mask(table[name].between(low, high))
             if name in labels:
                 labels[name] = {value: label for value, label in labels[name].items() if not low <= value <= high}
-    if (weight := _weight_column(data, declared.variable_storage_width)) is not None:
+    if (weight := _weight_column(data, declared.original_variable_types)) is not None:
         remark(f"The file is weighted by column {weight!r}, which is read as {WEIGHT!r}")
         table[weight] = table[weight].fillna(0).clip(lower=0)  # SPSS leaves out a case without a positive weight
         table = table.rename(columns={weight: WEIGHT})
@@ -108,7 +108,7 @@ def _read_spss(data: bytes) -> DeclaredTable:
     return DeclaredTable(table, labels, ordinal)
 
 
-def _weight_column(data: bytes, widths: dict[str, int]) -> str | None:
+def _weight_column(data: bytes, formats: dict[str, str]) -> str | None:
     """The column of WEIGHT BY, which pyreadstat does not tell.
 
     The header counts its place in a row from 1, in slots of 8 bytes (PSPP's description of the system file format).
@@ -116,9 +116,10 @@ def _weight_column(data: bytes, widths: dict[str, int]) -> str | None:
     byte_order = "<" if data[64] else ">"  # the layout code there is 2 or 3
     [wanted] = struct.unpack_from(f"{byte_order}i", data, 76)
     slot = 1
-    for name, width in widths.items():
+    for name, format in formats.items():
         if slot == wanted:
             return name
+        width = int(format[1:]) if re.fullmatch(r"A\d+", format or "") else 8  # A20 is text of 20 bytes
         n_full_segments = (width - 1) // 252 if width > 255 else 0  # long text is cut into these, of 256 bytes each
         slot += math.ceil((width + 4 * n_full_segments) / 8)
     if wanted:

@@ -65,7 +65,7 @@ def read_plain(
     except ValueError:
         return None
     columns = [
-        NumberCells(column.to_numpy()) if position in numeric else TextCells.of(column.fillna("").array)
+        NumberCells(column.to_numpy()) if position in numeric else TextCells.of(column.fillna(""))
         for position, column in table.items()
     ]
     grid = Grid(columns, first_line + np.arange(len(table)), np.full(len(table), width), file.sep)
