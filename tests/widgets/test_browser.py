@@ -23,7 +23,8 @@ CUT_OFF = """(all) => all.filter((it) => {
     return own.right > room.right + 1 || own.bottom > room.bottom + 1 || it.scrollWidth > it.clientWidth;
 }).map((it) => it.textContent)"""
 # As on a slow computer, JupyterLab's look for a widget wakes only when all the widgets have been made.
-LATE_LOOK = """{
+LATE_LOOK = """if (window === top && !sessionStorage.wasLate) {
+    sessionStorage.wasLate = true;
     const later = setTimeout, areMade = () => globalThis.bnlabKeys;
     window.lateLooks = 0;
     window.setTimeout = (wake, delay, ...more) => {
@@ -381,7 +382,7 @@ def test_a_large_graph_is_readable_and_stays_put_and_a_panel_outlasts_a_slow_rel
     small.says("This evidence has probability 0.5.")
     small.choose("variable", "many")
     small.panel.get_by_role("cell", name="s20").wait_for(state="attached")
-    assert small.panel.locator("td:first-child").all_inner_texts()[:20] == list(cpts["many"])
+    assert small.panel.locator(".bnlab-table-view td:first-child").all_inner_texts()[:20] == list(cpts["many"])
 
     screen.wait_for_paint()
     assert screen.smallest_text() > 9.99
