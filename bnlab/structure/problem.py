@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -68,6 +69,12 @@ class LearningProblem:
     outcome_parents: Sequence[int] = ()  # they are chosen first, and the search has no say in them
     whole: "LearningProblem | None" = None  # of a replicate: the problem of the whole table
     _regressions: dict[tuple[int, ...], Regression] = field(default_factory=dict, init=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """In a result that was pickled before "trend" existed, "auto" meant "sparse", and a regression was its CPT."""
+        vars(self).update(state)
+        if "whole" not in state:
+            vars(self).update(_regressions={}, score="sparse" if self.score == "auto" else self.score)
 
     @cached_property
     def scored_by(self) -> str:
