@@ -15,13 +15,13 @@ from numba.core import caching, event
 from bnlab.progress import StatusLine
 from bnlab.warming import start_beside_notebook
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Compiled = TypeVar("Compiled", bound=Callable[..., Any])
 
 NOTICE = "bnlab is compiling its kernels. Each feature does so on its first use, for some seconds."
 BACKGROUND_NOTICE = "A second process compiles the other features meanwhile."
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Compiled) -> Compiled:
     """Compile a function on its first call, keep the result on disk, and run it without Python's lock.
 
     Where the package's folder is read-only, numba keeps the result in the user's cache folder. Where that is read-only
@@ -34,12 +34,12 @@ def kernel(function: Function) -> Function:
     return dispatcher
 
 
-def subkernel(function: Function) -> Function:
+def subkernel(function: Compiled) -> Compiled:
     """A kernel that only other kernels call. It needs no wrapper for Python, which halves its compiling."""
     return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
 
 
-def inner_step(function: Function) -> Function:
+def inner_step(function: Compiled) -> Compiled:
     """A subkernel that makes no array, and takes views of its caller's.
 
     numba then need not count the references to each view, which would take most of the time on small arrays. Only
@@ -107,7 +107,8 @@ class _Notice(event.Listener):
         if self.depth != 1:
             return
         self.line = StatusLine()
-        is_first, self.told = not self.told, True
+        is_first = not self.told
+        self.told = True
         is_kept = isinstance(dispatcher._cache, _SourceCache)  # else another process could hand over nothing
         if is_first and self.line.in_notebook and is_kept and start_beside_notebook(module):
             self.line.write(f"{NOTICE} {BACKGROUND_NOTICE}\n")

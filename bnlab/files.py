@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from bnlab.data.questions import remark
-from bnlab.errors import Argument, InputError, suggestion
+from bnlab.errors import Argument, InputError, Message, suggestion
 
 MAX_NETWORK_BYTES = 250_000_000  # of a file, also once unzipped
 MAX_TABLE_BYTES = 1_000_000_000
@@ -62,15 +62,18 @@ def _read_path(source: str | os.PathLike[str], limit: int) -> bytes:
     except FileNotFoundError:
         neighbours = (neighbour.name for neighbour in path.parent.glob("*"))
         raise InputError(f"There is no such file.{suggestion(path.name, neighbours)}") from None
-    with path.open("rb") as file:
+    if path.is_file():
+        return path.read_bytes()
+    with path.open("rb") as file:  # a pipe or a device, which has no size
         return _read_object(file, limit)
 
 
 def _read_object(source: Any, limit: int) -> bytes:
     content = source
     if hasattr(source, "read"):  # in pieces, so that an endless pipe is refused at the limit
-        pieces, size = [], 0
-        while piece := source.read(2**27):
+        pieces = []
+        size = 0
+        while piece := source.read(2**24):
             pieces.append(piece)
             size += len(piece)
             check_size(size, limit)
@@ -97,8 +100,8 @@ def decode(data: bytes, encoding: str | None = None, *, can_be_told: bool = Fals
 
     taken = encoding or chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
     if taken is None:
-        advice = (", or pass ", Argument("encoding", ...)) if can_be_told else ()
-        raise InputError("It cannot be read as text. If it is text, save it as UTF-8", *advice, ".")
+        other_way = Message(", or pass ", Argument("encoding", ...)) if can_be_told else ""
+        raise InputError("It cannot be read as text. If it is text, save it as UTF-8", other_way, ".")
     try:
         text = data.decode(taken).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:

@@ -14,8 +14,10 @@ COLAB = {  # what its kernel has loaded before the first cell, or its own packag
 }
 
 
-def allows(requirements, name, version):
-    return all(version in found.specifier for found in map(Requirement, requirements) if found.name == name)
+def allows(requirements, name, version, system="linux"):
+    machine = {"sys_platform": system, "platform_machine": "x86_64"}
+    own = [found for found in map(Requirement, requirements) if found.name == name]
+    return all(version in found.specifier for found in own if not found.marker or found.marker.evaluate(machine))
 
 
 @pytest.mark.parametrize("name", COLAB)
@@ -23,8 +25,10 @@ def test_the_install_leaves_what_colab_runs_on(name):
     assert allows(PROJECT["dependencies"], name, COLAB[name])
 
 
-def test_an_intel_mac_can_keep_the_last_numba_that_has_a_wheel_there():
-    assert allows(PROJECT["dependencies"], "numba", "0.62.1")
+def test_an_intel_mac_gets_the_last_numba_that_has_a_wheel_there():
+    assert allows(PROJECT["dependencies"], "numba", "0.62.1", "darwin")
+    assert not allows(PROJECT["dependencies"], "numba", "0.63.0", "darwin")
+    assert allows(PROJECT["dependencies"], "numba", "0.63.0")
 
 
 def test_versions_that_are_known_to_fail_are_ruled_out():

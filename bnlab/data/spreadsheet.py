@@ -56,16 +56,22 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 
 def _faithful_csv(table: pd.DataFrame) -> bytes:
     """The plainest file that reads back as the table."""
-    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC):  # quotation marks show which separator is meant
-        content = _as_csv(table, quoting)
+    text_columns = _text_columns(table)
+    # Quotation marks show which separator is meant, and declared text that a row is neither a total nor a note.
+    for quoting, declared in [
+        (csv.QUOTE_MINIMAL, []),
+        (csv.QUOTE_NONNUMERIC, []),
+        (csv.QUOTE_NONNUMERIC, text_columns),
+    ]:
+        content = _as_csv(table, quoting, declared)
         again = _read_back(content)
         if again is not None and again.shape == table.shape:
-            changed = [at for at in _text_columns(table) if not _is_same_text(table.iloc[:, at], again.iloc[:, at])]
-            return _as_csv(table, quoting, changed) if changed else content
-    return _as_csv(table, csv.QUOTE_NONNUMERIC, _text_columns(table))
+            changed = [at for at in text_columns if not _is_same_text(table.iloc[:, at], again.iloc[:, at])]
+            return _as_csv(table, quoting, declared + changed) if changed else content
+    return _as_csv(table, csv.QUOTE_MINIMAL, [])  # no file would be read, as when two columns have one name
 
 
-def _as_csv(table: pd.DataFrame, quoting: Any, declared: Collection[int] = ()) -> bytes:
+def _as_csv(table: pd.DataFrame, quoting: Any, declared: Collection[int]) -> bytes:
     """The file, with the columns at the `declared` positions declared as text."""
     safe = table.rename(columns=inert)
     for position, dtype in enumerate(table.dtypes):
@@ -82,8 +88,8 @@ def _declared(value: Any) -> str:
 
 
 def _text_columns(table: pd.DataFrame) -> list[int]:
-    candidates = (position for position, dtype in enumerate(table.dtypes) if dtype.kind == "O")
-    return [position for position in candidates if any(isinstance(cell, str) for cell in table.iloc[:, position])]
+    candidates = {at: table.iloc[:, at].tolist() for at, dtype in enumerate(table.dtypes) if dtype.kind == "O"}
+    return [at for at, cells in candidates.items() if any(isinstance(cell, str) for cell in cells)]
 
 
 def _read_back(content: bytes) -> pd.DataFrame | None:

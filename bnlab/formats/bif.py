@@ -59,7 +59,8 @@ def read(data: bytes) -> Record:
 
 def read_text(text: str) -> Record:
     """The network in the text of a BIF file."""
-    blocks, builder = [], Builder()
+    blocks = []
+    builder = Builder()
     for block in parse(BIF_PARSER, text, "BIF"):
         blocks += _trees(block.children, "variable", "probability") if block.data == "network" else [block]
     for kind, add in (("variable", _declare), ("probability", _define)):
@@ -74,7 +75,8 @@ def _trees(parts: list[Any], *kinds: str) -> list[Any]:
 
 
 def _declare(builder: Builder, head: Token, body: list[Any]) -> None:
-    name, types = head.strip().strip('"'), _trees(body, "type")
+    name = head.strip().strip('"')
+    types = _trees(body, "type")
     if len(types) != 1:
         raise InputError(f"{name!r} needs one line such as 'type discrete [ 2 ] {{ yes, no }};'.")
     kind, *size_and_states = types[0].children
@@ -126,7 +128,8 @@ def _fill_rows(cpt: np.ndarray, rows: list[Any], states: Sequence[Sequence[str]]
     codes = [{state: code for code, state in enumerate(own)} for own in states]
     texts: dict[tuple[Any, ...], str] = {}
     for given, *values in (row.children for row in rows):
-        names, text = _names(given[1:-1], lambda names: len(names) == len(codes)), " ".join(values)
+        names = _names(given[1:-1], lambda names: len(names) == len(codes))
+        text = " ".join(values)
         at = tuple(own.get(name) for own, name in zip(codes, names, strict=False))
         if len(names) != len(codes) or None in at:
             raise InputError(f"{given:.200} in line {given.line} must name one state of each parent, in order.")

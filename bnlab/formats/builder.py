@@ -43,7 +43,9 @@ class Builder:
             raise InputError(f"{name!r} has no states. bnlab reads only discrete variables.")
         check_states(name, len(states))
         check_distinct(states, f"{name!r} has two states named")
-        self.states[name], self._notes[name], self._labels[name] = tuple(states), note, label
+        self.states[name] = tuple(states)
+        self._notes[name] = note
+        self._labels[name] = label
 
     def shape(self, child: Hashable, parents: Sequence[Hashable]) -> tuple[int, ...]:
         """The shape of the child's CPT, if it is within the limits."""

@@ -10,7 +10,8 @@ def write(record: Record) -> str:
     """The text of a DOT file. A reversible edge has a hollow head, as in bnlab's own pictures."""
     names = [node.name for node in record.nodes]
     texts = identifiers(names, lambda text: text.isprintable() and "\\" not in text)
-    ids, reversible = dict(zip(names, map(_quoted, texts), strict=True)), set(record.reversible)
+    ids = dict(zip(names, map(_quoted, texts), strict=True))
+    reversible = set(record.reversible)
     lines = ["digraph network {", "  node [shape=box, style=rounded];"]
     for name in names:
         label = escape(printable(record.labels.get(name, name)), quote=False)  # Graphviz reads &amp; as HTML does

@@ -60,7 +60,8 @@ def read(data: bytes) -> Record:
     for children, given, *body in (block.children for block in blocks if block.data == "potential"):
         if len(children.children) != 1:
             raise InputError(f"A potential must be of one node, not of ({' '.join(children.children):.60}).")
-        [child], parents = children.children, given.children if given else []
+        [child] = children.children
+        parents = given.children if given else []
         if child not in builder.left_out:
             with place(f"The potential of {str(child)!r} at line {child.line}"):
                 _define(builder, str(child), list(map(str, parents)), _attributes(body))
@@ -90,7 +91,8 @@ def _declare(builder: Builder, name: str, kind: str, attributes: Attributes) -> 
     if kind in ("utility", "function"):
         builder.left_out[name] = kind
     elif kind in ("node", "discrete node"):
-        note, label = "".join(_items(attributes, PROPERTY)), " ".join(_items(attributes, "label"))
+        note = "".join(_items(attributes, PROPERTY))
+        label = " ".join(_items(attributes, "label"))
         builder.declare(name, _states(attributes), note, label)
     else:
         raise not_discrete(name, kind.removesuffix(" node"))
@@ -98,7 +100,8 @@ def _declare(builder: Builder, name: str, kind: str, attributes: Attributes) -> 
 
 def _states(attributes: Attributes) -> list[str]:
     """The names of a node's states. A node of numbers or intervals may leave them empty, and give their values."""
-    states, values = _items(attributes, "states"), _items(attributes, "state_values")
+    states = _items(attributes, "states")
+    values = _items(attributes, "state_values")
     if all(states):
         return states
     if len(values) == len(states) + 1:

@@ -26,7 +26,8 @@ FORMAT_VERSION = 1  # a new field that an older reader may ignore does not raise
 
 def read(data: bytes) -> Record:
     """The network in a .json file."""
-    content, builder = parse_json(data), Builder()
+    content = parse_json(data)
+    builder = Builder()
     _check_version(content.get("format_version") if isinstance(content, dict) else None)
     with well_formed():
         for variable in content["variables"]:

@@ -39,7 +39,8 @@ Fields = dict[str, list[str]]
 
 def read(data: bytes) -> Record:
     """The network in a DNE file."""
-    builder, nodes = Builder(), []
+    builder = Builder()
+    nodes = []
     for block in parse(NETICA_PARSER, decode(data), "Netica DNE"):
         head = tokens(block.children, "NAME")
         if block.data == "block" and head[0] == "node":
@@ -88,7 +89,8 @@ def _is_continuous(fields: Fields) -> bool:
 
 def _states(name: str, fields: Fields) -> list[str]:
     """Each state's name, or else its title, or its interval or value, or its position."""
-    levels, count = fields.get("levels", []), "".join(fields.get("numstates", []))
+    levels = fields.get("levels", [])
+    count = "".join(fields.get("numstates", []))
     values = [f"{low} to {high}" for low, high in pairwise(levels)] if _is_continuous(fields) else levels
     check_states(name, n_states := int(count[:18]) if count.isdecimal() else 0)
     choices = zip_longest(fields.get("states", []), fields.get("statetitles", []), values, [""] * n_states)

@@ -36,7 +36,8 @@ def from_pgmpy(model: Any) -> Record:
     """The network in a pgmpy model whose nodes all have tables."""
     if not hasattr(model, "cpds"):
         raise InputError(f"Expected a pgmpy DiscreteBayesianNetwork with its tables, not {type(model).__name__}.")
-    cpds, builder = {cpd.variable: cpd for cpd in model.cpds}, Builder()
+    cpds = {cpd.variable: cpd for cpd in model.cpds}
+    builder = Builder()
     for name in model.nodes:
         if name not in cpds:
             raise InputError(f"Node {name!r} of the pgmpy model has no table. Fit the model, or use add_cpds.")

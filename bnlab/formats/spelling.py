@@ -48,7 +48,8 @@ def spell(record: Record, name_fits: Fits, state_fits: Fits, label_fits: Fits = 
     reversible = set(record.reversible)
     spelled: list[Spelled] = []
     for node in record.nodes:
-        name, parents = names[node.name], [names[parent] for parent in node.parents]
+        name = names[node.name]
+        parents = [names[parent] for parent in node.parents]
         with place(f"Variable {node.name!r}"):
             states = identifiers(node.states, state_fits)
         is_respelled = states != [str(state) for state in node.states]
@@ -147,5 +148,6 @@ def _restored(node: Node, note: dict[str, Any], names: Mapping[Hashable, Hashabl
     states = tuple(str(true_states[state]) if state in true_states else state for state in node.states)
     if tuple(true_states) == node.states:  # or another tool has changed the states, and the cut points no longer hold
         node = node._replace(**intervals_from_json(note))
-    parents, ordered = tuple(names[parent] for parent in node.parents), node.ordered or note.get("ordered") is True
+    parents = tuple(names[parent] for parent in node.parents)
+    ordered = node.ordered or note.get("ordered") is True
     return node._replace(name=names[node.name], states=states, parents=parents, ordered=ordered)

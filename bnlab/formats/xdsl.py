@@ -23,14 +23,16 @@ NODE_LOOK = '    <interior color="ffffff" /><outline color="000000" /><font colo
 
 def read(data: bytes) -> Record:
     """The network in an XDSL file."""
-    root, builder = parse_xml(data, ("smile",)), Builder()
+    root = parse_xml(data, ("smile",))
+    builder = Builder()
     ranks = {name: rank for rank, name in enumerate(_property(root, ORDER_PROPERTY).split())}
     labels = {node.get("id"): node.findtext("name", "") for node in root.findall("extensions/genie//node")}
     nodes = sorted(root.findall("nodes/*"), key=lambda node: ranks.get(node.get("id", ""), len(ranks)))
     builder.left_out = {node.get("id"): "utility" for node in nodes if node.tag in UTILITIES}
     nodes = [node for node in nodes if node.tag not in UTILITIES]
     for node in nodes:
-        name, states = node.get("id", ""), [state.get("id", "") for state in node.findall("state")]
+        name = node.get("id", "")
+        states = [state.get("id", "") for state in node.findall("state")]
         if node.tag not in CPT_READERS or node.get("dynamic"):
             raise not_discrete(name, "temporal" if node.get("dynamic") else node.tag)
         if not name or not all(states):
@@ -87,7 +89,8 @@ def _noisy_max(node: Element, shape: tuple[int, ...]) -> np.ndarray:
     at_most = np.cumsum(effects[:, ::-1], axis=1)  # P(the effect is no stronger than a state), from the weakest up
     at_most /= at_most[:, -1:]
     strengths = " ".join(texts(node, "strengths")).split()
-    joint, start = at_most[-1], 0
+    joint = at_most[-1]
+    start = 0
     for size in sizes:
         order = strengths[start : start + size]
         if sorted(order) != sorted(map(str, range(size))):
@@ -103,7 +106,8 @@ CPT_READERS = {"cpt": _plain, "deterministic": _deterministic, "noisymax": _nois
 def write(record: Record) -> str:
     """The text of an XDSL file."""
     spelled = spell(record, XDSL_ID.fullmatch, XDSL_ID.fullmatch, str.isprintable)
-    by_name, places = {node.name: node for node in spelled}, positions(spelled)
+    by_name = {node.name: node for node in spelled}
+    places = positions(spelled)
     lines = [DECLARATION, '<smile version="1.0" id="unknown">']
     lines += [f'<properties><property id="{ORDER_PROPERTY}">{" ".join(by_name)}</property></properties>', "<nodes>"]
     for name in places:

@@ -16,7 +16,8 @@ CPT_TAGS = {"definition": numbers, "probability": child_first}  # of versions 0.
 
 def read(data: bytes) -> Record:
     """The network in an XMLBIF file, with or without the outer <BIF>."""
-    networks, builder = list(parse_xml(data, ("bif", "network")).iter("network")), Builder()
+    networks = list(parse_xml(data, ("bif", "network")).iter("network"))
+    builder = Builder()
     if len(networks) != 1:
         raise InputError(f"It holds {len(networks)} networks. A file must hold one.")
     for variable in networks[0].findall("variable"):
@@ -29,7 +30,8 @@ def read(data: bytes) -> Record:
 
 
 def _declare(builder: Builder, variable: Element) -> None:
-    name, kind = only_text(variable, "name"), variable.get("type", "".join(texts(variable, "type"))).lower()
+    name = only_text(variable, "name")
+    kind = variable.get("type", "".join(texts(variable, "type"))).lower()
     if kind == "utility":
         builder.left_out[name] = kind
     elif kind in ("nature", "discrete", ""):

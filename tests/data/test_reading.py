@@ -334,6 +334,13 @@ def test_subtotals_are_left_out_and_their_lines_named(label, count):
     assert (len(table), set(table["won"]), table["sales"].sum()) == (8, {"yes", "no"}, 172)
 
 
+def test_subtotals_are_named_after_a_single_case_and_beside_their_group():
+    with pytest.warns(InputWarning, match="Line 3, 6 is left out"):
+        assert len(read_table(lines("won,sales", "yes,1", "Total,1", "no,2", "yes,4", "Total,6"))) == 3
+    with pytest.warns(InputWarning, match=r"skip_lines=\[4, 7\]"):
+        read_table(lines("team,won,sales", "a,yes,1", "a,no,2", "a,Total,3", "b,yes,4", "b,no,4", "b,Total,8"))
+
+
 def test_a_row_that_only_looks_like_a_total_is_kept_with_a_question_and_the_answer_wins():
     content = lines("surgery,days,sex", "partial,3,f", "none,4,m", "total,7,f")
     with pytest.warns(InputWarning, match=r"Line 4 is kept.*skip_lines=\[4\]"):
@@ -499,6 +506,7 @@ def test_arguments_overrule_the_file():
         "column 1": [1, 2],
         "column 2": ["x", "y"],
     }
+    assert read_table(b"1,2\n3,4", header_line=0, text=["column 1"]).iloc[0].tolist() == ["1", 2]
     assert read_table("name\nZoë".encode("cp850"), encoding="cp850")["name"].tolist() == ["Zoë"]
     assert len(read_table(saved(book(old=ROWS[:3], new=ROWS)), sheet="old")) == 2
 

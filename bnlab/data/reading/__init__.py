@@ -34,7 +34,7 @@ from bnlab.data.units import COUNT
 from bnlab.errors import InputError
 from bnlab.files import MAX_TABLE_BYTES, decode, name_of, place, read_bytes
 
-NO_TABLE = re.compile(
+OTHER_DOCUMENT = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*+(?:<(?:\?xml|!doctype|html|svg)\b|%PDF|digraph |import bnlab)", re.IGNORECASE
 )
 
@@ -114,7 +114,7 @@ def read_table(
 
 
 def _read_content(data: bytes, sheet: str | None, conventions: Conventions) -> pd.DataFrame:
-    if NO_TABLE.match(data):
+    if OTHER_DOCUMENT.match(data):
         raise InputError("It is a page, a picture or a program, and not a table. Save the table as CSV or .xlsx.")
     if is_workbook(data):
         return _read_sheet(read_workbook(data, sheet), conventions)

@@ -149,7 +149,8 @@ def _values(cells: DistinctCells, context: ColumnContext) -> Any:
 
 def _numbers(cells: DistinctCells, context: ColumnContext, n_said: int) -> np.ndarray | None:
     """The texts as numbers, with NaN for the others; or None if they are mostly no numbers, or are codes."""
-    texts, is_written = cells.texts, np.isnan(cells.stored)
+    texts = cells.texts
+    is_written = np.isnan(cells.stored)
     together = "".join(texts)
     signs = [sign for sign in NUMBER_SIGNS if sign in together]
     numbers = either_way(texts, ".")
@@ -230,7 +231,8 @@ def _ask_about(cells: DistinctCells, is_odd: np.ndarray, values: np.ndarray) -> 
     Among a few numbers, or where there are many such cells, the column can stay text. Measurements cannot: as text they
     would be so many states, without an order.
     """
-    name, odd = cells.name, cells.texts[is_odd].tolist()
+    name = cells.name
+    odd = cells.texts[is_odd].tolist()
     kind = "dates" if values.dtype.kind == "M" else "numbers"
     are_few = np.count_nonzero(pd.notna(values)) <= FEW_NUMBERS
     are_classes = not any(map(marks_of, odd)) and cells.counts[is_odd].max() > 1

@@ -96,7 +96,8 @@ def _read_spss(data: bytes) -> DeclaredTable:
     labels = dict(declared.variable_value_labels)
     for name, ranges in declared.missing_ranges.items():
         for ends in ranges:
-            low, high = ends["lo"], ends["hi"]
+            low = ends["lo"]
+            high = ends["hi"]
             table[name] = table[name].mask(table[name].between(low, high))
             if name in labels:
                 labels[name] = {value: label for value, label in labels[name].items() if not low <= value <= high}
@@ -162,33 +163,36 @@ def _gaps(conventions: Conventions) -> set[Any]:
 def _read_values(column: pd.Series, labels: dict[Any, str], is_ordinal: bool, conventions: Conventions) -> Any:
     """A column in which each distinct value has a meaning: what the user says, or its label, or the value itself."""
     name = str(column.name)
-    if is_categorical := column.dtype == "category":
-        values, is_ordinal = list(column.cat.categories), column.cat.ordered
-    else:
-        values = sorted({*labels, *column.dropna()})
+    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    values = list(column.cat.categories) if is_categorical else sorted({*labels, *column.dropna().unique().tolist()})
+    positions = pd.Index(values).get_indexer(column)
     if name in conventions.text:
         texts = [labels.get(value) or tidy(str(_whole(value))) or None for value in values]
-        return pd.api.extensions.take(text_array(texts), pd.Index(values).get_indexer(column), allow_fill=True)
+        return pd.api.extensions.take(text_array(texts), positions, allow_fill=True)
 
-    gaps, replacements = _gaps(conventions), conventions.replace.get(name, {})
-    meanings, kept_labels = dict[Any, Any](), dict[Any, str]()
+    said = _users_meanings(name, values, labels, conventions)
+    labels = {value: label for value, label in labels.items() if value not in said}
+    if labels and column.dtype.kind in "iuf" and len(values) - len(said) - len(labels) > FEW_NUMBERS:
+        _ask_about_labels(name, labels)
+        labels = {}
+    meanings = pd.Series([said.get(value, labels.get(value, _whole(value))) for value in values])
+    if not (labels or is_categorical):
+        return whole_if_possible(pd.api.extensions.take(meanings.values, positions, allow_fill=True))
+    codes, states = pd.factorize(meanings)  # two values may share a label
+    is_ordered = column.cat.ordered if is_categorical else is_ordinal
+    return pd.Categorical.from_codes(np.append(codes, -1)[positions], whole_if_possible(states.values), is_ordered)
+
+
+def _users_meanings(name: str, values: list[Any], labels: dict[Any, str], conventions: Conventions) -> dict[Any, Any]:
+    """What `gaps` and `replace` say of a column's values. They may name a value or its label."""
+    gaps = _gaps(conventions)
+    replacements = conventions.replace.get(name, {})
+    said: dict[Any, Any] = {value: None for value in values if value in gaps or labels.get(value) in gaps}
     for value in values:
-        said = [replacements[key] for key in (labels.get(value), str(_whole(value))) if key in replacements]
-        if said:
-            meanings[value] = said[0]
-        elif value not in gaps and labels.get(value) not in gaps:
-            meanings[value] = _whole(value)
-            kept_labels |= {value: labels[value]} if value in labels else {}
-    is_measurement = column.dtype.kind in "iuf" and len(meanings) - len(kept_labels) > FEW_NUMBERS
-    if kept_labels and is_measurement:
-        _ask_about_labels(name, {_whole(value): label for value, label in kept_labels.items()})
-    else:
-        meanings |= kept_labels
-    cells = pd.Series([meanings.get(value) for value in column.astype(object)], dtype=object)
-    if is_categorical or (kept_labels and not is_measurement):
-        states = dict.fromkeys(meaning for meaning in meanings.values() if not pd.isna(meaning))
-        return pd.Categorical(cells, pd.Index(list(states)), ordered=is_ordinal)
-    return whole_if_possible(pd.Series(cells.tolist()).values)
+        for spelling in (labels.get(value), str(_whole(value))):
+            if spelling in replacements:
+                said[value] = replacements[spelling]
+    return said
 
 
 def _whole(value: Any) -> Any:
@@ -199,5 +203,5 @@ def _ask_about_labels(name: str, labels: dict[Any, str]) -> None:
     """In a measurement, a label may mark a true value, as "non-smoker" does 0, or an undeclared gap."""
     fact = f"Column {name!r} is read as numbers, and so are its values that have a label"
     advice = ("If they stand for missing values, pass ", Argument("gaps", list(labels.values())), ".")
-    cells = listing(f"{value} ({label})" for value, label in labels.items())
+    cells = listing(f"{_whole(value)} ({label})" for value, label in labels.items())
     remark(fact, *advice, cells=cells, argument="gaps", choices=labels.values())

@@ -33,7 +33,8 @@ def _far_code(values: np.ndarray) -> int | None:
     for code in sorted(ends.intersection(MISSING_CODES)):
         rest = values[~np.isin(values, MISSING_CODES) & np.isfinite(values)]
         if len(rest) > 1:
-            low, high = rest.min(), rest.max()
+            low = rest.min()
+            high = rest.max()
             if code < 0 <= low or max(low - code, code - high) > 2 * (high - low) + 10:
                 return int(code)
     return None

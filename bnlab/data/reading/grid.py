@@ -11,7 +11,7 @@ from bnlab.data.reading.spelling import tidy, without_apostrophes
 from bnlab.errors import InputError
 
 HEAD_ROWS = 500  # that show a file's separator and header: far more than any title takes
-MAX_COLUMNS = 20_000
+MAX_TABLE_COLUMNS = 20_000
 MAX_TABLE_CELLS = 100_000_000
 
 
@@ -74,7 +74,10 @@ class Grid(NamedTuple):
     @classmethod
     def of(cls, rows: Iterable[tuple[int, list[Any]]], sep: str | None = None) -> "Grid":
         """The grid of these rows, each given with its line."""
-        cells, lines, widths, widest = list[Any](), [], [], 0
+        cells: list[Any] = []
+        lines = []
+        widths = []
+        widest = 0
         for line, row in rows:
             cells += row
             lines.append(line)
@@ -116,7 +119,7 @@ class Grid(NamedTuple):
 
 def check_extent(n_rows: int, n_columns: int) -> None:
     """Refuse a table that is too large."""
-    if n_columns > MAX_COLUMNS:
-        raise InputError(f"It has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
+    if n_columns > MAX_TABLE_COLUMNS:
+        raise InputError(f"It has {n_columns:,} columns, and the limit is {MAX_TABLE_COLUMNS:,}.")
     if n_rows * n_columns > MAX_TABLE_CELLS:
         raise InputError(f"It has {n_rows:,} rows of {n_columns:,} cells, and the limit is {MAX_TABLE_CELLS:,} cells.")

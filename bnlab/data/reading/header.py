@@ -59,7 +59,8 @@ def _are_mostly_quantities(values: set[str]) -> bool:
 
 def find_header(head: Grid, conventions: Conventions) -> Header:
     """The header in the first rows of a file, which start at `header_line` if that is given."""
-    header_line, cells = conventions.header_line, head.as_texts()
+    header_line = conventions.header_line
+    cells = head.as_texts()
     if not len(cells):
         if header_line:
             raise InputError("There is no row of names at ", Argument("header_line", header_line), ".")
@@ -67,17 +68,22 @@ def find_header(head: Grid, conventions: Conventions) -> Header:
     if header_line == 0:
         return Header([""] * head.usual_width(), [], 0, [])
     at = 0 if header_line else _row_of_names(cells, head)
-    cells, lines, width = cells[at:], head.lines[at:].tolist(), head.widths[at]
+    cells = cells[at:]
+    lines = head.lines[at:].tolist()
+    width = head.widths[at]
 
-    names, n_rows = list(cells[0]), 1
+    names = list(cells[0])
+    n_rows = 1
     if not header_line and _has_groups(cells):
-        names, n_rows = _names_in_groups(cells[0], cells[1]), 2
+        names = _names_in_groups(cells[0], cells[1])
+        n_rows = 2
         advice = ("If it is a case, pass ", Argument("header_line", lines[0]), ".")
         remark(
             f"Line {lines[1]} is taken for a second row of names", *advice, argument="header_line", choices=lines[:1]
         )
     _check_distinct(names, lines[0])
-    end = n_rows if header_line or conventions.skip_lines is not None else _end_of_units(cells, n_rows)
+    may_have_units = width > 1 and not header_line and conventions.skip_lines is None
+    end = _end_of_units(cells, n_rows) if may_have_units else n_rows
     return Header(names[:width], list(cells[0, :width]), lines[end - 1], lines[n_rows:end])
 
 
@@ -89,7 +95,8 @@ def _row_of_names(cells: np.ndarray, head: Grid) -> int:
     is_comment = [row[0].startswith("#") for row in cells] & (head.widths != width)
     counts = np.where(is_comment, 0, filled.sum(axis=1) + has_empty_corner)
     most = counts[counts <= width].max(initial=0)
-    at, fullest = int((counts > most / 2).argmax()), int((counts == most).argmax())
+    at = int((counts > most / 2).argmax())
+    fullest = int((counts == most).argmax())
     if fullest != at and _are_names(cells[fullest:]):
         at = fullest
     if at > 0 and _has_groups(cells[at - 1 :]):
@@ -121,7 +128,8 @@ def _has_groups(rows: np.ndarray) -> bool:
     """Whether the first row names groups of columns, and the second, which cannot stand alone, their members."""
     if len(rows) < 3 or np.count_nonzero(rows[0]) < 2 or any(map(is_quantity, rows[1])):
         return False
-    groups, members = rows[0] != "", rows[1] != ""
+    groups = rows[0] != ""
+    members = rows[1] != ""
     if not (~groups & members & np.logical_or.accumulate(groups)).any():
         return False
     below = TypicalCases(rows[2:])
@@ -131,7 +139,8 @@ def _has_groups(rows: np.ndarray) -> bool:
 
 def _names_in_groups(groups: np.ndarray, members: np.ndarray) -> list[str]:
     """Names such as "pets cat" and "pets dog". A group's name stands above its first member only."""
-    names, group = list(groups), ""
+    names = list(groups)
+    group = ""
     is_later_member = [*((groups == "") & (members != "")), False]
     for position, member in enumerate(members):
         group = groups[position] or group
@@ -145,7 +154,7 @@ def _end_of_units(rows: np.ndarray, start: int) -> int:
     if len(rows) > 2 and rows[2, 0].startswith('{"ImportId"'):  # Qualtrics: names, questions, and these
         return 3
     end = start
-    while rows.shape[1] > 1 and end < min(len(rows) - 1, MAX_HEADER_ROWS) and _holds_units(rows, end):
+    while end < min(len(rows) - 1, MAX_HEADER_ROWS) and _holds_units(rows, end):
         end += 1
     return end
 
@@ -173,7 +182,8 @@ def _check_distinct(names: list[str], line: int) -> None:
 
 def name_columns(grid: Grid, names: list[str]) -> dict[str, int]:
     """The position of each column by its name. One without a name is named by its position, unless it is empty."""
-    positions, skipped = {}, 0
+    positions = {}
+    skipped = 0
     if _has_row_names(grid, names):
         names = ["", *names]
         skipped = int(_counts_from_one(grid))

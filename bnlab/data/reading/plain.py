@@ -29,7 +29,8 @@ def read_plain(
 
     `mark` is the decimal mark, if it is known. The columns named in `as_text` are never taken for numbers.
     """
-    first_line, width = int(head.lines[0]), int(head.widths[0])
+    first_line = int(head.lines[0])
+    width = int(head.widths[0])
     data = file.text.encode()
     start = len(file.before(first_line).encode())
     n_rows = data.count(b"\n", start, _end(data)) + 1
@@ -39,15 +40,15 @@ def read_plain(
         mark = "."
     missing = MISSING_SPELLINGS | MISSING_AMONG_NUMBERS | set(gaps)
     numeric = _numeric_columns(head, mark, missing, data, start) if mark else set()
-    if width == len(names):
-        numeric = {position for position in numeric if names[position] not in as_text}
+    if width == len(names) and set(as_text) <= set(names):
+        numeric -= {names.index(name) for name in as_text}
     elif as_text:  # it is not known yet which column has which name
         numeric = set()
 
     buffer = io.BytesIO(data)
     buffer.seek(start)
     try:
-        check_extent(n_rows, width)
+        check_extent(n_rows, width)  # empty lines count here, so the general reader has the last word
         table = pd.read_csv(
             buffer,
             engine="c",
@@ -82,7 +83,8 @@ def _end(data: bytes) -> int:
 def _numeric_columns(head: Grid, mark: str, missing: Collection[str], data: bytes, start: int) -> set[int]:
     """The positions of the columns that start with plain numbers, and cannot turn out to be codes such as 007."""
     plain_number = re.compile(rf"-?\d+(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
-    whole, fractional = set[int](), set[int]()
+    whole: set[int] = set()
+    fractional: set[int] = set()
     for position, column in head.text_columns().items():
         values = [text for text in column.texts if text not in missing]
         if values and all(map(plain_number.fullmatch, values)):

@@ -5,6 +5,7 @@ A row is left out only if it cannot be a case. One that merely looks like a note
 
 import re
 from collections import defaultdict
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -18,21 +19,19 @@ from bnlab.errors import Argument, listing
 _SUM = "(?:grand |sub-?)?totals?|sum|(?:gesamt|zwischen)?summe|gesamt|insgesamt|(?:gesamt)?ergebnis|totale|totaal"
 TOTAL_WORD = re.compile(rf"\b(?:{_SUM}|(?P<mean>mean|average|mittelwert|moyenne))\b:?", re.IGNORECASE)
 FOOTNOTE = re.compile(r"[`©†]|\*+ ?\w|#+ |(?:sources?|notes?|quelle|fuente|fonte) ?:", re.IGNORECASE)
-ROUNDING = 0.01  # how far a total may lie from the sum of its rounded parts, as a share of it
+TOTAL_TOLERANCE = 0.01  # the share by which a total may miss the sum of its rounded parts
 
 
 def without_other_rows(grid: Grid, header: Header, mark: str) -> Grid:
     """The cases. Warnings name the lines that are left out, and those in doubt. `mark` is the decimal mark."""
-    repeats, notes, totals, doubts = list[int](), list[int](), list[int](), list[int]()
-    cases = grid
-    if len(header.names) > 1 and len(grid.lines):
-        repeats = _repeated_names(cases, header.texts)
-        cases = cases.without(repeats)
-        notes, lone_texts = _notes(cases, len(header.names))
-        cases = cases.without(notes)
-        totals, unproven = _totals(cases, mark)
-        cases = cases.without(totals)
-        doubts = sorted({*lone_texts, *unproven} - set(totals))
+    if len(header.names) < 2:  # any text may be a case then
+        return grid
+    repeats = _repeated_names(grid, header.texts)
+    cases = grid.without(repeats)
+    notes, lone_texts = _notes(cases, len(header.names))
+    cases = cases.without(notes)
+    totals, unproven = _totals(cases, mark)
+    doubts = sorted({*lone_texts, *unproven} - set(totals))
 
     left_out = sorted([*header.unit_lines, *repeats, *notes, *totals])
     advice = ("To choose the lines that are no cases, pass ", Argument("skip_lines", ...), ".")
@@ -49,7 +48,7 @@ def without_other_rows(grid: Grid, header: Header, mark: str) -> Grid:
         fact = f"Line {listing(doubts, 5)} is kept as a case, but may hold totals or notes"
         advice = ("If so, pass ", Argument("skip_lines", lines), ".")
         remark(fact, *advice, cells=_labels(grid, doubts), argument="skip_lines", choices=lines)
-    return cases
+    return cases.without(totals)
 
 
 def _labels(grid: Grid, lines: list[int]) -> str:
@@ -78,14 +77,17 @@ def _notes(grid: Grid, width: int) -> tuple[list[int], list[int]]:
     if start == n_rows:
         return [], []
     above = TypicalCases(grid.as_texts(slice(max(start - HEAD_ROWS, 0), start)))
-    notes, doubts = list[int](), list[int]()
+    notes: list[int] = []
+    doubts: list[int] = []
     for at, row in enumerate(grid.as_texts(slice(start, None)), start):
-        line, n_cells = int(grid.lines[at]), grid.widths[at]
+        line = int(grid.lines[at])
+        n_cells = grid.widths[at]
         is_lone = not any(row[1:])
         is_marked = FOOTNOTE.match(row[0]) and not any(map(FOOTNOTE.match, above.values[0]))
         is_split_by_spaces = grid.sep == " " and n_cells != usual_width  # so a word may stand anywhere by chance
         if above.could_hold(row[:1] if is_split_by_spaces and is_marked else row):
-            notes, doubts = [], []  # a case, and so nothing above it is at the end
+            notes.clear()  # this is a case, and so nothing above it is at the end
+            doubts.clear()
         elif is_lone or n_cells != usual_width:
             is_set_apart = line > grid.lines[at - 1] + 1 or notes
             is_misfit = n_cells < usual_width - 1 or (is_lone and above.words_among_quantities(row))
@@ -116,26 +118,25 @@ def _totals(grid: Grid, mark: str) -> tuple[list[int], list[int]]:
     A word such as "total" may also be a state. So its rows are totals only if none of them is an ordinary case.
     """
     labels = _total_labels(grid)
-    unlabelled = np.setdiff1d(np.arange(min(len(grid.lines), 20 * HEAD_ROWS)), list(labels))[:HEAD_ROWS]
+    unlabelled = list(islice((at for at in range(len(grid.lines)) if at not in labels), HEAD_ROWS))
     if not labels or len(unlabelled) < 2:
         return [], []
     typical = TypicalCases(grid.as_texts(unlabelled))
     sums = RunningSums(grid, typical, mark)
-    totals, doubts, states = defaultdict(list), defaultdict(list), set()
+    verdicts: defaultdict[TotalLabel, dict[int, bool | None]] = defaultdict(dict)
+    states = set()
     for at, label in sorted(labels.items()):
         if label in states:
             continue
         is_total = _is_total(grid, at, label, typical, sums)
-        if is_total is None:
-            doubts[label].append(at)
-        elif is_total:
-            totals[label].append(at)
-            sums.leave_out(at)
-        else:
+        if is_total is False:
             states.add(label)
-            doubts.pop(label, None)
-            sums.take_back(totals.pop(label, []))
-    return _lines_of(grid, totals), _lines_of(grid, doubts)
+            sums.take_back(list(verdicts.pop(label, ())))
+        else:
+            verdicts[label][at] = is_total
+            sums.leave_out(at)
+    by_line = {int(grid.lines[at]): is_total for rows in verdicts.values() for at, is_total in rows.items()}
+    return [line for line in by_line if by_line[line]], [line for line in by_line if not by_line[line]]
 
 
 def _is_total(grid: Grid, at: int, label: TotalLabel, typical: TypicalCases, sums: "RunningSums") -> bool | None:
@@ -155,10 +156,6 @@ def _is_total(grid: Grid, at: int, label: TotalLabel, typical: TypicalCases, sum
     if counts_words or (adds_up and (is_misfit or is_foreign)) or (ends_table and is_misfit and is_foreign):
         return True
     return None if n_sums or is_misfit else False
-
-
-def _lines_of(grid: Grid, rows_by_label: dict[TotalLabel, list[int]]) -> list[int]:
-    return sorted(int(grid.lines[at]) for rows in rows_by_label.values() for at in rows)
 
 
 def _total_labels(grid: Grid) -> dict[int, TotalLabel]:
@@ -190,8 +187,8 @@ class RunningSums:
         n_numbers = np.count_nonzero(self.parts[at, 0])  # a 0 shows nothing
         for sums, counts in (self.above[at] - self.above[self.start], self.above[at] - self.of_totals):
             expected = sums / counts.clip(1) if is_mean else sums
-            n_matches = np.count_nonzero(np.abs(row - expected) < ROUNDING * np.abs(row))
-            if at > 1 and 2 * n_matches >= n_numbers:
+            n_matches = np.count_nonzero(np.abs(row - expected) < TOTAL_TOLERANCE * np.abs(row))
+            if 2 * n_matches >= n_numbers:
                 return int(n_matches)
         return 0
 

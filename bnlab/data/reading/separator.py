@@ -47,7 +47,8 @@ def find_separator(head: str) -> str:
 
 def _longest_run(lines: list[str], sep: str) -> Stretch | None:
     """The run with the most cells. None starts where the separator is only inside values such as 1,5 or 9 May 2024."""
-    runs, start = [], 0
+    runs = []
+    start = 0
     for width, group in groupby((line.split(None if sep == " " else sep) for line in lines), len):
         rows = list(group)
         parts = re.split(r"[\s;|]", lines[start]) if sep == "," else [lines[start].strip()]
@@ -60,7 +61,8 @@ def _longest_run(lines: list[str], sep: str) -> Stretch | None:
 
 def _is_table(run: Stretch, lines: list[str]) -> bool:
     """Whether the run is more than chance. Prose has commas and spaces too, so these must show more."""
-    n_rows, n_others = len(run.rows), len(lines) - len(run.rows)
+    n_rows = len(run.rows)
+    n_others = len(lines) - len(run.rows)
     if run.has_numbers and n_rows > 2:
         return True
     if run.sep == " ":

@@ -85,7 +85,9 @@ def usual_spellings(name: str, texts: Collection[str], counts: Iterable[int]) ->
     for word, text, count in zip(words, texts, counts, strict=True):
         spellings[word][text] = spellings[word].get(text, 0) + count
 
-    usual, merged, alike = {}, [], _initials(spellings)
+    usual = {}
+    merged = []
+    alike = _initials(spellings)
     for word, own in spellings.items():
         if len(own) > 1 and (is_yes_or_no or _is_word(word, own)):
             usual[word] = _commonest(own)

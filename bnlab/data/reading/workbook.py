@@ -58,7 +58,8 @@ def _largest(book: Any, load: Callable[[str], Any]) -> Any:
     """The visible sheet with the most cells."""
     from python_calamine import SheetVisibleEnum
 
-    largest, tables = None, []
+    largest = None
+    tables = []
     for name in (sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible):
         sheet = load(name)
         largest = max(largest or sheet, sheet, key=lambda sheet: sheet.height * sheet.width)
