@@ -29,6 +29,10 @@ class Coding(NamedTuple):
         """The values without the bends."""
         return self.values[:, ~self.is_bend]
 
+    @property
+    def bends(self) -> np.ndarray:
+        return self.values[:, self.is_bend]
+
 
 def code_predictor(variable: Variable, counts: np.ndarray, n_contrasts: int = 1) -> Coding:
     """The columns of a variable with these counts of its states.

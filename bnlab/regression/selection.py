@@ -64,7 +64,8 @@ class CandidateTerms:
     def __init__(self, design: Design, counts: np.ndarray, limits: FamilyLimits) -> None:
         self.design, self.counts, self.limits = design, counts, limits
         self.mains: list[Term] = [(Predictor(variable),) for variable in design.variables]
-        self.singles = _Terms.of(design, self.mains + design.thresholds(design.variables)) if self.mains else None
+        self.smooth = self.mains + design.bends(design.variables)
+        self.singles = _Terms.of(design, self.smooth + design.thresholds(design.variables)) if self.mains else None
         n_columns = sum(design.columns(main).shape[1] for main in self.mains)
         is_narrow = len(self.mains) >= 3 and n_columns <= FEW_COLUMNS
         self.pairs = [design.product(*pair) for pair in combinations(self.mains, 2)] if is_narrow else []
@@ -77,7 +78,7 @@ class CandidateTerms:
         found = tests.products(self.pairs, self.mains) if self.pairs else {}  # three that tell something only together
         short = [term for term in terms if len(term) < 3]
         found |= tests.products(self.mains + short, self.mains + self.design.thresholds(variables_in(terms)))
-        found |= tests.singles(self.singles)
+        found |= tests.singles(self.singles, len(self.smooth))
         net_gains = {term: estimate.net_gain for term, estimate in found.items() if term not in terms}
         least = NEARLY * max([0, *net_gains.values()]) + HOPELESS
         hopeful = [term for term, net_gain in net_gains.items() if net_gain > least]
@@ -104,8 +105,11 @@ class _ScoreTests:
         self.log_sizes = np.log(self.limits.sizes[self.design.variables])
         self.log_room = math.log(MAX_OUTCOME_CELLS / len(contrasts)) - self.log_sizes[~self.is_new].sum()
 
-    def singles(self, singles: _Terms) -> dict[Term, _Estimate]:
-        """Main effects and thresholds. Each is judged on the part of it that the model's columns cannot mimic."""
+    def singles(self, singles: _Terms, n_smooth: int) -> dict[Term, _Estimate]:
+        """Main effects, then bends, and after `n_smooth` terms the thresholds.
+
+        Each is judged on the part of it that the model's columns cannot mimic.
+        """
         weighted = self.by_row[:, None] * self.matrix
         overlap = weighted.T @ singles.columns
         gram = weighted.T @ self.matrix + np.eye(weighted.shape[1])
@@ -116,6 +120,7 @@ class _ScoreTests:
         n_new, log_growth = self._needs(singles)
         n_mains = len(self.design.variables)
         prices = _prices(n_new, np.arange(len(gains)) >= n_mains)
+        prices[n_mains:n_smooth] = _prices(n_new[:n_smooth], np.ones(n_smooth, bool))[n_mains:]
         prior_odds = (self.n_parents + EXPECTED_PARENTS) / max(n_mains - self.n_parents, 1)  # that one more matters
         prices[:n_mains] = n_new[:n_mains] * max(-math.log(prior_odds), 0)
         net_gains = np.where(self._is_within_limits(n_new, log_growth, singles.widths), gains - prices, -np.inf)

@@ -32,6 +32,7 @@ MAX_TERMS = 40  # more gain next to nothing, and each takes a step of the select
 ROUGH = 0.25  # nats, as the tolerance of a fit. Each fit goes on from the last, so the final one is close.
 TAIL_DEGREES = 2  # of freedom, of the Student prior on a term
 TAIL_ROUNDS = 3
+LEAST_SURPLUS = 1.5  # nats. A model that beats none at all by less is likelier to be the best of much noise.
 LOOSER = 0.5  # during the selection, a term's prior is loosened if its precision would fall below this share
 CONTRADICTION = 0.005  # the level of the test by which a state's counts contradict the model
 CONTRADICTED_PRECISION = 0.25  # of the prior on that state's own term, since its effect may be large
@@ -158,7 +159,8 @@ def regress(
         return fit_logistic(design.matrix(list(prior)), counts, by_column(prior), start, classes, ROUGH)
 
     prior: dict[Term, float] = {(Predictor(variable),): 1.0 for variable in required}  # the terms of the model
-    model = fit(prior)
+    model = first = fit(prior)
+    surplus = 0.0  # of the evidence, over the prices
     while len(prior) < MAX_TERMS:
         # A large effect that the prior held back would call in other terms to make up for it.
         wanted = _term_precisions(design, list(prior), model)
@@ -173,6 +175,9 @@ def regress(
             break
         best = max(gains, key=gains.__getitem__)
         prior[best], model = 1.0, models[best]
+        surplus += gains[best]
+    if not required and surplus < LEAST_SURPLUS:
+        prior, model = {}, first
 
     terms, precisions = list(prior), by_column(prior)
     for _ in range(TAIL_ROUNDS):

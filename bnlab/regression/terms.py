@@ -1,7 +1,7 @@
 """The terms of a regression on discrete variables, and their columns in its design matrix.
 
-A term is a product of one, two or three predictors. A predictor is a variable's main effect, one threshold of an
-ordered variable, or one state.
+A term is a product of one, two or three predictors. A predictor is a variable's main effect, one of its states, or
+the bends or a threshold of an ordered variable.
 """
 
 from collections.abc import Iterable
@@ -12,16 +12,16 @@ import numpy as np
 
 from bnlab.data.cases import Cases
 from bnlab.data.variable import MISSING
-from bnlab.regression.coding import code_predictor, code_state, code_threshold, n_ordered, state_scores, state_shares
+from bnlab.regression.coding import N_BENDS, code_predictor, code_state, code_threshold, n_ordered, state_scores, state_shares
 
 HELPERS = 10  # the columns of other predictors from which a missing value is guessed
 
 
 class Predictor(NamedTuple):
-    """A variable's main effect, or whether it is above a state, or at it."""
+    """A variable's main effect or its bends; or whether it is above a state, or at it."""
 
     variable: int
-    kind: Literal["main", "above", "at"] = "main"
+    kind: Literal["main", "bends", "above", "at"] = "main"
     state: int = 0
 
 
@@ -61,6 +61,10 @@ class Design:
             for state in range(n_ordered(self.cases.variables[variable]) - 1)
         ]
 
+    def bends(self, variables: list[int]) -> list[Term]:
+        """A term for the smooth departures from its trend, of each of these variables that has many ordered states."""
+        return [(Predictor(one, "bends"),) for one in variables if n_ordered(self.cases.variables[one]) > N_BENDS]
+
     def product(self, first: Term, second: Term) -> Term:
         """The product of two terms, which is the same in either order."""
         return tuple(sorted(first + second, key=lambda predictor: self.ranks[predictor.variable]))
@@ -71,6 +75,8 @@ class Design:
             variable, counts = self.cases.variables[predictor.variable], self._counts[predictor.variable]
             if predictor.kind == "main":
                 self._codings[predictor] = code_predictor(variable, counts, self._n_contrasts).straight
+            elif predictor.kind == "bends":
+                self._codings[predictor] = code_predictor(variable, counts, self._n_contrasts).bends
             elif predictor.kind == "above":
                 self._codings[predictor] = code_threshold(variable, counts, predictor.state)
             else:
