@@ -25,6 +25,7 @@ TEMPERINGS = np.array([0.25, 0.5, 0.75, 1])  # powers of the model's probabiliti
 EFFECT_SCALE = 1.5  # an edge of a network is stronger than a usual term of a regression
 BEND_SCALE = 2.0  # and so is a departure from its trend
 MAX_PRIOR_WORK = 20_000_000  # rows × states × coefficients. Of a larger CPT, a sample of the rows is fitted.
+TILT_ROUNDS = 3
 MAX_EVIDENCE_ROWS = 5_000
 MAX_PRIOR_STATES = 100  # a child with more, or with too many coefficients, leans on the overall shares of its states
 
@@ -50,8 +51,24 @@ def imagined_cases(prior: Prior, counts: np.ndarray, family: Sequence[Variable])
     posterior = softmax(evidence.ravel()).reshape(evidence.shape)  # [tempering, strength]
     strength = np.exp(posterior.sum(axis=0) @ np.log(PRIOR_STRENGTHS))
     power = posterior.sum(axis=1) @ TEMPERINGS
-    others = counts.sum() - counts.sum(axis=-1, keepdims=True)  # a prediction is worth no more than its cases
-    return np.minimum(strength, others + 1) * softmax(power * logits)
+    totals = counts.sum(axis=-1, keepdims=True)
+    strengths = np.minimum(strength, counts.sum() - totals + 1)  # a prediction is worth no more than its cases
+    return strengths * softmax(power * logits + _tilt(counts, power * logits, strengths))
+
+
+def _tilt(counts: np.ndarray, logits: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+    """What to add to the logit of each state, so that leaning on them leaves the child's overall shares as they are.
+
+    It is found by iterative proportional fitting. One more case in each state keeps an unseen one possible.
+    """
+    seen = np.flatnonzero(_as_rows(counts).any(axis=1))
+    counts, logits, strengths = (_as_rows(table)[seen] for table in (counts, logits, strengths))
+    totals = counts.sum(axis=1)
+    leaning = strengths[:, 0] / (strengths[:, 0] + totals)  # the share of each row that its prior decides
+    tilt = np.zeros(counts.shape[1])
+    for _ in range(TILT_ROUNDS):
+        tilt += np.log((leaning @ counts + 1) / ((leaning * totals) @ softmax(logits + tilt) + 1))
+    return tilt
 
 
 def leaning_on(model: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -24,6 +24,13 @@ def test_a_mostly_empty_cpt_keeps_the_overall_rate_and_the_effects():
     assert (network.predict_proba(fresh, "y")[True] - risk).abs().mean() < 0.05
 
 
+def test_leaning_rows_keep_the_childs_overall_share():
+    table = pd.DataFrame({"size": np.repeat([1, 2, 3, 4], [90, 30, 20, 10])})
+    table["died"] = np.concatenate([np.arange(n) < deaths for n, deaths in [(90, 5), (30, 12), (20, 4), (10, 7)]])
+    network = bnlab.fit(table, [("size", "died")])
+    assert network.cpt("died")[True] @ np.array([90, 30, 20, 10]) == pytest.approx(28, abs=0.3)
+
+
 def test_a_handful_of_cases_is_not_near_certain():
     table = pd.DataFrame({"group": ["a"] * 5 + ["b"] * 200, "well": [True] * 5 + [True, False] * 100})
     assert 0.5 < bnlab.fit(table, [("group", "well")]).cpt("well").loc["a", True] < 0.95
