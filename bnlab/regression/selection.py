@@ -35,50 +35,72 @@ class _Estimate(NamedTuple):
     price: float
 
 
-class _Terms(NamedTuple):
-    """Terms with their columns side by side."""
+class _Terms:
+    """Terms with their columns side by side, in blocks that later steps of the selection can use again."""
 
-    terms: list[Term]
-    columns: np.ndarray  # [row, column]
-    widths: np.ndarray  # [term]: its number of columns
-    uses: np.ndarray  # [term, variable of the design]: 1 or 0
+    def __init__(self, blocks: list["_Block"]) -> None:
+        self.blocks = blocks
+        self.terms = [term for block in blocks for term in block.terms]
+        self.widths = np.concatenate([block.widths for block in blocks])
+        self.uses = np.vstack([block.uses for block in blocks])
 
-    @classmethod
-    def of(cls, design: Design, terms: list[Term]) -> "_Terms":
-        terms = list(dict.fromkeys(terms))
-        blocks = [design.columns(term) for term in terms]
-        uses = np.zeros((len(terms), len(design.variables)))
-        for row, term in enumerate(terms):
-            for predictor in term:
-                uses[row, design.ranks[predictor.variable]] = 1
-        return cls(terms, np.hstack(blocks), np.array([block.shape[1] for block in blocks]), uses)
+    def times(self, weights: np.ndarray) -> np.ndarray:
+        """Each row of the weights times each column."""
+        return np.hstack([weights @ block.columns for block in self.blocks])
+
+    def squares_times(self, weights: np.ndarray) -> np.ndarray:
+        """Each row of the weights times the square of each column."""
+        return np.hstack([weights @ block.squares for block in self.blocks])
 
     def sums(self, by_column: np.ndarray, axis: int = 0) -> np.ndarray:
         """The sum over each term's columns."""
         return np.add.reduceat(by_column, np.cumsum(self.widths) - self.widths, axis)
 
 
+class _Block(NamedTuple):
+    """Some terms, laid out for the score test."""
+
+    terms: list[Term]
+    columns: np.ndarray  # [row, column]
+    squares: np.ndarray  # of these
+    widths: np.ndarray  # [term]: its number of columns
+    uses: np.ndarray  # [term, variable of the design]: 1 or 0
+
+    @classmethod
+    def of(cls, design: Design, terms: list[Term]) -> "_Block":
+        own = [design.make_columns(term) for term in terms]
+        columns = np.hstack(own) if own else np.empty((len(design.cases.weights), 0))
+        uses = np.zeros((len(terms), len(design.variables)))
+        for row, term in enumerate(terms):
+            for predictor in term:
+                uses[row, design.ranks[predictor.variable]] = 1
+        return cls(terms, columns, columns**2, np.array([one.shape[1] for one in own], int), uses)
+
+
 class CandidateTerms:
-    """The main effects, thresholds and products that could enter a regression on the counts [row, class]."""
+    """The main effects, bends, thresholds and products that could enter a regression on the counts [row, class]."""
 
     def __init__(self, design: Design, counts: np.ndarray, limits: FamilyLimits) -> None:
         self.design, self.counts, self.limits = design, counts, limits
-        self.mains: list[Term] = [(Predictor(variable),) for variable in design.variables]
-        self.smooth = self.mains + design.bends(design.variables)
-        self.singles = _Terms.of(design, self.smooth + design.thresholds(design.variables)) if self.mains else None
-        n_columns = sum(design.columns(main).shape[1] for main in self.mains)
-        is_narrow = len(self.mains) >= 3 and n_columns <= FEW_COLUMNS
-        self.pairs = [design.product(*pair) for pair in combinations(self.mains, 2)] if is_narrow else []
+        self.mains = _Block.of(design, [(Predictor(variable),) for variable in design.variables])
+        self.bends = _Block.of(design, design.bends())
+        self.thresholds = {variable: _Block.of(design, design.thresholds(variable)) for variable in design.variables}
+        self.singles = _Terms([self.mains, self.bends, *self.thresholds.values()])
+        is_narrow = len(design.variables) >= 3 and self.mains.widths.sum() <= FEW_COLUMNS
+        pairs = [design.product(*pair) for pair in combinations(self.mains.terms, 2)] if is_narrow else []
+        self.pairs = _Block.of(design, pairs)
 
     def best(self, terms: list[Term], model: Logistic) -> dict[Term, float]:
         """The few most promising terms to add to this model, with their prices."""
-        if self.singles is None:
+        if not self.design.variables:
             return {}
-        tests = _ScoreTests(self, terms, model)
-        found = tests.products(self.pairs, self.mains) if self.pairs else {}  # three that tell something only together
-        short = [term for term in terms if len(term) < 3]
-        found |= tests.products(self.mains + short, self.mains + self.design.thresholds(variables_in(terms)))
-        found |= tests.singles(self.singles, len(self.smooth))
+        tests, found = _ScoreTests(self, terms, model), {}
+        if self.pairs.terms:  # three variables may tell something only together
+            found = tests.products(_Terms([self.pairs]), _Terms([self.mains]))
+        short = [term for term in terms if len(term) < 3 and term not in self.mains.terms]
+        partners = _Terms([self.mains, *(self.thresholds[parent] for parent in variables_in(terms))])
+        found |= tests.products(_Terms([self.mains, _Block.of(self.design, short)]), partners)
+        found |= tests.singles(self.singles, len(self.bends.terms))
         net_gains = {term: estimate.net_gain for term, estimate in found.items() if term not in terms}
         least = NEARLY * max([0, *net_gains.values()]) + HOPELESS
         hopeful = [term for term, net_gain in net_gains.items() if net_gain > least]
@@ -105,20 +127,21 @@ class _ScoreTests:
         self.log_sizes = np.log(self.limits.sizes[self.design.variables])
         self.log_room = math.log(MAX_OUTCOME_CELLS / len(contrasts)) - self.log_sizes[~self.is_new].sum()
 
-    def singles(self, singles: _Terms, n_smooth: int) -> dict[Term, _Estimate]:
-        """Main effects, then bends, and after `n_smooth` terms the thresholds.
+    def singles(self, singles: _Terms, n_bends: int) -> dict[Term, _Estimate]:
+        """Main effects, then so many bends, and then thresholds.
 
         Each is judged on the part of it that the model's columns cannot mimic.
         """
         weighted = self.by_row[:, None] * self.matrix
-        overlap = weighted.T @ singles.columns
+        overlap = singles.times(weighted.T)
         gram = weighted.T @ self.matrix + np.eye(weighted.shape[1])
         mimicked = (overlap * np.linalg.solve(gram, overlap)).sum(axis=0)
-        information = np.einsum("r,rc,rc->c", self.by_row, singles.columns, singles.columns) - mimicked
-        gains = singles.sums(self._gains(singles.columns.T @ self.residuals, information.clip(0)))
+        information = singles.squares_times(self.by_row) - mimicked
+        gains = singles.sums(self._gains(singles.times(self.residuals.T).T, information.clip(0)))
 
         n_new, log_growth = self._needs(singles)
         n_mains = len(self.design.variables)
+        n_smooth = n_mains + n_bends
         prices = _prices(n_new, np.arange(len(gains)) >= n_mains)
         prices[n_mains:n_smooth] = _prices(n_new[:n_smooth], np.ones(n_smooth, bool))[n_mains:]
         prior_odds = (self.n_parents + EXPECTED_PARENTS) / max(n_mains - self.n_parents, 1)  # that one more matters
@@ -126,11 +149,11 @@ class _ScoreTests:
         net_gains = np.where(self._is_within_limits(n_new, log_growth, singles.widths), gains - prices, -np.inf)
         return {singles.terms[k]: _Estimate(net_gains[k], prices[k]) for k in self._top(net_gains)}
 
-    def products(self, first: list[Term], second: list[Term]) -> dict[Term, _Estimate]:
-        """Each of the first terms times each of the second."""
-        left, right = _Terms.of(self.design, first), _Terms.of(self.design, second)
-        scores = np.stack([(residual[:, None] * left.columns).T @ right.columns for residual in self.residuals.T], -1)
-        information = (self.by_row[:, None] * left.columns**2).T @ right.columns**2
+    def products(self, left: _Terms, right: _Terms) -> dict[Term, _Estimate]:
+        """Each of the terms on the left times each on the right."""
+        columns = np.vstack([block.columns.T for block in left.blocks])
+        scores = np.stack([right.times(columns * residual) for residual in self.residuals.T], axis=-1)
+        information = right.squares_times(columns**2 * self.by_row)
         gains = right.sums(left.sums(self._gains(scores, information)), axis=1)
 
         n_new, log_growth = map(np.add.outer, self._needs(left), self._needs(right))
@@ -156,7 +179,8 @@ class _ScoreTests:
 
     def _is_outside(self, terms: _Terms) -> np.ndarray:
         """1 for each term that the model lacks, else 0."""
-        return np.array([term not in self.terms for term in terms.terms], int)
+        inside = set(self.terms)
+        return np.array([term not in inside for term in terms.terms], int)
 
     def _is_within_limits(self, n_new: np.ndarray, log_growth: np.ndarray, widths: np.ndarray) -> np.ndarray:
         """Whether the family has room for terms with these needs and so many columns."""

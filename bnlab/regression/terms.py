@@ -12,7 +12,15 @@ import numpy as np
 
 from bnlab.data.cases import Cases
 from bnlab.data.variable import MISSING
-from bnlab.regression.coding import N_BENDS, code_predictor, code_state, code_threshold, n_ordered, state_scores, state_shares
+from bnlab.regression.coding import (
+    N_BENDS,
+    code_predictor,
+    code_state,
+    code_threshold,
+    n_ordered,
+    state_scores,
+    state_shares,
+)
 
 HELPERS = 10  # the columns of other predictors from which a missing value is guessed
 
@@ -53,17 +61,14 @@ class Design:
         self._columns: dict[Term, np.ndarray] = {}
         self._guesses = self._guess_missing()
 
-    def thresholds(self, variables: list[int]) -> list[Term]:
-        """A term for each threshold of each ordered one of these variables."""
-        return [
-            (Predictor(variable, "above", state),)
-            for variable in variables
-            for state in range(n_ordered(self.cases.variables[variable]) - 1)
-        ]
+    def thresholds(self, variable: int) -> list[Term]:
+        """A term for each threshold of the variable, if it is ordered."""
+        count = n_ordered(self.cases.variables[variable])
+        return [(Predictor(variable, "above", state),) for state in range(count - 1)]
 
-    def bends(self, variables: list[int]) -> list[Term]:
-        """A term for the smooth departures from its trend, of each of these variables that has many ordered states."""
-        return [(Predictor(one, "bends"),) for one in variables if n_ordered(self.cases.variables[one]) > N_BENDS]
+    def bends(self) -> list[Term]:
+        """A term for the smooth departures from its trend, of each variable that has many ordered states."""
+        return [(Predictor(one, "bends"),) for one in self.variables if n_ordered(self.cases.variables[one]) > N_BENDS]
 
     def product(self, first: Term, second: Term) -> Term:
         """The product of two terms, which is the same in either order."""
@@ -83,10 +88,14 @@ class Design:
                 self._codings[predictor] = code_state(counts, predictor.state)
         return self._codings[predictor]
 
-    def columns(self, term: Term) -> np.ndarray:
+    def make_columns(self, term: Term) -> np.ndarray:
         """The term's values [row, column]. They are stored column by column, which is quicker to stack and weight."""
+        return np.asfortranarray(product_columns(map(self._values, term)))
+
+    def columns(self, term: Term) -> np.ndarray:
+        """The same, kept for the next fit."""
         if term not in self._columns:
-            self._columns[term] = np.asfortranarray(product_columns(map(self._values, term)))
+            self._columns[term] = self.make_columns(term)
         return self._columns[term]
 
     def matrix(self, terms: list[Term]) -> np.ndarray:
@@ -95,7 +104,7 @@ class Design:
 
     def _values(self, predictor: Predictor) -> np.ndarray:
         codes, coding = self.cases.codes[predictor.variable], self.coding(predictor)
-        values = coding[codes]
+        values = coding.take(codes, axis=0)
         if predictor.variable in self._guesses:
             values[codes == MISSING] = self._guesses[predictor.variable] @ coding
         return values

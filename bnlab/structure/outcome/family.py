@@ -40,8 +40,9 @@ def outcome_family(cases: Cases, outcome: int, constraints: Constraints, bins: B
     parents = regression.parents
     numbers = [parent for parent in variables_in(regression.terms) if parent in numbers]
     slid = {parent: slid_cut_points(narrow, regression, parent) for parent in numbers}
-    if any(points != narrow.variables[parent].thresholds.tolist() for parent, points in slid.items()):
-        narrow = narrow.cut_at(slid)
+    moved = {parent: own for parent, own in slid.items() if own != narrow.variables[parent].thresholds.tolist()}
+    if moved:
+        narrow = narrow.cut_at(moved)
         regression = regress(narrow, outcome, parents)
     points_of_parents = merged_cut_points(narrow, cases, regression, numbers)
     cases = with_telling_gaps(cases, [parent for parent in parents if parent in telling]).cut_at(points_of_parents)

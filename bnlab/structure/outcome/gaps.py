@@ -26,7 +26,11 @@ GATE_SHARE = 0.5  # of the entropy of being empty, which a gate explains
 
 def telling_gaps(cases: Cases, outcome: int, variables: Iterable[int], beyond: Regression | None = None) -> list[int]:
     """Those variables whose being empty tells much about the outcome: by itself, or `beyond` this regression."""
-    incomplete = [variable for variable in variables if cases.codes[variable].min() == MISSING]
+    incomplete = [
+        variable
+        for variable in variables
+        if cases.codes[variable].min() == MISSING and cases.variables[variable].missing_code == MISSING
+    ]
     if not incomplete:
         return []
     totals = cases.count([outcome], cases.observed(outcome))
