@@ -45,6 +45,7 @@ class Logistic(NamedTuple):
     classes: ClassCoding
     covariance: np.ndarray  # of the fitted coefficients, in the order of `coefficients.ravel()`
     prior: np.ndarray  # the precision of each of these
+    log_likelihood: float  # ln P(classes | design, coefficients)
     log_evidence: float  # ln P(classes | design), with the coefficients integrated out
 
     @property
@@ -154,7 +155,9 @@ def fit_logistic(
                 break
         coefficients, log_posterior = tried, reached
     occam_factor = (np.log(prior).sum() - np.linalg.slogdet(hessian)[1]) / 2
-    return Logistic(coefficients, classes, np.linalg.inv(hessian), prior, float(log_posterior + occam_factor))
+    log_likelihood = float(log_posterior + prior @ coefficients[is_fitted] ** 2 / 2)
+    log_evidence = float(log_posterior + occam_factor)
+    return Logistic(coefficients, classes, np.linalg.inv(hessian), prior, log_likelihood, log_evidence)
 
 
 def _curvatures(probabilities: np.ndarray, totals: np.ndarray, contrasts: np.ndarray) -> np.ndarray:

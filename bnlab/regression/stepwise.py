@@ -32,7 +32,7 @@ MAX_TERMS = 40  # more gain next to nothing, and each takes a step of the select
 ROUGH = 0.25  # nats, as the tolerance of a fit. Each fit goes on from the last, so the final one is close.
 TAIL_DEGREES = 2  # of freedom, of the Student prior on a term
 TAIL_ROUNDS = 3
-LEAST_SURPLUS = 1.5  # nats. A model that beats none at all by less is likelier to be the best of much noise.
+ENOUGH_SURPLUS = 2.5  # nats by which a model must beat none at all; with under 12 variables, the log of their number
 LOOSER = 0.5  # during the selection, a term's prior is loosened if its precision would fall below this share
 CONTRADICTION = 0.005  # the level of the test by which a state's counts contradict the model
 CONTRADICTED_PRECISION = 0.25  # of the prior on that state's own term, since its effect may be large
@@ -170,14 +170,16 @@ def regress(
             continue
         prices = candidates.best(list(prior), model)
         models = {term: fit(prior | {term: 1.0}, model.coefficients) for term in prices}
-        gains = {term: models[term].log_evidence - model.log_evidence - prices[term] for term in prices}
+        gains = {
+            term: _gain(model, models[term], _more_evidence(cases, outcome, term)) - prices[term] for term in prices
+        }
         if max(gains.values(), default=0) <= 0:
             break
         best = max(gains, key=gains.__getitem__)
         prior[best], model = 1.0, models[best]
         surplus += gains[best]
-    if not required and surplus < LEAST_SURPLUS:
-        prior, model = {}, first
+    if not required and surplus < min(math.log(len(variables) or 1), ENOUGH_SURPLUS):
+        prior, model = {}, first  # that nothing matters is likelier than the prices alone suppose
 
     terms, precisions = list(prior), by_column(prior)
     for _ in range(TAIL_ROUNDS):
@@ -186,6 +188,27 @@ def regress(
         precisions[1:] *= _student_precision(precisions[1:] * _squares(model), len(classes.scales))
         model = fit_logistic(design.matrix(terms), counts, precisions, model.coefficients, classes, ROUGH)
     return Regression(outcome, design, terms, precisions, model, offsets)
+
+
+def _gain(before: Logistic, after: Logistic, times: float) -> float:
+    """The gain in log evidence from one model to the next, if the cases count so many times."""
+    in_likelihood = after.log_likelihood - before.log_likelihood
+    n_parameters = after.n_parameters - before.n_parameters
+    return after.log_evidence - before.log_evidence + (times - 1) * in_likelihood - n_parameters * math.log(times) / 2
+
+
+def _more_evidence(cases: Cases, outcome: int, term: Term) -> float:
+    """How many times more a table of groups tells about this term than its weights say.
+
+    The weights allow for the outcome being alike within a group. That blurs a term only as far as the term is alike
+    there too (Moulton 1986). So a drug that changes from visit to visit has the evidence of all the visits.
+    """
+    most = 1 / cases.units.independence - 1  # what the design effect has above 1, for a variable constant in groups
+    if most <= 0:
+        return 1.0
+    likeness = max(1 / cases.evidence[predictor.variable] - 1 for predictor in term) / most
+    design_effect = 1 / cases.evidence[outcome]
+    return design_effect / (1 + (design_effect - 1) * min(likeness, 1))
 
 
 def _student_precision(squares: Any, n_coefficients: int) -> Any:

@@ -126,14 +126,14 @@ def visits(seed):
 
 
 def test_repeated_noise_gives_no_parents():
-    found = [parents_of(table.assign(y=risk > 0), "y") for table, risk in map(visits, range(10))]
-    assert sum(map(len, found)) <= 2
+    found = [parents_of(table.assign(y=risk > 0), "y") for table, risk in map(visits, range(20))]
+    assert found.count([]) >= 18
     table, risk = visits(0)
     assert len(parents_of(table.assign(y=risk > 0).drop(columns="sample_group"), "y")) >= 4
 
 
 def test_an_effect_within_people_is_found():
-    found = [parents_of(table.assign(y=risk + 2 * table["drug"] > 1), "y") for table, risk in map(visits, range(10))]
+    found = [parents_of(table.assign(y=risk + 1.5 * table["drug"] > 1), "y") for table, risk in map(visits, range(10))]
     assert sum("drug" in parents for parents in found) >= 9
 
 

@@ -63,9 +63,10 @@ def _select_with_gates(cases: Cases, outcome: int, constraints: Constraints, num
     """The selected regression. A parent that is a skipped question brings its gate along, where there is room."""
     regression = _select(cases, outcome, constraints, numbers)
     parents, sizes = regression.parents, _planned_sizes(cases, numbers)
-    for gate in gates(cases, outcome, variables_in(regression.terms), np.flatnonzero(constraints.allowed[outcome])):
+    allowed = np.flatnonzero(constraints.allowed[outcome]).tolist()
+    for gate in gates(cases, outcome, variables_in(regression.terms), allowed):
         if len(parents) < constraints.max_parents and sizes[[*parents, gate, outcome]].prod() <= MAX_OUTCOME_CELLS:
-            parents = [*parents, int(gate)]
+            parents = [*parents, gate]
     return regression if parents == regression.parents else regress(cases, outcome, parents)
 
 
