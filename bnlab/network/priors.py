@@ -25,8 +25,8 @@ TEMPERINGS = np.array([0.25, 0.5, 0.75, 1])  # powers of the model's probabiliti
 EFFECT_SCALE = 1.5  # an edge of a network is stronger than a usual term of a regression
 BEND_SCALE = 2.0  # and so is a departure from its trend
 MAX_PRIOR_WORK = 20_000_000  # rows × states × coefficients. Of a larger CPT, a sample of the rows is fitted.
-TILT_ROUNDS = 3
-MAX_EVIDENCE_ROWS = 5_000
+TILT_ROUNDS = 3  # each leaves a small part of the error
+MAX_EVIDENCE_ROWS = 5_000  # so many settle one strength and one tempering
 MAX_PRIOR_STATES = 100  # a child with more, or with too many coefficients, leans on the overall shares of its states
 
 

@@ -24,6 +24,15 @@ def test_a_threshold_is_found_where_it_lies_even_in_a_tail(threshold):
     assert risks[1] == pytest.approx(table["fraud"][is_beyond].mean(), abs=0.06)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_an_outcome_that_a_threshold_defines_is_predicted_without_error(seed):
+    pressure = np.random.default_rng(seed).normal(130, 20, 1500)
+    table = pd.DataFrame({"pressure": pressure, "high": pressure > 140})
+    network = bnlab.learn(table, outcome="high").network
+    assert len(network.states["pressure"]) == 2
+    assert (network.predict(table, "high") == table["high"]).all()
+
+
 def test_a_threshold_that_matters_in_only_one_group_is_found():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(
@@ -59,6 +68,14 @@ def houses(n_rows, seed=0):
 @pytest.mark.parametrize(("n_rows", "n_intervals"), [(40, 4), (120, 8), (1000, 12)])
 def test_a_numeric_outcome_has_as_many_intervals_as_its_rows_can_carry(n_rows, n_intervals):
     assert len(bnlab.learn(houses(n_rows), outcome="price").network.states["price"]) == n_intervals
+
+
+def test_an_outcome_that_is_mostly_zero_has_intervals_for_its_other_values():
+    table = houses(2000)
+    table["price"] = (table["price"] - table["price"].quantile(0.9)).clip(0)
+    states = bnlab.learn(table, outcome="price").network.states["price"]
+    assert states[0] == "<= 0"
+    assert 6 <= len(states) <= 12
 
 
 def test_a_numeric_outcome_keeps_a_users_bins():

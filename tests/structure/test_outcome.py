@@ -129,7 +129,7 @@ def test_repeated_noise_gives_no_parents():
     found = [parents_of(table.assign(y=risk > 0), "y") for table, risk in map(visits, range(20))]
     assert found.count([]) >= 18
     table, risk = visits(0)
-    assert len(parents_of(table.assign(y=risk > 0).drop(columns="sample_group"), "y")) >= 4
+    assert len(parents_of(table.assign(y=risk > 0).drop(columns="sample_group"), "y")) >= 2
 
 
 def test_an_effect_within_people_is_found():

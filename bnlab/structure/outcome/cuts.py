@@ -15,6 +15,7 @@ from bnlab.data.cases import Cases
 from bnlab.data.information import information
 from bnlab.data.intervals import cut_points_at, quantile_cut_points, short_cut
 from bnlab.data.variable import MISSING
+from bnlab.regression.logistic import softmax
 from bnlab.regression.sampling import MAX_REGRESSION_ROWS, sample_rows
 from bnlab.regression.selection import MAX_OUTCOME_CELLS
 from bnlab.regression.stepwise import Regression
@@ -22,6 +23,7 @@ from bnlab.regression.stepwise import Regression
 NARROW_INTERVALS = 26  # from 7% of the cases in the middle to 0.1% in a tail
 FEWEST_CASES = 5  # in a tail that is cut off
 LEAST_SLIDE = 2.0  # nats that a threshold must gain by sliding; less is what the best of many places gains by chance
+STEEP = 0.2  # a change of a probability from one narrow interval to the next
 MOST_INTERVALS = 8  # of a parent. More would gain little, and be hard to read.
 LEAST_LOSS = 0.5  # nats, which is what a parameter gains by chance. A merge that loses less is made.
 LEAST_LOSS_A_CASE = 3e-4  # on large tables, a loss that no prediction would show
@@ -46,10 +48,15 @@ def narrow_cut_points(cases: Cases, variable: int, n_intervals: int = NARROW_INT
 
 def outcome_cut_points(cases: Cases, outcome: int) -> list[float]:
     """The cut points that give a numeric outcome as many equal intervals as its cases can carry."""
-    weights = cases.observed(outcome)
-    n_cases = weights[~np.isnan(cases.numbers[outcome])].sum()
-    n_intervals = int(np.clip(n_cases / OUTCOME_CASES, *OUTCOME_INTERVALS))
-    return quantile_cut_points(cases.numbers[outcome], weights, n_intervals)
+    values, weights = cases.numbers[outcome], cases.observed(outcome)
+    affordable = weights[~np.isnan(values)].sum() / OUTCOME_CASES
+    wanted = n_parts = int(np.clip(affordable, *OUTCOME_INTERVALS))
+    points = quantile_cut_points(values, weights, n_parts)
+    # A common value, such as a cost of 0, swallows many quantiles. The other values are then cut into smaller parts.
+    while 2 * (len(points) + 1) <= wanted and 2 * n_parts <= min(affordable, len(values)):
+        n_parts *= 2
+        points = quantile_cut_points(values, weights, n_parts)
+    return points
 
 
 def finer_cases(
@@ -90,25 +97,35 @@ def _next_cut_point(points: list[float], wanted: list[float]) -> float | None:
 
 
 def slid_cut_points(cases: Cases, regression: Regression, variable: int) -> list[float]:
-    """The variable's cut points, where each that is a threshold of the regression has slid to its best place."""
+    """The variable's cut points, where each that the regression jumps at has slid to its best place."""
     points, values = cases.variables[variable].thresholds.tolist(), cases.numbers[variable]
     labels, weights = cases.codes[regression.outcome], cases.observed(regression.outcome)
-    used = {one.state for term in regression.terms for one in term if (one.variable, one.kind) == (variable, "above")}
-    for k in sorted(used):
-        low, high = [-np.inf, *points, np.inf][k : k + 3 : 2]
+    for k in _jumps(regression, variable, len(points)):
+        bounds = [-np.inf, *points, np.inf]
+        low, high = bounds[k], bounds[k + 2]
         rows = np.flatnonzero((low < values) & (values <= high) & (labels != MISSING) & (weights > 0))
         states = {parent: cases.codes[parent, rows] for parent in regression.parents}
         logits = regression.logits(states | {variable: np.repeat([[k], [k + 1]], len(rows), axis=1)})
         below, above = log_softmax(logits, axis=-1)[:, np.arange(len(rows)), labels[rows]]
         distinct, places = np.unique(values[rows], return_inverse=True)
-        # The log-likelihood, up to a constant, with the cut point above each distinct value.
-        fits = np.bincount(places, weights[rows] * (below - above)).cumsum()
-        if len(distinct) > 1:
-            best = int(fits[:-1].argmax())
-            present = np.append(0, fits)[np.searchsorted(distinct, points[k], side="right")]
-            if fits[best] - present > LEAST_SLIDE:
-                points[k] = short_cut(float(distinct[best]), float(distinct[best + 1]))
-    return points
+        # The log-likelihood, up to a constant, with 0, 1, 2 and so on of the distinct values below the cut point.
+        fits = np.append(0, np.bincount(places, weights[rows] * (below - above)).cumsum())
+        best, present = int(fits.argmax()), np.searchsorted(distinct, points[k], side="right")
+        if fits[best] - fits[present] <= LEAST_SLIDE:
+            continue
+        if 0 < best < len(distinct):
+            points[k] = short_cut(float(distinct[best - 1]), float(distinct[best]))
+        elif np.isfinite(neighbour := high if best else low):
+            points[k] = neighbour
+    return sorted(set(points))
+
+
+def _jumps(regression: Regression, variable: int, n_points: int) -> list[int]:
+    """The cut points that are thresholds of the regression, or where its trend is so steep that it may hide one."""
+    used = {one.state for term in regression.terms for one in term if (one.variable, one.kind) == (variable, "above")}
+    logits = regression.logits(dict.fromkeys(regression.parents, MISSING) | {variable: np.arange(n_points + 1)})
+    steps = np.abs(np.diff(softmax(logits).cumsum(axis=1), axis=0)).max(axis=1)
+    return sorted(used.union(np.flatnonzero(steps > STEEP).tolist()))
 
 
 def merged_cut_points(
