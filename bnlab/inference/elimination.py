@@ -59,7 +59,9 @@ def factor_product(product: Factor, factor: Factor, work: Workspace) -> None:
     else:
         for cell in range(len(values)):
             value = factor.values[positions[cell]]
-            values[cell] += value if factor.in_logs else math.log(value)
+            if not factor.in_logs:
+                value = math.log(value) if value else -math.inf
+            values[cell] += value
 
 
 @inner_step
