@@ -73,7 +73,7 @@ lab"""
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
         screen = jupyter.run(browser.new_page(viewport={"width": 1280, "height": 1000}), cell)
         first, *rounds = [responses(screen) for _ in range(1 + REPEATS)]
-    goals = {"the plot moves after Run": 0.5, "Stop answers": 0.5, "a click on a node redraws": 0.2}
+    goals = {"the plot moves after Run": 0.5, "Stop answers": 0.5, "a click on a node redraws": 0.25}
     return [
         {"response": name, "goal, s": goal, "first": cold, "median": statistics.median(times), "worst": max(times)}
         for (name, goal), cold, times in zip(goals.items(), first, zip(*rounds, strict=True), strict=True)

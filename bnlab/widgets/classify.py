@@ -18,7 +18,7 @@ from bnlab.widgets.controls.fields import Field, Number, VariableChoice, set_vis
 from bnlab.widgets.controls.history import Memo
 from bnlab.widgets.controls.views import GraphView, PlotView, Saver, TableView, network_files, table_file
 from bnlab.widgets.jobs import Change, Job
-from bnlab.widgets.panel import NO_TABLE, TASK, Panel, action, with_keywords_of
+from bnlab.widgets.panel import NEEDS_TABLE, TASK, Panel, action, with_keywords_of
 from bnlab.widgets.state import LabState, PanelResult, PreparedTable
 
 CLASSIFIER_CHOICES = {
@@ -69,6 +69,8 @@ class Methods(Field):
 class ClassifyPanel(Panel):
     """Compare classifiers by cross-validation. `result` is that of `compare_classifiers`.
 
+    Cut points that were given hold, and the others are chosen afresh in each fold. A target of numbers is cut first.
+
     Parameters
     ----------
     table : DataFrame, optional
@@ -86,7 +88,7 @@ class ClassifyPanel(Panel):
     """
 
     _slot = "comparison"
-    _needs = NO_TABLE
+    _needs = NEEDS_TABLE
     _ready = "Choose a target and the methods, and press Run."
     _put_aside = "The last comparison is put aside, since the table has changed. Undo under Data brings both back."
 

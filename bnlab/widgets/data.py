@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -50,6 +50,7 @@ from bnlab.widgets.sources import TABLES, Source, read_source
 from bnlab.widgets.state import LabState, PreparedTable
 
 ROWS = 1000  # sampled from a network
+MAX_SOURCES = 4  # that Undo keeps in memory
 MAX_EVENTS = 100  # values of an event column in a menu
 ORIGINS = ("example", "upload", "path")
 QUESTIONS = ("sheet", "header_line", "skip_lines", "sep", "encoding", "decimal", "dayfirst", "gaps", "text", "replace")
@@ -89,6 +90,8 @@ class Uploader(Field):
 @with_keywords_of(bnlab.read_table)
 class DataPanel(Panel):
     """Choose a table or a network, and see how it will be read. `result` is the table.
+
+    While it shows an error, there is no table for later tabs. Enter in the path field reads the file again.
 
     Parameters
     ----------
@@ -151,6 +154,7 @@ class DataPanel(Panel):
         self._reads_paths = not _is_under_voila() if paths is None else paths
         self._asked: set[str] = set()  # the questions that the file has raised
         self._unusable: list[Hashable] = []  # the columns that the last table had as no variables
+        self._openings: deque[object] = deque(maxlen=MAX_SOURCES)
         self._events_of: Any = None  # the source and the column whose values “A death is” offers
         self._welcome = ui.HBox([self._card(name) for name in WELCOME], _dom_classes=["bnlab-welcome"])
         super().__init__(_state, self._make_fields(), [self._welcome, self.table.box], [])
@@ -288,7 +292,6 @@ class DataPanel(Panel):
     def _begin(self, source: Source, first: dict[str, Any]) -> None:
         """Take up new data, with empty fields."""
         before, had_settings = self.data, bool(self._choices())
-        self._state.open(source)
         self._recall(dict.fromkeys(self.fields) | {"source": source})
         first = first or SUGGESTED.get(source.example or "", {})
         if "sheet" in first:
@@ -298,6 +301,8 @@ class DataPanel(Panel):
             self.fields["outcome"].recall(first["outcome"])
             if source.content is not None:
                 self.fields["outcome"].set(first["outcome"])
+        self._openings.append(source.opening)
+        self._history.forget(lambda memo: memo["source"] and memo["source"].opening not in self._openings)
         if before and had_settings:
             self._aside = f"The fields have been emptied. Undo goes back to {before.name} and its settings."
 
@@ -383,6 +388,14 @@ class DataPanel(Panel):
         job.warnings += source.problems
         return self._holding(_prepared(source, choices), job)
 
+    def _lines(self) -> list[str]:
+        """The columns that are no variables are on show, so they are described before they are dropped."""
+        lines, shown = super()._lines(), self._shown
+        if isinstance(shown, DescribedTable) and shown.summary.attrs["left_out"]:
+            *making, dropping, describing = lines
+            return [*making, describing, dropping]
+        return lines
+
     def _draw(self, table: Any) -> None:
         rows = []
         if isinstance(table, DescribedTable):
@@ -398,7 +411,7 @@ def _is_under_voila() -> bool:
 
 def _questions(problems: list[InputProblem]) -> dict[str, list[Any]]:
     """The arguments of `read_table` that its warnings and errors advise, each with the values that they offer."""
-    choices = defaultdict(list)
+    choices: defaultdict[str, list[Any]] = defaultdict(list)
     for problem in problems:
         if question := getattr(problem, "question", None):
             choices[question.argument] += question.choices
@@ -425,7 +438,7 @@ def _prepared(source: Source, choices: dict[str, Any]) -> DescribedTable:
     size = f"{source.name}: {counted(len(table), 'row')} of {counted(len(variables), 'variable')}."
     about.insert(0, _independent_cases(summary, len(table)))
     if outcome is not None and "bins" not in reading and (summary["read_as"] == "intervals").any():
-        about.append(f"The cut points are those that Learn's default chooses for {outcome}.")
+        about.append("The cut points are those that Learn's default chooses for the outcome.")
 
     own_names = {column: choices[name] for name, column in ROLE_COLUMNS.items() if name in choices}
     summary = summary.rename(index=own_names)

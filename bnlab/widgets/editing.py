@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from bnlab.data.cases import Edge
-from bnlab.widgets.controls.chips import Namer, Pairs
+from bnlab.widgets.controls.chips import Namer, PairList
 
 ACTIONS = ("add", "drop", "reverse")
 
@@ -97,7 +97,7 @@ def with_edit(learned: list[Edge], edits: list[Edit], edit: Edit) -> list[Edit]:
     return others + [Edit(action, *edge) for action, [edge] in changes.items()]
 
 
-class Edits(Pairs):
+class Edits(PairList):
     """The edits so far, as chips. Its menus do from the keyboard what clicks on the graph do."""
 
     link, second_label, prompt = "→", "child and action", "Parent…"

@@ -70,18 +70,21 @@ class Job:
 
         def count(done: int, total: int) -> None:
             self.status, self.share = f"{done:,} of {total:,} {noun} done…", done / total
-            if self.stopped:
-                raise JobStopped
+            self.check()
 
         return count
+
+    def check(self) -> None:
+        """End the work if that was asked for."""
+        if self.stopped:
+            raise JobStopped
 
     def _compute(self, work: Work) -> Change:
         if self._before:
             wait([self._before.outcome])
             self._before = None
         with recording() as self.warnings:
-            if self.stopped:
-                raise JobStopped
+            self.check()
             return work(self)
 
     def _watch(self, patience: float) -> None:

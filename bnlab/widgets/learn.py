@@ -25,7 +25,7 @@ from bnlab.widgets.controls.history import Memo
 from bnlab.widgets.controls.views import GraphView, PlotView, Saver, network_files, table_file
 from bnlab.widgets.editing import ACTIONS, Edit, Edits, Knowledge, difference, edited, with_edit
 from bnlab.widgets.jobs import Change, Job, Work
-from bnlab.widgets.panel import NO_TABLE, UPDATE, action, with_keywords_of
+from bnlab.widgets.panel import NEEDS_TABLE, UPDATE, action, with_keywords_of
 from bnlab.widgets.searching import MAX_RUNS, Pause, Run, SearchPanel, ga_fields
 from bnlab.widgets.state import LabState, PanelResult, Subject
 
@@ -69,9 +69,9 @@ ORDERINGS: dict[str, Values] = {
 MEMETIC = ORDERINGS | {
     "mutate": {"scatter": None, "insertion": operators.insertion_mutation, "swap": operators.swap_mutation}
 }
-REPLICATES = 100
+LAB_REPLICATES = 100
 FITTING = ("score", "prior", "missing", "interventions")  # what a given structure still needs
-PLAIN, SIGNED, DIFFERENCES, STRENGTH = "Network", "Size and sign", "Against the truth", "Edge strength"
+PLAIN_VIEW, SIGNED_VIEW, TRUTH_VIEW, STRENGTH_VIEW = "Network", "Size and sign", "Against the truth", "Edge strength"
 
 
 class Draft(NamedTuple):
@@ -115,6 +115,9 @@ def has_score(values: Values) -> bool:
 class LearnPanel(SearchPanel):
     """Learn a network from a table, watch the search, and edit what it found. `result` is that of `learn`.
 
+    After Stop, Continue or Step, the code leads to the same generation. A `time_limit` acts as Stop does. An operator
+    of your own appears in the code by its name.
+
     Parameters
     ----------
     table : DataFrame, optional
@@ -122,7 +125,7 @@ class LearnPanel(SearchPanel):
     method : str, default "memetic"
         As for `learn`.
     truth : Network, optional
-        The network that the rows were sampled from, to compare with.
+        The network that the rows were sampled from. Its score is a line on the plot, and the graph shows what differs.
     reference : float or dict, optional
         A score to beat, or several levels by name, to draw on the plot. They are drawn only while the field Score
         has its first value. Under "auto" the plot shows `.fitness`, so give a level of that.
@@ -142,7 +145,7 @@ class LearnPanel(SearchPanel):
     """
 
     _slot = "learned"
-    _needs = NO_TABLE
+    _needs = NEEDS_TABLE
     _ready = "Press Run to search, or Step to see one generation at a time."
     _put_aside = "The last network is put aside, since the table has changed. Undo under Data brings both back."
     _why_apart = "Only runs with the same score and the same cut points compare."
@@ -161,7 +164,7 @@ class LearnPanel(SearchPanel):
         self.slider = ui.IntSlider(max=0, description="Replay", tooltip="The best network of each generation")
         self._references: dict[str | None, dict[str, float]] = {}  # by the score that they are in
         self._sketched: Any = None  # the edges and the view of the sketch on show
-        self._view, self._wanted_view = ui.ToggleButtons(options=[PLAIN]), ""
+        self._view, self._wanted_view = ui.ToggleButtons(options=[PLAIN_VIEW]), ""
         self._edits = Edits(self.edit)
         resample = Command("Bootstrap", self.bootstrap, self._can_resample, tooltip="Learn from resampled tables")
         keep = Command("Keep as knowledge", self.keep, self._unkept, tooltip="Hold the next search to these edits")
@@ -365,19 +368,19 @@ class LearnPanel(SearchPanel):
         is_partway = not (pause.is_whole or is_ga(arguments["method"]))
         if is_partway or set(learned.network.edges) != set(pause.result.edges):  # no search would end on it
             arguments = {name: arguments[name] for name in FITTING if name in arguments}
-            result, strengths = bnlab.bootstrap(table, REPLICATES, edges=learned.value, **arguments | count), None
+            result, strengths = bnlab.bootstrap(table, LAB_REPLICATES, edges=learned.value, **arguments | count), None
             names = ["table", "edges=result"]
-            done = f"Fitted again to {REPLICATES} resampled tables. The edges were fixed, so they have no strength."
+            done = f"Fitted again to {LAB_REPLICATES} resampled tables. The edges were fixed, so they have no strength."
         else:
-            result = bnlab.bootstrap(table, REPLICATES, **arguments | count)
-            names, done = ["table"], f"Learned again from {REPLICATES} resampled tables."
+            result = bnlab.bootstrap(table, LAB_REPLICATES, **arguments | count)
+            names, done = ["table"], f"Learned again from {LAB_REPLICATES} resampled tables."
             strengths = result.table
             is_required = [edge in arguments.get("required", ()) for edge in _edges_of(strengths)]
             strengths.loc[is_required, ["strength", "direction"]] = math.nan
         resampled = Resampled(
             value=result,
             basis=learned,
-            lines=[call("strength = bnlab.bootstrap", *names, replicates=REPLICATES, **arguments)],
+            lines=[call("strength = bnlab.bootstrap", *names, replicates=LAB_REPLICATES, **arguments)],
             status=f"{done} Query has intervals." if self._is_in_lab else done,
             warnings=job.warnings,
             strengths=strengths,
@@ -386,7 +389,7 @@ class LearnPanel(SearchPanel):
         def keep() -> None:
             self._state.bootstraps = (*self._state.bootstraps[1 - MAX_RUNS :], resampled)
             if strengths is not None:
-                self._wanted_view = STRENGTH
+                self._wanted_view = STRENGTH_VIEW
 
         return keep
 
@@ -425,15 +428,15 @@ class LearnPanel(SearchPanel):
 
     def _offer_views(self) -> None:
         """The first is on show until the user picks another."""
-        views, shown, resampled = [PLAIN], self._shown, self._resampled
+        views, shown, resampled = [PLAIN_VIEW], self._shown, self._resampled
         if shown:
-            views.insert(0 if shown.value.scored_by == "trend" else 1, SIGNED)
+            views.insert(0 if shown.value.scored_by == "trend" else 1, SIGNED_VIEW)
         if self._basis and self._basis.truth:
-            views.insert(0, DIFFERENCES)
+            views.insert(0, TRUTH_VIEW)
         if resampled and resampled.strengths is not None:
-            views.append(STRENGTH)
+            views.append(STRENGTH_VIEW)
         chosen = self._wanted_view if self._wanted_view in views else views[0]
-        views.sort(key=[PLAIN, SIGNED, DIFFERENCES, STRENGTH].index)
+        views.sort(key=[PLAIN_VIEW, SIGNED_VIEW, TRUTH_VIEW, STRENGTH_VIEW].index)
         if self._view.options != tuple(views):
             self._view.options = views
         self._view.value = chosen
@@ -450,18 +453,18 @@ class LearnPanel(SearchPanel):
             self.graph.show(None)
             return
         network, edits = learned.network, learned.request.edits
-        if self._view.value == STRENGTH:
+        if self._view.value == STRENGTH_VIEW:
             graph = _strength_graph(self._resampled)
-        elif self._view.value == DIFFERENCES:
+        elif self._view.value == TRUTH_VIEW:
             graph = self._against_truth(network.edges)
         else:
-            graph = network.plot(effects=self._view.value == SIGNED)
+            graph = network.plot(effects=self._view.value == SIGNED_VIEW)
         self._edits.edges = network.edges
         self.graph.show(graph, edits[-1].target if edits else learned.outcome, editable=set(network.edges))
 
     def _sketch(self, edges: list[Edge]) -> None:
         """Show a structure without its CPTs, which on many rows take too long to fit at every redraw."""
-        is_compared = self._view.value == DIFFERENCES
+        is_compared = self._view.value == TRUTH_VIEW
         if self._sketched != (edges, is_compared):
             self._sketched = edges, is_compared
             graph = self._against_truth(edges) if is_compared else plots.network_graph(self._basis.variables, edges)
@@ -485,7 +488,7 @@ class LearnPanel(SearchPanel):
         lines = super()._lines()
         if lines and self._resampled:
             lines += self._resampled.lines
-        if lines and self._view.value == SIGNED:
+        if lines and self._view.value == SIGNED_VIEW:
             lines.append("effects = network.edge_effects()")
         return lines
 

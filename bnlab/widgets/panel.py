@@ -31,8 +31,8 @@ from bnlab.widgets.sources import given_table
 from bnlab.widgets.state import LabState, PanelResult, PreparedTable, Subject
 
 NO_KERNEL = "This is an interactive part of bnlab. It needs a running kernel: open the notebook in Jupyter and run it."
-NO_TABLE = "There is no table. Choose one under Data."
-NO_NETWORK = "There is no network. Learn one, or open one under Data."
+NEEDS_TABLE = "There is no table. Choose one under Data."
+NEEDS_NETWORK = "There is no network. Learn one, or open one under Data."
 # Where a saved widget has lost its kernel, JupyterLab writes "model not found" in an output that has no elements.
 LOST = ".jp-OutputArea-child:has(.bnlab-next)+* .jp-OutputArea-output.jupyter-widgets:not(:has(*))"
 IN_ITS_PLACE = (
@@ -41,7 +41,7 @@ IN_ITS_PLACE = (
 )
 TASK, UPDATE = "task", "update"  # a panel's two jobs: what the user started, and what keeps its result up to date
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+PanelMethod = TypeVar("PanelMethod", bound=Callable[..., Any])
 
 _latest: weakref.WeakValueDictionary[tuple[type, str | None], "Panel"] = weakref.WeakValueDictionary()
 
@@ -77,7 +77,7 @@ def with_keywords_of(function: Callable[..., Any]) -> Callable[[Any], Any]:
     return decorate
 
 
-def action(method: Method) -> Method:
+def action(method: PanelMethod) -> PanelMethod:
     """Make a method of a panel one step of the user's, which Undo can take back."""
 
     @wraps(method)
@@ -85,7 +85,7 @@ def action(method: Method) -> Method:
         with panel._turn(is_step=True):
             return method(panel, *arguments, **keywords)
 
-    return cast(Method, act)
+    return cast(PanelMethod, act)
 
 
 class Panel(InNotebook, ui.VBox):
@@ -195,7 +195,7 @@ class Panel(InNotebook, ui.VBox):
             return ""
         changed = [label for label, text in settings.items() if shown.settings.get(label, text) != text]
         changes = [f"“{label}” was {shown.settings[label]}, and is now {settings[label]}" for label in changed]
-        return f"Out of date: {'; '.join(changes)}." if changes else ""
+        return f"Out of date: {'; '.join(changes)}. Press Run." if changes else ""
 
     @property
     def status(self) -> str:

@@ -12,23 +12,25 @@ import pandas as pd
 import bnlab
 from bnlab import plots
 from bnlab.errors import InputError, counted, recording
+from bnlab.evolution.parallel import limits
 from bnlab.network.means import expected_value, in_own_unit, state_values
 from bnlab.network.model import Network, parts_of
 from bnlab.plots.networks import neighbourhood
 from bnlab.plots.shapes import shorten_all
 from bnlab.plots.wording import percents
 from bnlab.widgets.code import call, literal
-from bnlab.widgets.controls.chips import Observations, short_names
+from bnlab.widgets.controls.chips import FindingList, short_names
 from bnlab.widgets.controls.fields import Choice, Command, Field, VariableChoice
 from bnlab.widgets.controls.views import GraphView, Saver, TableView, busiest, network_files, table_file
 from bnlab.widgets.jobs import Change, Job, Work
-from bnlab.widgets.panel import NO_NETWORK, Panel, action, with_keywords_of
+from bnlab.widgets.panel import NEEDS_NETWORK, Panel, action, with_keywords_of
 from bnlab.widgets.sources import given_network
 from bnlab.widgets.state import LabState, PanelResult
 
 CLICKS = {"sees a state": "evidence", "sets a state": "do"}
 FINDINGS = tuple(CLICKS.values())
 BRIEF_STATES = 4  # the likeliest, which the status names
+HEADING_LETTERS = 14  # of a name that fits over a narrow column
 NO_INFORMATION = 1e-9  # nats
 
 
@@ -52,6 +54,17 @@ class Inquiry(NamedTuple):
             return None
         return [name for name in dict.fromkeys([self.focus, self.about]) if name is not None]
 
+    def preamble(self) -> list[str]:
+        """Findings that several calls need are written once."""
+        return [] if self.about is None else [f"{name} = {literal(found)}" for name, found in self.findings.items()]
+
+    def call(self, start: str, *variables: Hashable, with_method: bool = True) -> str:
+        """A line of code that asks about the variables, given the findings."""
+        named = [] if self.about is None else list(self.findings)
+        arguments = self.arguments if with_method else self.findings
+        others = {name: value for name, value in arguments.items() if name not in named}
+        return call(start, *map(literal, variables), *(f"{name}={name}" for name in named), **others)
+
     def is_known(self, variable: Hashable) -> bool:
         """Whether the findings say which state it is in."""
         states = [found[variable] for found in self.findings.values() if variable in found]
@@ -70,7 +83,10 @@ class Answered(PanelResult):
 
 @with_keywords_of(bnlab.Network.query)
 class QueryPanel(Panel):
-    """Click on states, and watch every posterior move. `result` is that of `marginals`, or of `query` for a `variable`.
+    """Click on states, and watch every posterior move. `result` is that of `marginals`, or one `variable`'s part of it.
+
+    A second click takes a state back, and a click on a node's name goes through its possible states. Impossible
+    evidence is explained, and the last good view stays. On a dense network the bars are estimates, and it says so.
 
     Parameters
     ----------
@@ -79,7 +95,8 @@ class QueryPanel(Panel):
     evidence, do : dict, optional
         The states that are seen, and those that are set.
     variable : optional
-        The variable to ask about. The panel also shows what is worth finding out about it, and what is cut off from it.
+        The variable to ask about. While nothing is set, the panel also shows what is worth finding out about it, and
+        draws pale what the evidence cuts off from it.
     focus : optional
         Draw only the variables near this one.
     strength : optional
@@ -97,7 +114,7 @@ class QueryPanel(Panel):
     """
 
     _slot = "answer"
-    _needs = NO_NETWORK
+    _needs = NEEDS_NETWORK
     _ready = "Working…"
 
     def __init__(
@@ -114,8 +131,8 @@ class QueryPanel(Panel):
     ) -> None:
         self.graph, self.posterior, self.worth = GraphView(self.pick, least=300), TableView(), TableView()
         findings = [
-            Observations("evidence", "Seen", "Evidence: it tells about causes and effects alike."),
-            Observations("do", "Set", "An intervention: it moves only the effects."),
+            FindingList("evidence", "Seen", "Evidence: it tells about causes and effects alike."),
+            FindingList("do", "Set", "An intervention: it moves only the effects."),
         ]
         fields = [
             VariableChoice("variable", "Ask about", "And see what to find out next."),
@@ -200,18 +217,21 @@ class QueryPanel(Panel):
         variable = self.fields["variable"].get()
         return self._state.outcome if variable is None else variable
 
+    def _adjust(self) -> None:
+        """A large network always has a focus, so that no click moves the graph."""
+        network, about, focus = self.data, self._about(), self.fields["focus"]
+        if network is not None and focus.get() is None:
+            drawn, _ = neighbourhood(network.variables, network.edges, None)
+            if len(drawn) < len(network.variables):
+                focus.set(busiest(drawn, network.edges) if about is None else about)
+
     def _request(self) -> Inquiry | None:
         if self._basis is None:
             return None
-        network, about, arguments = self.data, self._about(), self.arguments()
+        arguments = self.arguments()
         del arguments["click"]
         focus, variable = arguments.pop("focus", None), arguments.pop("variable", None)
-        if focus is None:  # a large network always has one, so that no click moves the graph
-            drawn, _ = neighbourhood(network.variables, network.edges, None)
-            if len(drawn) < len(network.variables):
-                focus = busiest(drawn, network.edges) if about is None else about
-                self.fields["focus"].set(focus)
-        return Inquiry(self._basis.recipe, arguments, variable, about, focus, self._state.bootstrap)
+        return Inquiry(self._basis.recipe, arguments, variable, self._about(), focus, self._state.bootstrap)
 
     def _update(self, request: Inquiry) -> Work:
         return partial(self._answer, self._basis, request, self._settings())
@@ -219,15 +239,15 @@ class QueryPanel(Panel):
     def _answer(self, basis: Any, inquiry: Inquiry, settings: dict[str, str], job: Job) -> Change:
         network, about, arguments = basis.network, inquiry.about, inquiry.arguments
         result = marginals = network.marginals(**arguments)
-        lines = [call("result = network.marginals", **arguments)]
+        lines = [*inquiry.preamble(), inquiry.call("result = network.marginals")]
         if inquiry.variable is not None:
             result = marginals[about]
-            lines = [call("posteriors = network.marginals", **arguments), f"result = posteriors[{literal(about)}]"]
+            lines[-1:] = [inquiry.call("posteriors = network.marginals"), f"result = posteriors[{literal(about)}]"]
         drawn, _ = neighbourhood(network.variables, network.edges, inquiry.centres)
         mean = None
         if _is_number(network, about) and not inquiry.is_known(about):
             mean = pd.Series({"mean": _mean(network, about, marginals[about])})
-            lines.append(call("mean = network.mean", variable=about, **inquiry.findings))
+            lines.append(inquiry.call("mean = network.mean", about, with_method=False))
         is_open = about is not None and about not in arguments.get("evidence", {}) and "do" not in arguments
         answer = Answered(
             value=result,
@@ -246,13 +266,17 @@ class QueryPanel(Panel):
         # The bars need not wait for the rest, which may take seconds.
         if inquiry.bootstrap or (is_open and _is_estimate(marginals)):
             job.report(self._holding(answer, job))
-        if is_open and not job.stopped:
+        job.check()
+        if is_open:
             with recording():
                 worth = network.value_of_information(about, **arguments)
-            lines = [*lines, call("worth = network.value_of_information", target=about, **arguments)]
+            lines = [*lines, inquiry.call("worth = network.value_of_information", about)]
             answer = replace(answer, worth=worth[worth > NO_INFORMATION], lines=lines)
         if inquiry.bootstrap:
-            answer = _with_intervals(answer, [name for name in drawn if not inquiry.is_known(name)], job)
+            # On a dense network each replicate must sample each variable, so only one gets intervals.
+            variables = [name for name in drawn if name == about or not _is_estimate(marginals)]
+            with limits(check=job.check):  # the next click waits for this job to end
+                answer = _with_intervals(answer, [name for name in variables if not inquiry.is_known(name)], job)
             answer = replace(answer, graph=_graph(network, answer))
         return self._holding(replace(answer, request=inquiry), job)
 
@@ -337,11 +361,11 @@ def _with_intervals(answer: Answered, variables: list[Hashable], job: Job) -> An
         posteriors[name] = posteriors[name].assign(low=intervals["low"].array, high=intervals["high"].array)
         posteriors[name].attrs["level"] = intervals.attrs["level"]
     if about in variables:
-        lines.append(call("intervals = strength.query", variable=about, **findings))
+        lines.append(inquiry.call("intervals = strength.query", about, with_method=False))
     if mean is not None:
         with recording():
             mean = pd.concat([mean, strength.mean(about, **findings)[["low", "high"]]])
-        lines.append(call("mean_interval = strength.mean", variable=about, **findings))
+        lines.append(inquiry.call("mean_interval = strength.mean", about, with_method=False))
     return replace(answer, posteriors=posteriors, mean=mean, lines=lines)
 
 
@@ -370,12 +394,14 @@ def _summary(network: Network, answer: Answered) -> str:
     name = short_names(network.variables).get(about)
     errors = [table["standard_error"].max() for table in answer.posteriors.values() if "standard_error" in table]
     sentences = []
-    if answer.mean is not None:
+    if answer.mean is not None and len(answer.posteriors[about]) > 2:
         sentences.append(f"The mean of {name} is {_figure(answer.mean['mean'])}.")
     elif about is not None:
         sentences.append(f"{name}: {_in_brief(answer.posteriors[about]['probability'])}.")
     if errors:
         sentences.append(f"The bars are estimates, with a standard error of up to {100 * max(errors):.2g} points.")
+    if errors and answer.inquiry.bootstrap:
+        sentences.append("Only the variable that is asked about gets intervals.")
     if "do" in findings:
         sentences.append("Edges into what is set are cut.")
     elif not findings:
@@ -426,7 +452,8 @@ def _posterior_rows(answer: Any) -> tuple[list[Any], list[list[Any]]]:
         return [], []
     about = answer.inquiry.about
     table, mean = answer.posteriors[about], answer.mean
-    heading, n_states = [_named(answer.basis.network)[about], "Probability"], len(table)
+    name = str(about) if len(str(about)) <= HEADING_LETTERS else {"text": "State", "title": str(about)}
+    heading, n_states = [name, "Probability"], len(table)
     figures = percents(table.filter(["probability", "low", "high"]).to_numpy().ravel("F"))
     rows = [[str(state), share] for state, share in zip(table.index, figures, strict=False)]
     if "low" in table:

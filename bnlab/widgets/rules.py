@@ -15,7 +15,7 @@ from bnlab.widgets.controls.chips import Several
 from bnlab.widgets.controls.fields import Choice, Field, Number, Values, VariableChoice, labelled, set_visible
 from bnlab.widgets.controls.views import GraphView, PlotView, Saver, TableView, table_file
 from bnlab.widgets.jobs import Change, Job, Work
-from bnlab.widgets.panel import NO_NETWORK, action, with_keywords_of
+from bnlab.widgets.panel import NEEDS_NETWORK, action, with_keywords_of
 from bnlab.widgets.searching import Pause, Run, SearchPanel, ga_fields
 from bnlab.widgets.sources import given_network
 from bnlab.widgets.state import LabState, PanelResult
@@ -64,7 +64,7 @@ class RulesPanel(SearchPanel):
     """
 
     _slot = "rules"
-    _needs = NO_NETWORK
+    _needs = NEEDS_NETWORK
     _ready = "Choose a target, and press Run."
     _put_aside = "The last rules are put aside, since the network has changed. They return with their network."
     _why_apart = "Only runs with the same target and the same fitness compare."

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bnlab import operators, plots
 from bnlab.errors import InputWarning, check_number, listing
-from bnlab.widgets.controls.fields import Choice, Command, Condition, Field, Number, always
+from bnlab.widgets.controls.fields import Applies, Choice, Command, Field, Number, always
 from bnlab.widgets.controls.history import Memo
 from bnlab.widgets.controls.views import PlotView, Saver, table_file
 from bnlab.widgets.jobs import Change, Job
@@ -29,7 +29,7 @@ GA_NUMBERS = {
 SELECTIONS = {"tournament": None, "rank": operators.rank_selection, "roulette": operators.roulette_selection}
 
 
-def ga_fields(when: Condition = always) -> list[Field]:
+def ga_fields(when: Applies = always) -> list[Field]:
     """The settings of every GA."""
     return [
         *(Number(name, label, help, when) for name, (label, help) in GA_NUMBERS.items()),

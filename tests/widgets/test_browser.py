@@ -397,7 +397,7 @@ def test_a_large_graph_is_readable_and_stays_put_and_a_panel_outlasts_a_slow_rel
     screen.click_bar(name, 0)
     screen.says("This evidence has probability")
     assert places() == before
-    seen = {other: "false" for other in list(before[2])[:4]}
+    seen = dict.fromkeys(list(before[2])[:4], "false")
     jupyter.ask(page, f"andes.fields['evidence'].set({seen})")
     chips = screen.panel.locator(".bnlab-evidence .bnlab-chosen button")
     expect(chips).to_have_count(len(seen))

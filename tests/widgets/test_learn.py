@@ -114,7 +114,7 @@ def test_the_menus_open_on_the_defaults_and_have_the_papers_methods(table):
 
 @pytest.mark.parametrize("edits", [[], [("drop", "class", "survived")]])
 def test_after_a_bootstrap_query_has_intervals_around_the_network_on_show(monkeypatch, edits):
-    monkeypatch.setattr("bnlab.widgets.learn.REPLICATES", 12)
+    monkeypatch.setattr("bnlab.widgets.learn.LAB_REPLICATES", 12)
     lab = bnlab.lab("titanic", leave_out=["age"], outcome="survived")
     lab.learn.run()
     for edit in edits:

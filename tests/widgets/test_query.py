@@ -119,3 +119,11 @@ def test_on_a_large_network_evidence_moves_no_node_and_what_is_asked_about_is_dr
     panel.fields["variable"].set(unseen)
     assert list(places())[panel.graph.scene["centre"]] == unseen
     assert "target" in panel.graph.graph.legend
+
+
+def test_on_a_dense_network_only_the_variable_that_is_asked_about_waits_for_intervals(monkeypatch, asia):
+    strength = bnlab.bootstrap(asia.sample(300), 5, edges=asia.edges)
+    monkeypatch.setattr("bnlab.inference.engine.MAX_TREE_CELLS", 2)
+    panel = QueryPanel(strength.network, variable="dysp", strength=strength)
+    assert [node.name for node in panel.graph.graph.nodes if node.intervals is not None] == ["dysp"]
+    assert "Only the variable that is asked about gets intervals" in panel.status

@@ -182,7 +182,7 @@ CHECKS = [check_data, check_learn, check_query, check_classify, check_rules]
 
 @pytest.mark.parametrize("seed", range(2))
 def test_after_any_action_each_tab_shows_what_its_code_gives_or_is_marked_as_out_of_date(monkeypatch, seed):
-    monkeypatch.setattr("bnlab.widgets.learn.REPLICATES", 3)
+    monkeypatch.setattr("bnlab.widgets.learn.LAB_REPLICATES", 3)
     table = make_table()
     lab = bnlab.lab(table, outcome="cured")
     lab.classify.fields["methods"].set(["naive"])

@@ -15,7 +15,7 @@ from bnlab.widgets import ClassifyPanel, LearnPanel
 
 @pytest.fixture(autouse=True)
 def few_replicates(monkeypatch):
-    monkeypatch.setattr("bnlab.widgets.learn.REPLICATES", 6)
+    monkeypatch.setattr("bnlab.widgets.learn.LAB_REPLICATES", 6)
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.plots.shapes import shorten_all
+from bnlab.plots.wording import condition
 from bnlab.widgets.controls.fields import Command, Field, Variables, labelled, number
 
 MAX_TIERS = 9
@@ -143,7 +144,7 @@ class SeveralValues(Several):
             super().offer(values)
 
 
-class Pairs(Several):
+class PairList(Several):
     """Like Several, but each item is a variable and something said of it, picked from a second menu."""
 
     link, second_label = "=", "state"
@@ -174,7 +175,7 @@ class Pairs(Several):
         self.add((self.options[self.menu.value], second))
 
 
-class EdgeList(Pairs):
+class EdgeList(PairList):
     link, second_label = "→", "child"
 
     def partners(self, variable: Any) -> Iterable[Any]:
@@ -187,7 +188,7 @@ class EdgeList(Pairs):
         return [tuple(edge) for edge in super().as_items(value)]
 
 
-class ByVariable(Pairs):
+class ByVariable(PairList):
     """A dict with one entry for a variable, such as its state."""
 
     def clash(self, item: Any, other: Any) -> bool:
@@ -200,8 +201,11 @@ class ByVariable(Pairs):
         return [(name, _comparable(its)) for name, its in dict({} if value is None else value).items()]
 
 
-class Observations(ByVariable):
+class FindingList(ByVariable):
     """What is seen or set. A program may also give a number for an interval, or several states."""
+
+    def describe(self, item: Any, name: Namer = str) -> str:
+        return condition(name(item[0]), str(item[1]))
 
     def holds(self, item: Any) -> bool:
         variable, state = item

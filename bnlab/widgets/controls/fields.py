@@ -12,7 +12,7 @@ from bnlab.errors import check_choice
 
 Values = Mapping[str, Any]
 Variables = Mapping[Any, Sequence[Any]]  # each one's states, where they are known
-Condition = Callable[[Values], Any]
+Applies = Callable[[Values], Any]
 
 MENU_LETTERS = 18  # that fit in a closed menu
 DECIMAL_COMMA = re.compile(r"(?!\s*[-+]?[1-9]\d{0,2},\d{3}\s*$)\s*[-+]?\d*,\d+\s*")  # "1,000" may be a thousand
@@ -74,7 +74,7 @@ class Field:
 
     width = "narrow"
 
-    def __init__(self, name: str, label: str, help: str, when: Condition = always) -> None:
+    def __init__(self, name: str, label: str, help: str, when: Applies = always) -> None:
         self.name, self.label, self.when = name, label, when
         self.on_edit: Callable[[], None] = lambda: None
         self.help = ui.HTML()
@@ -179,7 +179,7 @@ class Choice(Field):
     A choice that leaves the menu is not forgotten: it is chosen again when it comes back.
     """
 
-    def __init__(self, name: str, label: str, options: Values, help: str | Values, when: Condition = always) -> None:
+    def __init__(self, name: str, label: str, options: Values, help: str | Values, when: Applies = always) -> None:
         self.options, self._help = dict(options), help
         self._wanted = next(iter(options.values()))
         self._is_changing = False
@@ -224,7 +224,7 @@ class Choice(Field):
 class VariableChoice(Choice):
     """One variable, or none. A name that is too long for the menu stands under it in full."""
 
-    def __init__(self, name: str, label: str, help: str, when: Condition = always) -> None:
+    def __init__(self, name: str, label: str, help: str, when: Applies = always) -> None:
         super().__init__(name, label, {"–": None}, help, when)
 
     def offer(self, variables: Variables) -> None:
