@@ -1,19 +1,29 @@
 """The commands `bnlab course` and `bnlab report`."""
 
 import argparse
-import re
 import sys
+import warnings
 from collections.abc import Sequence
-from contextlib import redirect_stderr
 from pathlib import Path
-from typing import Any, TextIO, cast
+from typing import Any
 
 from bnlab import __version__
 from bnlab.course import START, copy_course
-from bnlab.errors import InputError, listing
+from bnlab.errors import Argument, InputError, InputProblem, listing
 
-READING = ("sheet", "header_line", "sep", "encoding", "decimal", "dayfirst", "gaps", "text")  # read_table's arguments
-ADVICE = re.compile(rf"\b({'|'.join(READING)}|death|bins)=(\[[^][]*\]|'[^']*'|-?\w+(?:\.\d+)?)?")  # as in gaps=[-99]
+# The arguments of `read_table`
+READING = ("sheet", "header_line", "skip_lines", "sep", "encoding", "decimal", "dayfirst", "gaps", "replace", "text")
+OPTIONS = {  # for the arguments and reserved columns that a message may name
+    **{name: f"--{name.replace('_', '-')}" for name in READING},
+    **{
+        name: f"--{name}"
+        for name in ("target", "time", "event", "horizon", "death", "alive", "unit", "effect", "tiers")
+    },
+    **{name: f"--{name}" for name in ("drop", "bins", "cuts", "seed", "group", "weight", "count")},
+    **{f"sample_{name}": f"--{name}" for name in ("group", "weight", "count")},
+    "event_name": "--event-name",
+}
+KERNEL_STARTUP = "__import__('bnlab.cli').cli.advise_options(get_ipython())"
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -22,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         arguments.pop("command")(**arguments)
     except InputError as error:
-        sys.exit(f"bnlab: {_with_options(str(error))}")
+        sys.exit(f"bnlab: {error.message.worded(as_option)}")
     except KeyboardInterrupt:
         sys.exit(130)
 
@@ -40,7 +50,8 @@ def course(folder: Path, no_open: bool, allow_root: bool) -> None:
         from bnlab.warming import in_background, use_everything
 
         with in_background(use_everything):
-            LabApp.launch_instance([str((folder / START).absolute()), *["--allow-root"] * allow_root])
+            options = ["--allow-root"] if allow_root else []
+            LabApp.launch_instance([str((folder / START).absolute()), *options])
 
 
 def report(file: Path, output: Path | None = None, **parameters: Any) -> None:
@@ -49,9 +60,10 @@ def report(file: Path, output: Path | None = None, **parameters: Any) -> None:
 
     output = output or Path(f"{Path(file.name.removesuffix('.gz')).stem}-report.html")
     reading = {name: parameters.pop(name) for name in READING if name in parameters}
+    if "replace" in reading:
+        reading["replace"] = _by_column(reading["replace"])
     parameters |= {"cuts": dict(parameters.get("cuts", ())), "reading": reading}
-    with redirect_stderr(cast(TextIO, _Reworded(sys.stderr))):
-        write_report(file.expanduser(), output.expanduser(), parameters)
+    write_report(file.expanduser(), output.expanduser(), parameters, startup=KERNEL_STARTUP)
     print(f"The report is in {output}.")
 
 
@@ -82,26 +94,39 @@ def _add_report_options(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("the question: a target; or a time, an event and a horizon").add_argument
     add("--target", metavar="COLUMN", help="the column to predict and explain")
-    add("--time", metavar="COLUMN", help="how long each patient was followed")
-    add("--event", metavar="COLUMN", help="how that ended: in death, or with the patient alive")
-    add("--death", metavar="VALUE", help="the event's values that mean a death; by default 1 or True", **several)
+    add("--time", metavar="COLUMN", help="how long each case was followed")
+    add("--event", metavar="COLUMN", help="how that ended: with the event, such as a death, or without it")
+    add("--death", metavar="VALUE", help="the values that mean the event; by default 1 or True", **several)
+    add("--alive", metavar="VALUE", help="values that read like the event, but do not mean it", **several)
     add("--horizon", type=float, metavar="NUMBER", help="survival to when, in the unit of the time")
+    add("--unit", metavar="WORD", help="of the time, such as days, if the name of its column does not tell")
+    add("--event-name", metavar="WORDS", help="what the event is, such as death or relapse; by default its column")
+    add("--effect", metavar="COLUMN", help="add a section on this column's effect, adjusted beside crude")
+
+    add = parser.add_argument_group("what a row stands for").add_argument
+    add("--group", metavar="COLUMN", help="rows with one value here belong to one person, or other unit")
+    add("--weight", metavar="COLUMN", help="how much the row matters beside the others, as in a survey")
+    add("--count", metavar="COLUMN", help="how many separate cases the row stands for")
 
     add = parser.add_argument_group("the analysis").add_argument
     add("--drop", metavar="COLUMN", help="columns to leave out, such as those that give the answer away", **several)
+    add("--tiers", metavar="COLUMNS", help="what comes first, as in age,sex drug: no arrow goes back", **several)
     add("--bins", type=int, metavar="N", help="intervals for each column of numbers; by default bnlab chooses")
     add("--cuts", type=_cut_points, metavar="COLUMN=POINTS", help="your own intervals, as in age=40,60", **several)
     add("--no-outcome", dest="outcome", action="store_false", help="let arrows leave the target, as for a diagnosis")
+    add("--show-rare", action="store_true", help="name the text values that fewer than five rows hold")
     add("--seed", type=int, metavar="N", help="by default 0")
 
     add = parser.add_argument_group("reading the file, where it leaves something open").add_argument
     add("--sheet", metavar="NAME", help="by default the largest")
     add("--header-line", type=int, metavar="N", help="the line that names the columns, or 0 if none does")
+    add("--skip-lines", type=int, nargs="*", action="extend", metavar="N", help="the only lines that are no cases")
     add("--sep", type=lambda text: text.replace(r"\t", "\t"), metavar="CHARACTER", help=r"the separator; \t is a tab")
     add("--encoding", metavar="NAME", help="such as cp1252")
     add("--decimal", metavar="MARK", help="'.' or ','")
     add("--dayfirst", action=argparse.BooleanOptionalAction, help="whether 01/02/2024 is in February")
     add("--gaps", metavar="VALUE", help="more spellings of a missing value, such as -99", **several)
+    add("--replace", nargs=3, action="append", metavar=("COLUMN", "CELL", "VALUE"), help="read a cell as a value")
     add("--text", metavar="COLUMN", help="columns to keep as they are written", **several)
 
 
@@ -117,30 +142,52 @@ def _cut_points(text: str) -> tuple[str, list[str]]:
     return column, [point.strip() for point in points.split(",")]
 
 
-def _with_options(message: str) -> str:
-    """The message with this command's options in place of the Python arguments that it advises.
+def _by_column(replacements: list[list[str]]) -> dict[str, dict[str, str]]:
+    """The options --replace, as the argument of `read_table`.
 
-    >>> _with_options("Pass gaps=[-99, 'no answer'], header_line=2, sep= or dayfirst=False.")
-    "Pass --gaps -99 'no answer', --header-line 2, --sep or --no-dayfirst."
+    >>> _by_column([["crp", "<0.1", "0.05"], ["crp", "neg", "0"]])
+    {'crp': {'<0.1': '0.05', 'neg': '0'}}
     """
-
-    def option(advice: re.Match[str]) -> str:
-        name, value = advice[1].replace("_", "-"), advice[2] or ""
-        if name == "dayfirst":
-            return "--no-dayfirst" if value == "False" else "--dayfirst"
-        return " ".join([f"--{name}", *re.findall(r"'[^']*'|[^][, ]+", value)])
-
-    return ADVICE.sub(option, message)
+    by_column: dict[str, dict[str, str]] = {}
+    for column, cell, value in replacements:
+        by_column.setdefault(column, {})[cell] = value
+    return by_column
 
 
-class _Reworded:
-    """A stream that puts options in place of arguments. The notebook's warnings arrive as text from its kernel."""
+def as_option(argument: Argument) -> str:
+    """An argument that a message names, as it is typed on the command line.
 
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+    >>> for argument in Argument("gaps", [-99, "no answer"]), Argument("sep", ...), Argument("dayfirst", False):
+    ...     print(as_option(argument))
+    --gaps -99 'no answer'
+    --sep
+    --no-dayfirst
+    """
+    if argument.name not in OPTIONS:
+        return str(argument)
+    option = OPTIONS[argument.name]
+    if argument.name == "dayfirst":
+        return "--no-dayfirst" if argument.value is False else option
+    if not argument.has_value:
+        return option
+    if argument.name == "replace":
+        triples = [(column, *pair) for column, cells in argument.value.items() for pair in cells.items()]
+        return " ".join(f"{option} {column!r} {cell!r} {value!r}" for column, cell, value in triples)
+    values = argument.value if isinstance(argument.value, list | tuple) else [argument.value]
+    return " ".join([option, *map(repr, values)])
 
-    def write(self, text: str) -> int:
-        return self._stream.write(_with_options(text).replace("bnlab:0: InputWarning:", "bnlab:"))
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
+def advise_options(shell: Any) -> None:
+    """Make the report's kernel advise this command's options. Its errors and warnings reach the command as text."""
+    as_python = warnings.formatwarning
+
+    def format_warning(warning: Any, *place: Any) -> str:
+        if isinstance(warning, InputProblem):
+            return f"bnlab: {warning.message.worded(as_option)}\n"
+        return as_python(warning, *place)
+
+    def show_error(shell: Any, kind: type, error: InputError, traceback: Any, tb_offset: Any = None) -> None:
+        shell.showtraceback((InputError, InputError(error.message.worded(as_option)), traceback))
+
+    warnings.formatwarning = format_warning  # type: ignore[assignment]
+    shell.set_custom_exc((InputError,), show_error)

@@ -9,10 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from bnlab.data.questions import Question
+from typing import Any
 
 MAX_STATES = 10_000  # of one variable
 MAX_CELLS = 10_000_000  # of one CPT: 80 MB
@@ -72,7 +69,7 @@ class Message(str):
 class InputProblem(Exception):
     """What errors and warnings share. Each is made from the parts of its `Message`."""
 
-    question: "Question"  # if an argument would settle the problem
+    question: Any = None  # a `Question`, if an argument would settle the problem
 
     def __init__(self, *parts: str | Argument, fact: str = "") -> None:
         self.message = Message(*parts)

@@ -8,10 +8,11 @@ from pathlib import Path
 from urllib.error import URLError
 from urllib.request import ProxyHandler, build_opener
 
+import papermill
 import pytest
 
 import bnlab
-from bnlab.cli import main
+from bnlab.cli import KERNEL_STARTUP, main
 from bnlab.course import NOTEBOOKS, START
 from bnlab.report import export
 
@@ -44,16 +45,24 @@ def contents(folder):
         ("m.csv --target died --drop years sex age thickness ulcer same", "No column is left"),
         ("m.csv --target name", "looks like an identifier"),
         ("m.csv --target same", "nothing to predict"),
-        ("m.csv --target died --bins 1", "bins must be a whole number"),
+        ("m.csv --target died --bins 1", "--bins must be a whole number"),
         ("m.csv --target died --cuts sex=1", "cannot be cut"),
         ("m.csv --target died --cuts age=old", "cut points of 'age'"),
-        ("m.csv --target died --seed -1", "seed must be"),
+        ("m.csv --target died --seed -1", "--seed must be"),
         ("m.csv --time years --event died", "Give the horizon too"),
         ("m.csv --time years --event died --horizon 99", "past the last follow-up"),
         ("m.csv --time years --event sex --horizon 5", "'sex' holds .* Pass --death 'female' or --death 'male'"),
         ("m.csv --time years --event died --death 2 --horizon 5", "cannot mean a death"),
         ("m.csv --time years --event sex --death male --horizon 99", "past the last follow-up"),
         ("m.csv --target sex --time years --event died --horizon 5", "not both"),
+        ("m.csv --target died --tiers age,sx ulcer", "no column 'sx'"),
+        ("m.csv --target died --tiers age,sex sex", "'sex' stands twice in --tiers"),
+        ("m.csv --target died --effect died", "given for two purposes"),
+        ("m.csv --target died --effect name", "cannot be the treatment"),
+        ("m.csv --target died --effect same", "same in every row"),
+        ("m.csv --target died --effect sex --drop sex", "cannot be dropped"),
+        ("m.csv --target died --group died", "given for two purposes"),
+        ("m.csv --target died --weight sex", "With 'sex' as 'sample_weight': .* A weight is a number"),
         ("m.csv --target died -o m.csv", "ends in .html"),
         ("m-report.html --target died -o ./m-report.html", "would replace its own table"),
         ("m.csv --target died -o nowhere/r.html", "folder does not exist"),
@@ -62,7 +71,7 @@ def contents(folder):
     ],
 )
 def test_bad_input_is_refused_before_a_kernel_starts_and_harms_no_file(folder, monkeypatch, arguments, message):
-    monkeypatch.setattr(export, "run_notebook", lambda _: pytest.fail("A kernel was started."))
+    monkeypatch.setattr(export, "run_notebook", lambda *_: pytest.fail("A kernel was started."))
     before = contents(folder)
     with pytest.raises(SystemExit, match=message):
         main(["report", *arguments.split()])
@@ -75,15 +84,24 @@ def test_bad_input_ends_the_process_with_one_line_and_a_code(folder):
     assert done.stderr == "bnlab: n.csv: There is no such file. Did you mean 'm.csv'?\n"
 
 
-def test_a_warning_from_the_notebook_advises_an_option(folder, monkeypatch, capsys):
-    monkeypatch.setattr(export, "write_report", lambda *_: sys.stderr.write("If it is missing, pass gaps=[-99]."))
-    main(["report", "m.csv", "--target", "died"])
-    assert capsys.readouterr().err == "If it is missing, pass --gaps -99."
+def test_warnings_and_errors_from_the_kernel_advise_options(folder, capsys):
+    Path("c.csv").write_text("age,ill\n" + "".join(f"{k % 50 + 20 if k % 9 else -99},{k % 2}\n" for k in range(90)))
+    parameters = {"file": str(folder / "c.csv"), "target": "ill", "tiers": ["ill", "age"], "effect": "age"}
+    with pytest.raises(bnlab.InputError, match="'age' comes after the target in --tiers"):
+        export.run_notebook(parameters, KERNEL_STARTUP)
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert warning.startswith("bnlab: In column 'age'")
+    assert warning.endswith("--gaps -99.")
 
 
-def test_an_error_inside_the_notebook_keeps_its_message(folder):
-    with pytest.raises(bnlab.InputError, match="There is no column 'dead'"):
-        export.run_notebook({"file": str(folder / "m.csv"), "target": "dead"})
+def test_each_option_reaches_the_notebook_as_one_of_its_parameters(folder, monkeypatch):
+    passed = {}
+    monkeypatch.setattr(export, "write_report", lambda file, output, parameters, startup: passed.update(parameters))
+    options = "--time t --event e --death 2 --alive 1 --horizon 5 --unit days --event-name relapse --effect x --group g"
+    options += " --weight w --count c --drop d --tiers a,b x --bins 3 --cuts a=1 --no-outcome --show-rare --seed 1"
+    main(["report", "m.csv", *options.split(), "--skip-lines", "2", "--replace", "crp", "<1", "0.5"])
+    assert passed.keys() == papermill.inspect_notebook(NOTEBOOKS / "report.ipynb").keys() - {"file"}
+    assert passed["reading"] == {"skip_lines": [2], "replace": {"crp": {"<1": "0.5"}}}
 
 
 def test_the_course_is_copied_whole_and_never_over_an_edit(tmp_path, capsys):

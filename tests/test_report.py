@@ -1,5 +1,7 @@
+import base64
 import json
 import os
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -10,15 +12,23 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-import bnlab
 from bnlab.course import NOTEBOOKS
-from bnlab.report import export, sections
-from bnlab.report.groups import Groups
-from bnlab.report.study import read_study
-from bnlab.report.validation import Validation
+from bnlab.report import export
 
 TARGET, NAME, STATE = 'the "score" {0}', "<img src=x onerror=alert(1)> *a* [b](c) $d$", "</script><b>x"
-HEADINGS = ["In short", "The data", "The network", "Edge strength", "How well", "Rules", "Chains", "The predictors"]
+NOTE = "Ring Jo Bloggs on 555 0199"
+HEADINGS = [
+    "In short",
+    "What was observed",
+    "The effect",
+    "The data",
+    "The network",
+    "Edge strength",
+    "How well",
+    "Rules",
+    "Chains",
+    "The predictors",
+]
 
 
 def saved(table, folder):
@@ -35,13 +45,26 @@ def report(tmp_path_factory):
         "patient": [f"Secret {i}" for i in range(200)],
         NAME: np.where(high, STATE, "it's"),
         TARGET: np.where(np.arange(200) % 20, 10 * high + rng.random(200), np.nan),
+        "note": np.where(np.arange(200) % 100 == 1, NOTE, np.where(high, "seen", "unseen")),
         "noise": rng.choice(["p", "q"], 200),
     }
     file = saved(pd.DataFrame(table), folder)
     (folder / "kernels" / "python3").mkdir(parents=True)
     kernel = {"argv": ["no-such-python", "{connection_file}"], "display_name": "Broken", "language": "python"}
     (folder / "kernels" / "python3" / "kernel.json").write_text(json.dumps(kernel))
-    options = ["--target", TARGET, "--cuts", f"{TARGET}=5", "--seed", "7"]
+    options = [
+        "--target",
+        TARGET,
+        "--cuts",
+        f"{TARGET}=5",
+        "--seed",
+        "7",
+        "--effect",
+        "noise",
+        "--tiers",
+        "noise",
+        "note",
+    ]
     command = [sys.executable, "-m", "bnlab", "report", file, *options]
     subprocess.run(command, cwd=folder, env=os.environ | {"JUPYTER_PATH": str(folder)}, check=True)
     return folder / "table-report.html"
@@ -80,7 +103,7 @@ def test_the_report_has_its_parts_and_the_right_figures(report):
     # Every twentieth target is empty: 4 of the 80 high ones, and 6 of the 120 low ones.
     assert [f"{TARGET} (target)", "<= 5 ×114> 5 ×76", "10"] in rows
     # Wilson's interval for 76 of 76 starts at 76 / (76 + 1.96²).
-    assert [f"{NAME} = {STATE}", "76", "76", "100% (95.2% to 100.0%)"] in [row[1:5] for row in rows]
+    assert [STATE, "76", "76", "100% (95.2% to 100.0%)"] in [row[1:5] for row in rows]
     for sentence in [
         "right in 100%",
         "right in 60%",
@@ -98,7 +121,7 @@ def test_the_report_holds_no_code_rows_paths_or_markup_of_the_users(report):
         assert private not in html
     soup = BeautifulSoup(html, "html.parser")
     assert soup.h1.text == soup.title.text == f"What predicts “{TARGET}”?"
-    assert not soup.select("[onerror], a")
+    assert not soup.select("[onerror], a[href]")
     assert all(
         address.startswith("data:")
         for one in soup.select("[src], [href]")
@@ -106,139 +129,52 @@ def test_the_report_holds_no_code_rows_paths_or_markup_of_the_users(report):
     )
 
 
-def test_a_target_without_edges_gets_a_whole_report_that_says_why(tmp_path):
-    rows = [(a, b, c) for a in "ab" for b in "cd" for c in "yyn"] * 2 + [("a", "c", "rare")]
-    file = saved(pd.DataFrame(rows, columns=["first", "second", "answer"]), tmp_path)
-    page = export.as_page(export.run_notebook({"file": str(file), "target": "answer"}), "")
-    assert "“answer” has no edges in this network" in page
-    assert "none was found that does" in page
-    assert "There are no rules, since" in page
-    assert "There are no chains, since" in page
-    assert "is no clear gain" in page
-    assert "fewer than 10 rows have: “n” and “rare”" in page
+def test_a_rare_text_is_in_no_part_of_the_file(report):
+    html = report.read_text("utf-8")
+    images = [base64.b64decode(code).decode() for code in re.findall(r"svg\+xml;base64,([\w+/=]+)", html)]
+    frames = [frame["srcdoc"] for frame in BeautifulSoup(html, "html.parser").select("iframe")]
+    assert "rare value 1" in frames[0]  # in the tooltip of a CPT
+    assert len(images) >= 4
+    assert not any("Bloggs" in part or "555 0199" in part for part in [html, *images, *frames])
 
 
-def cells(section):
-    return [[cell.text for cell in row.select("td")] for row in BeautifulSoup(section.data, "html.parser").select("tr")]
+@pytest.fixture(scope="module")
+def survival_report(tmp_path_factory):
+    """A report with the widest tables, long names, and a network that is one tall chain."""
+    folder, rng = tmp_path_factory.mktemp("survival"), np.random.default_rng(0)
+    steps = np.cumsum(rng.random((400, 16)) < 0.1, axis=1) % 2
+    table = pd.DataFrame(np.where(steps, "a_state_with_quite_a_long_name_and_no_spaces", "other")).add_prefix("step ")
+    table = table.rename(columns={"step 15": "the_answer_to_the_last_question_of_the_long_interview"})
+    ends, lost = rng.exponential(np.where(steps[:, -1], 20, 90)), rng.uniform(20, 200, 400)
+    table = table.assign(week=np.minimum(ends, lost).round(1), arrest=ends < lost, home=np.arange(400) // 2)
+    parameters = {"time": "week", "event": "arrest", "horizon": 52, "group": "home", "effect": "step 14"}
+    parameters |= {"file": str(saved(table, folder)), "target": None, "tiers": list(table.columns[:16])}
+    quick = "import bnlab.report.study as study; study.REPLICATES = study.FOLDS = 5"
+    (folder / "report.html").write_text(export.as_page(export.run_notebook(parameters, quick), ""), "utf-8")
+    return folder / "report.html"
 
 
-def test_the_counts_of_a_survival_report_are_real_patients(tmp_path):
-    patients = bnlab.datasets.melanoma()
-    study = read_study(saved(patients, tmp_path), time="years", event="died", horizon=10)
-    groups = Groups(study, bnlab.bootstrap(study.table, 40, outcome="survived"))
-    died, alive = patients["died"].astype(bool) & (patients["years"] <= 10), patients["years"] >= 10
-
-    def counts(rows):
-        return [str((rows & part).sum()) for part in (True, died, alive, ~died & ~alive)]
-
-    assert study.question == "What predicts survival to 10 years?"
-    assert f"Of 205 patients, {died.sum()} had died by 10 years, and {alive.sum()} were known" in groups.of_all()
-    assert ["ulcer", "no", *counts(patients["ulcer"] == "no")] in [row[:6] for row in cells(groups.by_predictor())]
-    rules = bnlab.extract_rules(groups.network, "survived", max_rules=8)
-    first = rules.apply(patients.drop(columns=["years", "died"])).rows["rule"].fillna(len(rules))
-    assert [row[2:6] for row in cells(groups.by_rule(rules))[1:]] == [counts(first == k) for k in range(len(rules) + 1)]
+@pytest.mark.parametrize("sheet", [(210, 297), (215.9, 279.4)], ids=["A4", "Letter"])
+def test_every_table_and_picture_fits_the_printed_page(survival_report, page, sheet):
+    width, height = ((length - margins) * 96 / 25.4 for length, margins in zip(sheet, (30, 32), strict=True))
+    page.set_viewport_size({"width": int(width), "height": int(height)})
+    page.emulate_media(media="print")
+    page.goto(survival_report.as_uri())
+    assert page.locator("iframe:visible, .js-plotly-plot:visible").count() == 0
+    images = [image.bounding_box() for image in page.locator("img:visible").all()]
+    assert len(images) == 4
+    assert height / 2 < max(box["height"] for box in images) < height
+    assert page.evaluate("[...document.images].every(i => getComputedStyle(i).breakInside == 'avoid')")
+    right = "Math.max(...[...document.querySelectorAll('td, th, img')].map(e => e.getBoundingClientRect().right))"
+    assert page.evaluate(right) <= width + 1
 
 
-def test_a_report_says_once_that_its_figures_are_estimates(monkeypatch, recwarn):
-    study = read_study(None, "survived", drop=["age"])
-    replicates = bnlab.bootstrap(study.table, 2, outcome="survived")
-    assert "estimates" not in Groups(study, replicates).by_predictor().data
-    monkeypatch.setattr("bnlab.inference.engine.MAX_TREE_CELLS", 3)
-    assert Groups(study, replicates).by_predictor().data.count("estimates") == 1
-    assert not recwarn
-
-
-def test_a_horizon_without_a_unit_is_still_named(tmp_path):
-    file = saved(bnlab.datasets.melanoma().rename(columns={"years": "seen"}), tmp_path)
-    assert read_study(file, time="seen", event="died", horizon=5).question == "What predicts survival to time 5?"
-
-
-def test_the_strength_graph_shows_the_edges_of_the_reports_own_network():
-    study = read_study(None, "survived")
-    replicates = bnlab.bootstrap(study.table, 10, outcome="survived")
-    drawn = [(edge.source, edge.target) for edge in sections.strength_graph(study, replicates).edges]
-    assert set(replicates.network.edges) <= set(drawn)
-    assert len(set(map(frozenset, drawn))) == len(drawn)
-
-
-def test_a_diagnosis_with_many_symptoms_is_told_to_drop_the_outcome(tmp_path):
-    rng = np.random.default_rng(0)
-    ill = rng.random(600) < 0.5
-    table = pd.DataFrame(rng.random((600, 40)) < np.where(ill, 0.58, 0.42)[:, None]).add_prefix("sign").assign(ill=ill)
-    study = read_study(saved(table, tmp_path), "ill")
-    validation = Validation(study, bnlab.compare_classifiers(study.labelled, "ill", methods=["outcome"], cv=5))
-    assert "Logistic regression, the usual method, predicts better" in validation.verdict()
-    assert "--no-outcome" in validation.shortcomings().data
-
-
-def test_four_rows_make_no_clear_gain(tmp_path):
-    study = read_study(saved(pd.DataFrame({"sign": list("aabb"), "ill": list("nnyy")}), tmp_path), "ill")
-    comparison = bnlab.compare_classifiers(study.labelled, "ill", methods=["outcome"], cv=study.folds)
-    assert "that is no clear gain" in Validation(study, comparison).verdict()
-
-
-def test_what_the_reader_did_is_told_without_a_cell(tmp_path):
-    (tmp_path / "t.csv").write_text("dose,ill\n" + "".join(f"{k}.5,{k % 2}\n" for k in range(60)) + "ask Ms Rao,1\n")
-    with pytest.warns(bnlab.InputWarning, match="ask Ms Rao"):
-        study = read_study(tmp_path / "t.csv", "ill")
-    told = sections.data(Groups(study, bnlab.bootstrap(study.table, 1, edges=[]))).data
-    assert any("dose" in note for note in study.warnings)
-    assert "<li>" in told
-    assert "Rao" not in told
-
-
-def test_no_cut_point_is_a_patients_number(tmp_path):
-    numbers = 4_000_000_000 + np.random.default_rng(0).choice(10**8, 200, replace=False)
-    study = read_study(saved(pd.DataFrame({"number": numbers, "ill": np.arange(200) % 2}), tmp_path), "ill")
-    told = sections.data(Groups(study, bnlab.bootstrap(study.table, 1, edges=[]))).data
-    assert "×50" in told
-    assert not any(str(number) in told for number in numbers)
-
-
-def test_a_study_of_survival_has_the_weights_and_neither_time_nor_event(tmp_path):
-    patients = bnlab.datasets.melanoma()
-    study = read_study(saved(patients, tmp_path), time="years", event="died", horizon=5, drop=["sex"])
-    assert study.predictors == ["age", "thickness", "ulcer"]
-    assert round(study.table["sample_weight"].sum()) == len(patients)
-    assert study.labelled["sample_weight"].nunique() > 1
-
-
-def test_cut_points_overrule_the_count_of_bins_in_their_own_columns(tmp_path):
-    study = read_study(saved(bnlab.datasets.melanoma(), tmp_path), "age", bins=3, cuts={"age": ["50"]})
-    assert study.summary["states"].map(len).to_dict() == {
-        "years": 3,
-        "died": 2,
-        "sex": 2,
-        "age": 2,
-        "thickness": 3,
-        "ulcer": 2,
-    }
-    assert set(study.labelled["age"]) == {"<= 50", "> 50"}
-    assert study.bins_of(study.predictors) == {"years": 3, "thickness": 3}
-
-
-def test_a_wide_table_is_drawn_around_its_target_and_listed_in_part(tmp_path):
-    table = pd.DataFrame(np.random.default_rng(0).integers(2, size=(40, 100))).add_prefix("x")
-    study = read_study(saved(table, tmp_path), "x99")
-    graph = sections.network_graph(study, bnlab.fit(table, [("x0", "x1"), ("x1", "x2"), ("x2", "x99")]))
-    assert [node.name for node in graph.nodes] == ["x1", "x2", "x99"]
-    assert graph.note == "The picture shows the part of it around the target."
-    listed = sections.data(Groups(study, bnlab.bootstrap(table, 1, edges=[]))).data
-    assert "x99 (target)" in listed
-    assert "the first 60 of 100" in listed
-    assert (study.folds, study.replicates) == (5, 40)
-
-
-def test_the_network_of_a_very_wide_table_keeps_the_columns_with_the_best_edges_to_the_target(tmp_path):
-    table = pd.DataFrame(np.random.default_rng(0).integers(2, size=(200, 121))).add_prefix("x")
-    table["x120"] = table["x120"].where(table.index < 20, table["x119"])
-    study = read_study(saved(table, tmp_path), "x120")
-    empty = bnlab.score(table, [])
-    gains = pd.Series({name: bnlab.score(table, [(name, "x120")]) - empty for name in study.predictors})
-    kept = gains.index.isin(study.narrowed.columns)
-    assert kept.sum() == 100
-    assert gains[kept].min() >= gains[~kept].max() - 1e-5
-    assert study.labelled.shape == table.shape  # a choice made on all the rows would flatter the classifiers
+def test_a_report_on_arrests_speaks_of_no_patient_and_no_death(survival_report):
+    soup = BeautifulSoup(survival_report.read_text("utf-8"), "html.parser")
+    assert soup.h1.text == "What predicts arrest by 52 weeks?"
+    assert not re.findall(r"patient|died|death|surviv|alive|sample_group", soup.body.text)
+    assert all("survived" not in frame["srcdoc"] for frame in soup.select("iframe"))
+    assert "Column 'home' puts them into 200 groups" in soup.text
 
 
 def test_the_notebook_is_saved_with_outputs_that_nbval_compares():

@@ -39,7 +39,6 @@ def remark(
     problem = f"{fact}: {cells}." if cells else f"{fact}."
     parts = [problem, " ", *advice] if any(advice) else [problem]
     warning = InputWarning(*parts, fact=f"{fact}.")
-    warning.note = warning.fact  # type: ignore[attr-defined]
     if argument:
         warning.question = Question(problem, argument, tuple(choices))
     give_warning(warning)

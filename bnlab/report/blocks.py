@@ -1,5 +1,6 @@
 """The report's outputs. Users' text goes into them escaped, and never into Markdown."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -7,11 +8,12 @@ from IPython.display import HTML
 from markupsafe import Markup
 
 from bnlab.plots.markup import html_table, passage, tag
-from bnlab.plots.shapes import shorten
-from bnlab.plots.wording import percent
+from bnlab.plots.shapes import BLUE, shorten
 
-MAX_PRINTED_ROWS, MAX_PRINTED_STATES = 60, 20  # of a table; of one column in it
-BLUE, GREY = "#0072b2", "#8883"
+MAX_PRINTED_STATES = 20  # of one column
+TRACK = "#8883"  # the colour of the line under a figure
+
+Row = dict[str, Any]  # the cells of a row, by the heads of their columns
 
 
 def block(*parts: str) -> HTML:
@@ -24,37 +26,50 @@ def bullets(points: Iterable[str]) -> Markup:
     return tag("ul", *items) if items else Markup()
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[object]], n_left: int) -> Markup:
-    """The first rows of a table."""
-    rest = tag("p", f"These are the first {MAX_PRINTED_ROWS} of {len(rows):,}.") * (len(rows) > MAX_PRINTED_ROWS)
-    return Markup(html_table(header, rows[:MAX_PRINTED_ROWS], n_left) + rest)
+def sentences(*texts: str) -> str:
+    """The texts that are not empty, as one paragraph."""
+    return " ".join(filter(None, texts))
+
+
+def aside(text: str) -> Markup:
+    """Small, pale text."""
+    return tag("small", text, style="opacity:0.75")
+
+
+def table(rows: Sequence[Row], n_left: int) -> Markup:
+    """A table whose first `n_left` columns are aligned left."""
+    return html_table(list(rows[0]), [list(row.values()) for row in rows], n_left)
+
+
+def whole_numbers(counts: Mapping[str, float]) -> Row:
+    return {head: f"{count:,.0f}" for head, count in counts.items()}
 
 
 def bars(counts: Mapping[Any, float]) -> Markup:
     """Each state with its count, over a bar that is as long as its share."""
-
-    def box(state: Any, count: float) -> Markup:
-        label = shorten(state, 40), " ", tag("small", f"×{count:,.0f}", style="opacity:0.7")
-        return _underlined(label, 0, count / (sum(counts.values()) or 1), "min-width:8em;margin:0 1em 4px 0", "8em")
-
-    boxes = [box(state, count) for state, count in list(counts.items())[:MAX_PRINTED_STATES]]
-    return tag("div", *boxes, f"and {len(counts) - MAX_PRINTED_STATES:,} more" * (len(counts) > MAX_PRINTED_STATES))
-
-
-def interval_bar(share: float, low: float, high: float) -> Markup:
-    """A share and its interval, over a line from 0% to 100% on which the interval is marked."""
-    label = tag("b", percent(share)), " ", tag("small", f"({span(low, high)})")
-    return _underlined(label, low, max(high, low + 0.01), "min-width:11em;white-space:nowrap", "100%")
+    total, boxes = sum(counts.values()) or 1, []
+    for state, count in list(counts.items())[:MAX_PRINTED_STATES]:
+        label = shorten(state, 40), " ", aside(f"×{count:,.0f}")
+        boxes.append(underlined(label, 0, count / total, "min-width:8em;margin:0 1em 4px 0", "8em"))
+    if len(counts) > MAX_PRINTED_STATES:
+        return tag("div", *boxes, f"and {len(counts) - MAX_PRINTED_STATES:,} more")
+    return tag("div", *boxes)
 
 
-def span(low: float, high: float) -> str:
-    """An interval in words.
+def underlined(label: Sequence[str], start: float, end: float, style: str, length: str = "100%") -> Markup:
+    """A label over a line, which is coloured between two shares of its length."""
+    colours = f"{TRACK} {start:.0%},{BLUE} 0 {end:.0%},{TRACK} 0"
+    line = f"background:linear-gradient(90deg,{colours}) 0 100%/{length} 4px no-repeat;print-color-adjust:exact"
+    return tag("span", *label, style=f"display:inline-block;padding-bottom:4px;{style};{line}")
 
-    >>> span(0.412, 0.7), span(0.004, 0.031)
-    ('41% to 70%', '0.4% to 3.1%')
+
+def decimals_for(spread: float) -> int:
+    """Enough decimals to show a hundredth of this spread, or a little less.
+
+    >>> decimals_for(730), decimals_for(5.9), decimals_for(0.02)
+    (0, 1, 3)
     """
-    decimals = int(high - low < 0.02 or high < 0.1 or low > 0.9)
-    return f"{low:.{decimals}%} to {high:.{decimals}%}"
+    return max(0, 1 - math.floor(math.log10(spread / 2))) if spread > 0 else 0
 
 
 def quoted(names: Iterable[object], most: int = 12) -> str:
@@ -66,9 +81,3 @@ def quoted(names: Iterable[object], most: int = 12) -> str:
     texts = [f"“{name}”" for name in names]
     *first, last = texts if len(texts) <= most else [*texts[:most], f"{len(texts) - most:,} more"]
     return f"{', '.join(first)} and {last}" if first else last
-
-
-def _underlined(label: Sequence[str], start: float, end: float, style: str, length: str) -> Markup:
-    colours = f"{GREY} {start:.0%},{BLUE} 0 {end:.0%},{GREY} 0"
-    line = f"background:linear-gradient(90deg,{colours}) 0 100%/{length} 4px no-repeat;print-color-adjust:exact"
-    return tag("span", *label, style=f"display:inline-block;padding-bottom:4px;{style};{line}")

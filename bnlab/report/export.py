@@ -13,21 +13,20 @@ from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 
 from bnlab.course import NOTEBOOKS
-from bnlab.errors import InputError, check_integer, recording
+from bnlab.errors import InputError, recording
 from bnlab.files import write_file
 from bnlab.report.study import read_study
 
 TEMPLATE = Path(__file__).with_name("page.html")
 
 
-def write_report(file: Path, output: Path, parameters: dict[str, Any]) -> None:
+def write_report(file: Path, output: Path, parameters: dict[str, Any], startup: str = "") -> None:
     """Write the report on a file. `parameters` are the notebook's. An old report stays until the new one is whole."""
     _check_output(file, output)
-    check_integer("seed", parameters.get("seed", 0))
     with recording():  # the notebook will give the warnings
         # This reads the file a second time, and in return bad input is refused before a kernel has started.
-        study = read_study(file, **{key: value for key, value in parameters.items() if key not in ("seed", "outcome")})
-    notebook = run_notebook({"file": str(file.absolute()), **parameters})
+        study = read_study(file, **parameters)
+    notebook = run_notebook({"file": str(file.absolute()), **parameters}, startup)
     write_file(output, as_page(notebook, study.question))
 
 
@@ -48,8 +47,8 @@ class OwnKernel(AsyncKernelManager):
         self.transport_encryption = "auto"  # or a recent ipykernel warns that it talks in plain text
 
 
-def run_notebook(parameters: dict[str, Any]) -> nbformat.NotebookNode:
-    """The report notebook, run with these parameters. Its warnings go to stderr, for the author alone."""
+def run_notebook(parameters: dict[str, Any], startup: str = "") -> nbformat.NotebookNode:
+    """The report notebook, run with these parameters after the code `startup`. Its warnings go to stderr."""
     import papermill
 
     # In an empty folder, no script or IPython profile of the user's can get in the way.
@@ -61,13 +60,17 @@ def run_notebook(parameters: dict[str, Any]) -> nbformat.NotebookNode:
                 parameters,
                 kernel_name=NATIVE_KERNEL_NAME,
                 kernel_manager_class=OwnKernel,
-                extra_arguments=[f"--ipython-dir={folder}", "--log-level=CRITICAL"],
+                extra_arguments=[
+                    f"--ipython-dir={folder}",
+                    "--log-level=CRITICAL",
+                    f"--IPKernelApp.code_to_run={startup}",
+                ],
                 resources={"metadata": {"path": folder}},
                 progress_bar={"disable": None, "leave": False},  # only in a terminal
                 stderr_file=sys.stderr,
             )
         except papermill.PapermillExecutionError as error:
-            if error.ename.endswith(("InputError", "TooLargeError")):
+            if error.ename.endswith("InputError"):
                 raise InputError(error.evalue) from None
             raise
 

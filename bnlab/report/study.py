@@ -1,28 +1,73 @@
-"""The report's parameters become a table and a target. All that can be refused before the analysis is refused here."""
+"""The report's parameters become a table and a question. What can be refused before the analysis is refused here."""
 
-import math
-import re
-from collections.abc import Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import bnlab
-from bnlab.errors import InputError, check_choice, counted, give_warning, listing, recording
+from bnlab.data.cases import Bins, Edge, bins_with_cuts, read_cases
+from bnlab.data.censoring import SURVIVED
+from bnlab.data.shares import Observations
+from bnlab.data.units import COUNT, GROUP, RESERVED, WEIGHT, read_units, with_roles
+from bnlab.data.variable import Variable
+from bnlab.errors import (
+    Argument,
+    InputError,
+    Message,
+    check_choice,
+    check_integer,
+    give_warning,
+    listing,
+    recording,
+)
+from bnlab.network.means import holds_dates, state_values
 from bnlab.report.blocks import quoted
+from bnlab.report.events import Event
+from bnlab.report.rare import not_rare, with_rare_hidden
 
-WEIGHT, SURVIVED, PATIENT, STATUS = "sample_weight", "survived", "follow_up_patient", "follow_up_status"
-MAX_IN_NETWORK = 100  # predictors: each replicate of a wider network takes minutes
+WIDE = 100  # predictors: each replicate of a wider network would take minutes, if all its edges were sought
+LEAST_SCALE = 5  # distinct numbers. A target with fewer is more often a code than an amount.
 # A report on a larger table does less. That goes by size and not by the clock, so that a seed repeats it.
 LARGE_COLUMNS, LARGE_CELLS = 50, 1_000_000
 FOLDS, REPLICATES = 10, 100
 FEWER_FOLDS, FEWER_REPLICATES = 5, 40  # the range of 40 answers is the shortest that holds a new one 95% of the time
-TIME_UNIT = re.compile(r"(?<![a-z])(year|month|week|day|hour)s?(?![a-z])")
 
-Bins = int | Mapping[Any, Any] | None
+
+@dataclass
+class Remarks:
+    """What a report says about its table. None of it quotes a cell."""
+
+    roles: Mapping[str, Hashable]  # the author's name for each reserved column
+    notes: list[str] = field(default_factory=list)  # what was done to the rows and columns
+    facts: list[str] = field(default_factory=list)  # of the warnings
+    left_out: dict[Hashable, str] = field(default_factory=dict)  # the columns that cannot be variables, and why
+    n_rows: int = 0  # in the file
+    why: str = ""  # how the number of independent cases came about
+    _given: set[str] = field(default_factory=set)
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        """Keep the facts of the warnings from within, and give each warning only once."""
+        with recording() as caught:
+            yield
+        for warning in caught:
+            fact = self.worded(warning.fact)
+            if (fact or str(warning)) not in self._given:
+                self._given.add(fact or str(warning))
+                if fact and Argument("death") not in warning.message.arguments:  # the report defines its event itself
+                    self.facts.append(fact)
+                give_warning(warning)
+
+    def worded(self, text: str) -> str:
+        """The text with the author's names for the reserved columns."""
+        return Message(text).worded(lambda argument: repr(self.roles.get(argument.name, argument.name)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,79 +75,142 @@ class Study:
     """What a report is about."""
 
     source: str  # the file's name, without its folder
-    table: pd.DataFrame  # the variables, with any weights and follow-up
+    table: pd.DataFrame  # the variables, and the reserved columns that say what each row stands for
     target: Hashable
-    horizon: str  # of a report on survival: "10 years", or "time 10" if the name of the time does not tell its unit
+    event: Event | None  # of a report on survival
+    treatment: Hashable  # the column whose effect is asked for, or None
+    tiers: list[list[Hashable]]
     bins: Bins
-    summary: pd.DataFrame  # `describe` of the variables, and of the columns that cannot be variables
-    notes: list[str]  # what was done to the rows and columns
-    warnings: list[str]  # what the file left open, in sentences that quote none of its cells
-
-    @property
-    def is_survival(self) -> bool:
-        return self.target == SURVIVED and STATUS in self.table
+    outcome: bool  # whether no arrow may leave the target
+    seed: int
+    remarks: Remarks
 
     @property
     def question(self) -> str:
         """The report's title."""
-        return f"What predicts survival to {self.horizon}?" if self.is_survival else f"What predicts “{self.target}”?"
+        return self.event.question if self.event else f"What predicts “{self.target}”?"
 
     @property
     def noun(self) -> str:
-        """What one row stands for."""
-        return "patient" if self.is_survival else "case"
-
-    @cached_property
-    def labelled(self) -> pd.DataFrame:
-        """The rows whose target is known, with the target as classes: a number becomes the name of its interval."""
-        alone = bnlab.fit(self.table.filter([self.target, WEIGHT]), [], bins=self.bins_of([self.target]), prior=1)
-        table = self.table.copy()
-        table[self.target] = alone.discretise(table)[self.target].array.rename_categories(str)
-        return table[table[self.target].notna() & (table.get(WEIGHT, 1) > 0)]
+        """What one case is."""
+        return "patient" if self.event and self.event.is_death else "case"
 
     @property
-    def class_counts(self) -> pd.Series:
-        """How many rows can be tested on in each class. A censored patient cannot."""
-        rows = self.labelled
-        return (rows[rows[STATUS].isin(["died", "alive"])] if self.is_survival else rows)[self.target].value_counts()
+    def labels(self) -> dict[Hashable, str]:
+        return {self.target: self.event.label if self.event else str(self.target)}
 
     @property
     def predictors(self) -> list[Hashable]:
-        return [name for name in self.summary.index if name in self.table and name != self.target]
+        return [name for name in self.table.columns if name not in RESERVED and name != self.target]
 
     @cached_property
-    def narrowed(self) -> pd.DataFrame:
-        """The table that the network is learned from: of a wide one, the columns that tell most about the target."""
-        if len(self.predictors) <= MAX_IN_NETWORK:
-            return self.table
-        return self.table.drop(columns=sorted(self.predictors, key=self._gain, reverse=True)[MAX_IN_NETWORK:])
+    def seen(self) -> Observations:
+        return Observations(read_units(self.table))
+
+    @cached_property
+    def is_labelled(self) -> np.ndarray:
+        """Whether each row has a value of the target."""
+        return self._target[1] >= 0
 
     @property
-    def is_large(self) -> bool:
-        return len(self.predictors) > LARGE_COLUMNS or self.table.size > LARGE_CELLS
+    def is_number(self) -> bool:
+        """Whether the question is about the target's mean. With cut points of the author's it is about classes."""
+        variable = self._target[0]
+        if isinstance(self.bins, Mapping) and np.iterable(self.bins.get(self.target)):
+            return False
+        if variable.cut_points:
+            return not holds_dates(variable) and self.table[self.target].dtype.kind != "m"
+        return state_values(variable) is not None and len(variable.states) >= LEAST_SCALE
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether some cases matter more than others."""
+        units = self.seen.units
+        case_ids = np.arange(len(self.table)) if units.censoring is None else units.censoring.patients
+        weights = np.bincount(case_ids, units.weights / units.counts)[case_ids]
+        return not np.allclose(weights, weights[0])
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.predictors) > WIDE
 
     @property
     def folds(self) -> int:
-        return min(FEWER_FOLDS if self.is_large else FOLDS, int(self.class_counts.max()))
+        return int(min(FEWER_FOLDS if self._is_large else FOLDS, self._largest_class))
 
     @property
     def replicates(self) -> int:
-        return FEWER_REPLICATES if self.is_large else REPLICATES
+        return FEWER_REPLICATES if self._is_large else REPLICATES
 
-    def bins_of(self, names: Collection[Hashable]) -> Bins:
-        """The bins for a table with only these columns."""
-        if isinstance(self.bins, Mapping):
-            return {name: bins for name, bins in self.bins.items() if name in names}
-        return self.bins
+    @property
+    def against_time(self) -> list[Edge]:
+        """The edges that the tiers forbid."""
+        return [edge for earlier, later in combinations(self.tiers, 2) for edge in product(later, earlier)]
 
-    def _gain(self, name: Hashable) -> float:
-        """How far an edge between a column and the target raises the BIC."""
-        pair = self.table.filter([name, self.target, WEIGHT]).dropna()
-        try:
-            test = bnlab.ci_test(pair, name, self.target, bins=self.bins_of(pair.columns))
-        except InputError:  # too few rows have both
-            return -math.inf
-        return round(test.statistic - test.df * math.log(pair[WEIGHT].sum() if WEIGHT in pair else len(pair)), 6) / 2
+    @cached_property
+    def learning(self) -> dict[str, Any]:
+        """The arguments of `learn`. The replicates and the test get the same, so the report is about one model."""
+        outcome = self.target if self.outcome else None
+        return {"outcome": outcome, "bins": self.bins, "forbidden": self._forbidden(outcome), "seed": self.seed}
+
+    def check(self) -> None:
+        """Refuse a table that holds no question."""
+        if not self.predictors:
+            raise InputError(
+                f"No column is left to predict {self.target!r} from. Identifiers and empty ones do not count."
+            )
+        variable, codes = self._target
+        if len(classes := np.unique(codes[self.is_labelled])) < 2:
+            only = variable.states[classes[0]]
+            raise InputError(f"In every row {self.target!r} is {only!r}, so there is nothing to predict.")
+        if self._largest_class < 2:
+            raise InputError(f"No state of {self.target!r} is in more than one case, which is too few to test on.")
+        if self.treatment is not None and self.table[self.treatment].nunique() < 2:
+            raise InputError(f"Column {self.treatment!r} is the same in every row, so it shows no effect.")
+        if (self.treatment, self.target) in self.against_time:
+            raise InputError(
+                f"{self.treatment!r} comes after the target in ", Argument("tiers"), ", so it can have no effect on it."
+            )
+
+    @cached_property
+    def _target(self) -> tuple[Variable, np.ndarray]:
+        bins = self.bins
+        if isinstance(bins, Mapping):
+            bins = {name: own for name, own in bins.items() if name == self.target}
+        with recording():  # the whole table has given the warnings already
+            cases = read_cases(self.table.drop(columns=self.predictors), bins)
+        return cases.variables[0], cases.codes[0]
+
+    @cached_property
+    def _largest_class(self) -> float:
+        """The most units that can be tested on in one state of the target; of a number, in all of them."""
+        codes, is_known = self._target[1], self.is_labelled & (self.seen.units.scoring_weights > 0)
+        if self.is_number:
+            return self.seen.count_units(is_known)
+        return max((self.seen.count_units(is_known & (codes == code)) for code in np.unique(codes)), default=0)
+
+    @property
+    def _is_large(self) -> bool:
+        n_variables = len(self.predictors) + 1
+        return len(self.predictors) > LARGE_COLUMNS or n_variables * len(self.table) > LARGE_CELLS
+
+    def _forbidden(self, outcome: Hashable) -> list[Edge]:
+        """The edges that go back in time; and of a wide table, those between columns that do not bear on the question.
+
+        No column is screened out, so each replicate and each fold chooses the target's edges from all of them.
+        """
+        backwards = self.against_time
+        if not self.is_wide:
+            return backwards
+        focus = {self.target, self.treatment}
+        others = [name for name in self.predictors if name not in focus]
+        between = [(a, b) for a in others for b in others if a != b]
+        with recording():
+            star = bnlab.learn(
+                self.table, outcome=outcome, bins=self.bins, forbidden=backwards + between, seed=self.seed
+            ).network
+        near = {name for edge in star.edges if self.target in edge or edge[1] in focus for name in edge}
+        return backwards + [(a, b) for a, b in between if a not in near or b not in near]
 
 
 def read_study(
@@ -113,9 +221,20 @@ def read_study(
     event: Hashable = None,
     horizon: float | None = None,
     death: Any = None,
+    alive: Any = None,
+    unit: str | None = None,
+    event_name: str | None = None,
+    effect: Hashable = None,
+    group: Hashable = None,
+    weight: Hashable = None,
+    count: Hashable = None,
     drop: Iterable[Hashable] = (),
+    tiers: Iterable[Any] | None = (),
     bins: Bins = None,
     cuts: Mapping[Any, Any] | None = None,
+    outcome: bool = True,
+    show_rare: bool = False,
+    seed: int = 0,
     reading: Mapping[str, Any] | None = None,
 ) -> Study:
     """The study of a file, or with None of the Titanic's passengers. The arguments are the notebook's parameters.
@@ -123,84 +242,120 @@ def read_study(
     >>> read_study(None, "survived", drop=["age"]).predictors
     ['sex', 'class']
     """
-    with recording() as caught:
+    seed, roles = check_integer("seed", seed), {GROUP: group, WEIGHT: weight, COUNT: count}
+    remarks = Remarks({role: name for role, name in roles.items() if name is not None})
+    with remarks.listening():
         table = bnlab.datasets.titanic() if file is None else bnlab.read_table(file, **(reading or {}))
-        notes = [f"The table has {counted(len(table), 'row')} and {counted(table.shape[1], 'column')}."]
-        table, until = _without(table, drop, (target, time, event), notes), ""
-        if (time, event, horizon, death) != (None, None, None, None):
-            table, until = _survival(table, target, time, event, horizon, death, notes)
-            target = SURVIVED
-        elif target is None:
-            columns = listing(table.columns)
-            raise InputError(f"Give a target, or a time, an event and a horizon. The columns are {columns}.")
-        bins = _with_cut_points(table, bins, cuts)
-        summary = bnlab.describe(table, bins).query("read_as not in ('weights', 'follow-up')")
-    for warning in caught:
-        give_warning(warning)
-    left_out = summary.index[summary["read_as"].str.startswith("left out")]
-    if check_choice("column", target, summary.index) in left_out:
-        raise InputError(f"Column {target!r} cannot be the target. It is {summary.loc[target, 'read_as']}.")
+        table = table.copy()  # in one piece, or pandas warns that a wide table is fragmented
+        is_survival = _check_question(table, target, time, event, horizon, death)
+        asked = [time, event] if is_survival else [target]
+        drop, tiers = _read_drop(table, drop, [*asked, effect]), _read_tiers(table, tiers, is_survival)
+        _check_parts(table, [*asked, effect, group, weight, count])
+        kept = [*(cuts or ()), *(bins if isinstance(bins, Mapping) else ()), time, event]
+        table = _with_units(table, drop, kept, remarks)
+        followed = None
+        if is_survival:
+            assert horizon is not None
+            endings = table[event]
+            table, target = bnlab.survival_table(table, time, event, horizon, death=death, alive=alive), SURVIVED
+            others = table.attrs["alive"] if show_rare else not_rare(table.attrs["alive"], endings)
+            followed = Event.named(time, event, horizon, death, others, unit, event_name)
+            tiers = [[SURVIVED if name in asked else name for name in tier] for tier in tiers]
+        bins = bins_with_cuts(table, bins, cuts)
+        table = _only_variables(table, bins, {"target": target, "treatment": effect}, remarks)
+    with recording():
+        table, n_hidden = with_rare_hidden(table, (target, effect, *kept), show_rare)
+    if n_hidden:
+        remarks.notes.append(
+            f"A text that few cases hold may be private. So {n_hidden:,} of the values are shown as “rare value”."
+        )
     source = "the passengers of the Titanic" if file is None else Path(file).name
-    warnings = list(dict.fromkeys(warning.fact for warning in caught if warning.fact))
-    study = Study(source, table.drop(columns=left_out), target, until, bins, summary, notes, warnings)
-    _check(study)
+    study = Study(source, table, target, followed, effect, _in_table(tiers, table), bins, outcome, seed, remarks)
+    study.check()
     return study
 
 
-def _without(table: pd.DataFrame, drop: Iterable[Hashable], needed: Collection[Any], notes: list[str]) -> pd.DataFrame:
-    drop = [check_choice("column", name, table.columns) for name in ([drop] if isinstance(drop, str) else drop)]
-    for name in drop:
-        if name in needed:
-            raise InputError(f"The report is about column {name!r}, so it cannot be dropped.")
-    if drop:
-        notes.append(f"The author left out {quoted(drop, 40)}.")
-    if WEIGHT in table and WEIGHT not in drop:
-        notes.append(f"Each row counts for as many cases as its “{WEIGHT}” says.")
-    return table.drop(columns=drop)
-
-
-def _survival(
-    table: pd.DataFrame, target: Any, time: Any, event: Any, horizon: Any, death: Any, notes: list[str]
-) -> tuple[pd.DataFrame, str]:
-    """The table of who survived, and the horizon with its unit if the name of the time tells that."""
+def _check_question(table: pd.DataFrame, target: Any, time: Any, event: Any, horizon: Any, death: Any) -> bool:
+    """Whether the question is about survival."""
+    if (time, event, horizon, death) == (None, None, None, None):
+        if target is None:
+            columns = listing(table.columns)
+            raise InputError(f"Give a target, or a time, an event and a horizon. The columns are {columns}.")
+        return False
     absent = [name for name, value in {"time": time, "event": event, "horizon": horizon}.items() if value is None]
     if absent:
         raise InputError(f"A report on survival needs a time, an event and a horizon. Give the {listing(absent)} too.")
     if target not in (None, SURVIVED):
         raise InputError(f"Give either the target {target!r}, or a time, an event and a horizon, but not both.")
-    table = bnlab.survival_table(table, time, event, horizon, death=death)
-    units = TIME_UNIT.findall(str(time).lower())
-    until = f"{horizon:,g} {units[0]}{'s' * (horizon != 1)}" if len(units) == 1 else f"time {horizon:,g}"
-    deaths = "1 or true" if death is None else " or ".join(map(str, death if isinstance(death, list) else [death]))
-    notes.append(
-        f"A patient has died if “{event}” is {deaths}, and “{time}” says when. The target, “{SURVIVED}”, is “no” for a "
-        f"death at {until} or sooner."
-    )
-    if table[PATIENT].duplicated().any():
-        notes.append(
-            "A patient who was last seen alive before then is “censored”, and counts partly as a survivor and partly "
-            "as a death, by how long similar patients lived."
-        )
-    return table, until
+    return True
 
 
-def _with_cut_points(table: pd.DataFrame, bins: Bins, cuts: Mapping[Any, Any] | None) -> Bins:
-    """Cut points for some columns, and `bins` for the other columns of numbers, as the one argument `bins`."""
-    if not cuts:
-        return bins
-    if bins is not None and not isinstance(bins, Mapping):
-        bins = dict.fromkeys(bnlab.describe(table, bins).query("read_as == 'intervals'").index, bins)
-    return {**(bins or {}), **cuts}
+def _check_parts(table: pd.DataFrame, names: list[Hashable]) -> None:
+    """Refuse a column that is not there, or that is to be two things, such as the target and the group."""
+    given = [check_choice("column", name, table.columns) for name in names if name is not None]
+    for name in given:
+        if given.count(name) > 1:
+            raise InputError(f"Column {name!r} is given for two purposes. It can serve only one.")
 
 
-def _check(study: Study) -> None:
-    """Refuse a table that holds no question."""
-    if not study.predictors:
-        raise InputError(
-            f"No column is left to predict {study.target!r} from. Identifiers and empty ones do not count."
-        )
-    classes = study.labelled[study.target].unique()
-    if len(classes) < 2:
-        raise InputError(f"In every row {study.target!r} is {classes[0]!r}, so there is nothing to predict.")
-    if study.class_counts.max() < 2:
-        raise InputError(f"No state of {study.target!r} is in more than one row, which is too few to test on.")
+def _read_drop(table: pd.DataFrame, drop: Iterable[Hashable], needed: Collection[Hashable]) -> list[Hashable]:
+    names = [check_choice("column", name, table.columns) for name in ([drop] if isinstance(drop, str) else drop)]
+    for name in names:
+        if name in needed:
+            raise InputError(f"The report is about column {name!r}, so it cannot be dropped.")
+    return names
+
+
+def _read_tiers(table: pd.DataFrame, tiers: Iterable[Any] | None, is_survival: bool) -> list[list[Hashable]]:
+    """Each tier as a list of columns. As text, a tier is one name, or names with commas between them."""
+    known = [*table.columns, SURVIVED] if is_survival else list(table.columns)
+    read = []
+    for tier in tiers.split() if isinstance(tiers, str) else tiers or ():
+        if isinstance(tier, str) and tier not in known:
+            tier = [name.strip() for name in tier.split(",") if name.strip()]
+        names = tier if pd.api.types.is_list_like(tier) else [tier]
+        read.append([check_choice("column", name, known) for name in names])
+    return read
+
+
+def _in_table(tiers: list[list[Hashable]], table: pd.DataFrame) -> list[list[Hashable]]:
+    """The tiers without the columns that were left out."""
+    tiers = [[name for name in dict.fromkeys(tier) if name in table.columns] for tier in tiers]
+    for first, second in combinations(tiers, 2):
+        if both := [name for name in first if name in second]:
+            raise InputError(f"{both[0]!r} stands twice in ", Argument("tiers"), ". Give it one place.")
+    return [tier for tier in tiers if tier]
+
+
+def _with_units(table: pd.DataFrame, drop: list[Hashable], kept: list[Hashable], remarks: Remarks) -> pd.DataFrame:
+    """The table with its units in the reserved columns, and without what is dropped.
+
+    The units are read first: the rows of one person stay alike when the column that names the person is dropped.
+    """
+    roles = remarks.roles
+    table = table.drop(columns=[name for name in drop if name in RESERVED and name not in roles.values()])
+    table = with_roles(table, weight=roles.get(WEIGHT), count=roles.get(COUNT), group=roles.get(GROUP))
+    try:
+        units = read_units(table, kept)
+    except InputError as error:
+        if roles:
+            error.locate(f"With {listing(f'{name!r} as {role!r}' for role, name in roles.items())}")
+        raise
+    for note in units.notes:
+        give_warning(note)
+    remarks.n_rows, remarks.why = len(table), remarks.worded(units.why)
+    remarks.left_out |= {name: reason for name, reason in units.identifiers.items() if name not in drop}
+    if dropped := [name for name in drop if name != units.group_column and name not in roles.values()]:
+        remarks.notes.append(f"The author left out {quoted(dropped, 40)}.")
+    return units.written_into(table)[units.weights > 0].drop(columns=set(drop) - set(RESERVED), errors="ignore")
+
+
+def _only_variables(table: pd.DataFrame, bins: Bins, needed: dict[str, Hashable], remarks: Remarks) -> pd.DataFrame:
+    """The table without the columns that cannot be variables."""
+    remarks.left_out |= bnlab.describe(table, bins).attrs["left_out"]
+    for part, name in needed.items():
+        if name in remarks.left_out:
+            raise InputError(f"Column {name!r} cannot be the {part}. It is left out: {remarks.left_out[name]}.")
+        if name in RESERVED:
+            raise InputError(f"Column {name!r} cannot be the {part}. It says what a row stands for.")
+    return table.drop(columns=list(remarks.left_out), errors="ignore")

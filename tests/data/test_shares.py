@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from bnlab.data.shares import Observations
 from bnlab.data.units import read_units
-from bnlab.uncertainty.observed import Observations
 
 
 def observations(n_rows, **columns):
