@@ -2,14 +2,18 @@
 
 import hashlib
 import inspect
+import os
 import re
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+import psutil
 from numba.core import caching, event
 
 from bnlab.progress import StatusLine
@@ -19,6 +23,7 @@ Compiled = TypeVar("Compiled", bound=Callable[..., Any])
 
 NOTICE = "bnlab is compiling its kernels. Each feature does so on its first use, for some seconds."
 BACKGROUND_NOTICE = "A second process compiles the other features meanwhile."
+LONGEST_WAIT = 15  # seconds, for a kernel that another process compiles. That one may be slow, or interrupted.
 
 
 def kernel(function: Compiled) -> Compiled:
@@ -50,18 +55,56 @@ def inner_step(function: Compiled) -> Compiled:
 
 
 class _SourceCache(caching.FunctionCache):
-    """numba's cache notices a change to the kernel's own file. This one also notices a change to all that it uses."""
+    """numba's cache notices a change to the kernel's own file. This one also notices a change to all that it uses.
+
+    A process that must compile a kernel leaves its number beside the cache. Another then waits for the result, which
+    comes sooner than if it began the same work.
+    """
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
         source = "\n".join(_sources(self._py_func, {}).values())
         return (*super()._index_key(sig, codegen), hashlib.sha256(source.encode()).hexdigest())
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        found = self._load(sig, target_context)
+        if found is None and self._is_claimed():
+            self._wait()
+            found = self._load(sig, target_context)
+        if found is None:
+            with suppress(OSError):
+                self._claim().write_text(str(os.getpid()))
+        return found
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        super().save_overload(sig, data)
+        with suppress(OSError):
+            self._claim().unlink()
+
+    def _load(self, sig: Any, target_context: Any) -> Any:
         try:
             return super().load_overload(sig, target_context)
         except (AttributeError, ImportError):  # an earlier version left the name of a class that is gone
             self.flush()
             return None
+
+    def _claim(self) -> Path:
+        return Path(self.cache_path, f"{self._py_func.__module__}.{self._py_func.__name__}.pid")
+
+    def _is_claimed(self) -> bool:
+        """Whether another process is compiling this kernel."""
+        with suppress(OSError, ValueError):
+            process = int(self._claim().read_text())
+            return process != os.getpid() and psutil.pid_exists(process)
+        return False
+
+    def _wait(self) -> None:
+        deadline = time.monotonic() + LONGEST_WAIT
+        _notice.begin(self._py_func.__module__, is_kept=True)
+        try:
+            while self._is_claimed() and time.monotonic() < deadline:
+                time.sleep(0.05)
+        finally:
+            _notice.end()
 
 
 def _sources(definition: Any, found: dict[Any, str]) -> dict[Any, str]:
@@ -101,7 +144,13 @@ class _Notice(event.Listener):
 
     def on_start(self, compiling: event.Event) -> None:
         dispatcher = compiling.data["dispatcher"]
-        module = dispatcher.py_func.__module__
+        self.begin(dispatcher.py_func.__module__, is_kept=isinstance(dispatcher._cache, _SourceCache))
+
+    def on_end(self, compiling: event.Event) -> None:
+        self.end()
+
+    def begin(self, module: str, is_kept: bool) -> None:
+        """A function of this module is being compiled. Unless kernels are kept on disk, no other process can help."""
         if self.depth or module.startswith("bnlab."):
             self.depth += 1
         if self.depth != 1:
@@ -109,13 +158,12 @@ class _Notice(event.Listener):
         self.line = StatusLine()
         is_first = not self.told
         self.told = True
-        is_kept = isinstance(dispatcher._cache, _SourceCache)  # else another process could hand over nothing
         if is_first and self.line.in_notebook and is_kept and start_beside_notebook(module):
             self.line.write(f"{NOTICE} {BACKGROUND_NOTICE}\n")
         elif is_first or self.line.in_notebook:
             self.line.write(f"{NOTICE}\n")
 
-    def on_end(self, compiling: event.Event) -> None:
+    def end(self) -> None:
         if self.depth == 1:
             self.line.write("")
         self.depth = max(self.depth - 1, 0)

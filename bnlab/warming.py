@@ -48,7 +48,7 @@ def _use_inference() -> None:
 
 def _use_classifiers() -> None:
     table = bnlab.datasets.titanic()
-    for method in ("selective", "tan"):
+    for method in ("selective", "tan", "mb-ga"):
         model = bnlab.BNClassifier(method, generations=2).fit(table.drop(columns="survived"), table["survived"])
         model.predict(table)
 

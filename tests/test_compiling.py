@@ -95,6 +95,32 @@ def test_without_the_compiler_a_kernel_is_plain_python(tmp_path):
     assert run_beside(tmp_path, script, NUMBA_DISABLE_JIT="1") == ["102", "function"]
 
 
+def test_a_process_waits_for_a_kernel_that_another_is_compiling(tmp_path):
+    (tmp_path / "inner.py").write_text(INNER)
+    (tmp_path / "outer.py").write_text(OUTER)
+    job = "from bnlab.outer import Pair, outer; print(outer(Pair(1, 5)), len(outer.stats.cache_hits))"
+    second = f"import bnlab; bnlab.__path__.append({str(tmp_path)!r}); {job}"
+    first = f"""
+import subprocess, sys
+from numba.core import event
+from bnlab.outer import Pair, outer
+
+class HoldUntilTheSecondWaits(event.Listener):
+    second = None
+    def on_start(self, _):
+        if self.second is None:
+            self.second = subprocess.Popen([sys.executable, "-B", "-c", {second!r}], stderr=subprocess.PIPE)
+            self.second.stderr.readline()  # its notice
+    def on_end(self, _):
+        pass
+
+event.register("numba:compile", hold := HoldUntilTheSecondWaits())
+outer(Pair(1, 5))
+hold.second.wait()
+"""
+    assert run_beside(tmp_path, first) == ["102", "1"]
+
+
 @pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs a second core")
 def test_only_a_notebook_that_must_compile_starts_a_second_process_and_says_so_and_ends_it(tmp_path):
     (tmp_path / "inner.py").write_text(INNER)
