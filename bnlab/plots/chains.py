@@ -15,6 +15,7 @@ from bnlab.plots.shapes import BLUE, GREY, PALETTE, RED, shorten_all
 from bnlab.plots.wording import Labels
 
 HIGHLIGHT, IN_NO_RULE = "most probable chain", "grey: in no rule"
+NAME_LETTERS, BOX_LETTERS = 28, 48  # of a variable's name in a box, and of the name with its state
 MARKED = "a condition of the rule"
 LINK_KINDS = {
     "rule": ("from a rule's condition", DrawnEdge(width=2.5)),
@@ -36,6 +37,7 @@ class Box(NamedTuple):
     probability: float  # of that state, given this one alone; for the target, in all cases
     cpt: pd.DataFrame | None = None
     is_marked: bool = False  # as a condition of the one rule that is shown
+    tip: str = ""
 
 
 def state_graph(boxes: Mapping[Any, Box], edges: pd.DataFrame, note: str = "", labels: Labels = None) -> Graph:
@@ -47,7 +49,8 @@ def state_graph(boxes: Mapping[Any, Box], edges: pd.DataFrame, note: str = "", l
         is_target = box.role == "target"
         colour = GREY if box.role == "other" else _end_colour(box.end)
         bars = pd.Series({"all cases" if is_target else short[box.end_text]: box.probability})
-        nodes.append(DrawnNode(key, colour, is_target, bars, table=box.cpt, label=box.text, highlighted=box.is_marked))
+        node = DrawnNode(key, colour, is_target, bars, box.tip, box.cpt)
+        nodes.append(node._replace(label=box.text, letters=BOX_LETTERS, highlighted=box.is_marked))
     if len(edges):
         edges = edges.assign(kind=edges["kind"].mask(edges["confounded"], "confounded"))
     drawn, legend = _edges(edges)

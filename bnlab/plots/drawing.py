@@ -47,6 +47,7 @@ class DrawnNode(NamedTuple):
     label: str = ""  # shown in place of its name
     intervals: pd.DataFrame | None = None  # `low` and `high` for each bar
     faded: bool = False
+    letters: int = 32  # the most that its title shows
     highlighted: bool = False
 
     def title(self) -> str:
@@ -54,7 +55,7 @@ class DrawnNode(NamedTuple):
 
     def size(self) -> Point:
         """Room for its name in bold and for any of its states, so that evidence never moves a node."""
-        width = 1.05 * text_width(shorten(self.title())) + 14
+        width = 1.05 * text_width(shorten(self.title(), self.letters)) + 14
         if self.bars is None:
             return round(max(width, 44, self.least[0])), max(TITLE + 2, self.least[1])
         texts = shorten_all(self.bars.index, BAR_LETTERS)
@@ -85,7 +86,9 @@ class DrawnNode(NamedTuple):
             Path(outline, WHITE),
             Path(outline, self.colour, opacity=0.22 if self.bold else 0.09 * pale),
             Path(outline, stroke=self.colour, width=2.2 if self.bold else 1.1, opacity=pale),
-            Text(shorten(self.title()), 0, top + 14 if rows else 0, bold=self.bold or bool(rows), fill=ink),
+            Text(
+                shorten(self.title(), self.letters), 0, top + 14 if rows else 0, bold=self.bold or bool(rows), fill=ink
+            ),
         ]
         for i, ((state, text, share), figure) in enumerate(zip(rows, percents(row[2] for row in rows), strict=True)):
             y = top + TITLE + ROW * i

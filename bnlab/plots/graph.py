@@ -80,7 +80,8 @@ class Graph(Displayed):
     ) -> None:
         self.labels = check_labels(labels)
         self._titles = [self.labels.get(node.name) or node.title() for node in nodes]
-        self.nodes = [node._replace(label=text) for node, text in zip(nodes, shorten_all(self._titles), strict=True)]
+        titles = shorten_all(self._titles, max((node.letters for node in nodes), default=1))
+        self.nodes = [node._replace(label=text) for node, text in zip(nodes, titles, strict=True)]
         self.edges, self.legend, self.note = edges, legend or {}, note
         texts = shorten_all((edge.label for edge in edges), 24)
         self._drawn_edges = [edge._replace(label=text) for edge, text in zip(edges, texts, strict=True)]

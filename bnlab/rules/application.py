@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.cases import encode_table
+from bnlab.data.shares import Observations
 from bnlab.data.units import check_table, read_units
 from bnlab.data.variable import MISSING
 from bnlab.errors import Argument, InputError, listing, suggestion
 from bnlab.plots.wording import percent
 from bnlab.rules.rule import RuleProblem, Rules, variables_of
 from bnlab.rules.table import OTHERWISE, NamedRules, RuleTable
-from bnlab.uncertainty.observed import Observations
 
 NO_RULE = -1
 

@@ -74,10 +74,6 @@ class NamedRule:
         """The THEN part. A state that is not the likely one is only a risk, and must not read as a prediction."""
         return self.conclusion if self.probability > 0.5 + ROUNDING else f"the chance of {self.conclusion}"
 
-    @property
-    def probability_fired(self) -> float:
-        return self.probability
-
     def __repr__(self) -> str:
         sentence = f"IF {self.premise} THEN {self.then}: {change(self.probability, self.baseline)}"
         return f"{sentence}, where no earlier rule fits" if self.is_narrowed else sentence

@@ -349,3 +349,17 @@ def test_the_chains_of_a_long_scale_go_to_its_two_ends():
     rules = bnlab.extract_rules(network, "mark")
     assert sorted(paths(rules.chains())) == ["effort=1, mark=1", "effort=6, mark=6"]
     assert paths(rules.chains(state=3)) == ["effort=3, mark=3"]
+
+
+def test_long_names_that_differ_in_the_middle_can_be_told_apart_in_their_boxes():
+    pay, hours = (f"How satisfied are you with the {part} in your present job?" for part in ("pay", "hours"))
+    tables = {
+        pay: {"much": 0.5, "little": 0.5},
+        hours: {"very": 0.5, "hardly": 0.5},
+        "stays": ([pay], yes_with({"much": 0.9, "little": 0.2})),
+    }
+    graph = bnlab.extract_rules(bnlab.Network.from_cpts(tables), "stays").chains(state="yes").graph
+    [box] = [node for node in graph.nodes if not node.bold]
+    assert "pay" in box.label
+    assert box.label.endswith(" = much")
+    assert box.tip == f"{pay} = much"

@@ -9,9 +9,10 @@ from typing import Any
 import pandas as pd
 
 from bnlab.errors import Argument, Message, counted, listing
-from bnlab.plots.chains import Box, chain_graph, spotlight, state_graph
+from bnlab.plots.chains import NAME_LETTERS, Box, chain_graph, spotlight, state_graph
 from bnlab.plots.export import Displayed
 from bnlab.plots.graph import Graph
+from bnlab.plots.shapes import shorten_all
 from bnlab.plots.wording import change, percent
 from bnlab.rules.chains.confounding import find_confounding, is_confounded
 from bnlab.rules.chains.links import Chain, Chains, Link
@@ -211,7 +212,16 @@ class ChainGraph(Displayed):
             role = "condition" if any(condition in rule.conditions for rule in self._rules) else "other"
             probability = seeing(question, condition, end).after
         cpt, is_marked = self._cpt(condition.variable), condition in self._marked
-        return Box(self._words(condition), role, state, self._words(end), probability, cpt, is_marked)
+        text, whole_text = question.words(condition, self._short_names), self._words(condition)
+        tip = "" if text == whole_text else whole_text
+        return Box(text, role, state, self._words(end), probability, cpt, is_marked, tip)
+
+    @cached_property
+    def _short_names(self) -> dict[Any, str]:
+        """All the names are shortened together, so that each still tells its variable from the others."""
+        names = self._question.network.variables
+        texts = shorten_all((self._labels.get(name, name) for name in names), NAME_LETTERS)
+        return dict(zip(names, texts, strict=True))
 
     def _cpt(self, variable: int) -> pd.DataFrame:
         return self._question.network.cpt(self._question.parts.nodes[variable].name)
