@@ -151,7 +151,7 @@ def test_repeated_visits_of_noise_are_a_hundred_cases_and_predict_nothing(study_
     said = text(sections.in_short(findings, Graphs(study, findings.replicates), validation, None))
     assert "in 300 of 600 cases. The share is 50% (95% interval 40% to 60%)" in said  # Wilson's for 50 of 100
     assert f"Column '{name}' puts them into 100 groups" in said
-    assert "rest on 100 independent cases" in said
+    assert "taken for 100 independent cases" in said
     assert "no clear gain" in said
     assert validation.measures["accuracy"]["this model"] == pytest.approx(0.5, abs=0.1)
 
@@ -176,7 +176,7 @@ def test_weights_move_the_share_and_widen_its_interval_but_are_never_counted(stu
     table = {"kind": ["a", "b"] * 100, "ill": ["yes"] * 100 + ["no"] * 100, "w": [3000] * 100 + [1000] * 100}
     findings = fitted(study_of(table, "ill", weight="w"), [])
     assert "in 100 of 200 cases. The weighted share is 75%" in findings.of_all()
-    assert "rest on 160 independent cases" in text(sections.data(findings))  # 400² / (100·9 + 100·1)
+    assert "taken for 160 independent cases" in text(sections.data(findings))  # 400² / (100·9 + 100·1)
 
 
 # Privacy
@@ -322,6 +322,15 @@ def test_a_diagnosis_with_many_symptoms_is_told_to_drop_the_outcome(study_of):
     validation = ClassValidation(learned(study_of(table, "ill"), 1))
     assert "Logistic regression, the usual method, predicts better" in validation.verdict()
     assert "--no-outcome" in validation.shortcomings().data
+
+
+def test_three_clinics_are_enough_for_a_rough_report_and_one_is_not(study_of):
+    table = pd.DataFrame({"sign": list("aabb") * 15, "ill": list("nnyy") * 15, "clinic": list("pqr") * 20})
+    findings = learned(study_of(table, "ill", group="clinic"))
+    assert "no clear gain" in ClassValidation(findings).verdict()
+    assert "only 3 groups" in text(sections.data(findings))
+    with pytest.raises(bnlab.InputError, match="too few groups"):
+        study_of(table.assign(clinic="p"), "ill", group="clinic")
 
 
 def test_four_rows_make_no_clear_gain(study_of):

@@ -102,7 +102,7 @@ def versions() -> HTML:
 
 def _independent_cases(study: Study) -> str:
     n_cases = counted(round(study.seen.units.n_cases), "independent case")
-    return f"{study.remarks.why} The figures and tests rest on {n_cases}."
+    return f"{study.remarks.why} So it is taken for {n_cases}."
 
 
 def _on_follow_up(study: Study) -> str:

@@ -1,5 +1,6 @@
 """The report's parameters become a table and a question. What can be refused before the analysis is refused here."""
 
+import math
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -163,6 +164,8 @@ class Study:
         if len(classes := np.unique(codes[self.is_labelled])) < 2:
             only = variable.states[classes[0]]
             raise InputError(f"In every row {self.target!r} is {only!r}, so there is nothing to predict.")
+        if self._largest_class < 2 and self.seen.units.groups is not None:
+            raise InputError("The rows come from too few groups to test on. Leave out ", Argument("group"), ".")
         if self._largest_class < 2:
             raise InputError(f"No state of {self.target!r} is in more than one case, which is too few to test on.")
         if self.treatment is not None and self.table[self.treatment].nunique() < 2:
@@ -187,7 +190,10 @@ class Study:
         codes, is_known = self._target[1], self.is_labelled & (self.seen.units.scoring_weights > 0)
         if self.is_number:
             return self.seen.count_units(is_known)
-        return max((self.seen.count_units(is_known & (codes == code)) for code in np.unique(codes)), default=0)
+        classes = np.unique(codes[is_known])
+        if self.seen.units.groups is not None:  # a group may hold several states, so this is all that is sure
+            return math.ceil(self.seen.count_units(is_known) / max(len(classes), 1))
+        return max((self.seen.count_units(is_known & (codes == code)) for code in classes), default=0)
 
     @property
     def _is_large(self) -> bool:
