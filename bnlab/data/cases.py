@@ -48,11 +48,6 @@ class Cases:
         if self.evidence is None:
             object.__setattr__(self, "evidence", np.ones(len(self.variables)))
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle may hold only the first four fields."""
-        self.__dict__.update({"numbers": {}, **state})
-        self.__post_init__()
-
     @property
     def n_cases(self) -> float:
         """The effective number of independent cases."""

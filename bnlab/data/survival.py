@@ -14,8 +14,7 @@ from bnlab.data.columns import state_numbers
 from bnlab.data.hazard import FollowUp, survival_and_influences
 from bnlab.data.identifiers import words_of
 from bnlab.data.questions import Question, remark
-from bnlab.data.shares import wilson_interval
-from bnlab.data.units import COUNT, WEIGHT, Units, kish, read_units
+from bnlab.data.units import COUNT, WEIGHT, read_units
 from bnlab.data.variable import MISSING, factorize, is_missing, plain, with_natural_type
 from bnlab.errors import Argument, InputError, check_choice, check_number, counted, listing
 
@@ -103,38 +102,6 @@ def survival_table(
     shared_out = _shared_out(patients)
     shared_out.attrs |= {"death": deaths, "alive": others}
     return shared_out
-
-
-def kaplan_meier(units: Units, rows: np.ndarray, level: float = 0.95) -> tuple[float, float, float]:
-    """Kaplan and Meier's survival to the horizon in some rows of a survival table, and the ends of its interval.
-
-    It uses no model and none of the shares. The interval is Wilson's, for as many cases as give Greenwood's variance.
-    All three are NaN if the follow-up of these patients ends before the horizon with some of them alive.
-
-    >>> patients = pd.DataFrame({"years": [1, 2, 4, 6], "died": [1, 0, 1, 0]})
-    >>> table = survival_table(patients, "years", "died", horizon=5)
-    >>> np.round(kaplan_meier(read_units(table), np.ones(len(table), bool)), 2).tolist()
-    [0.38, 0.07, 0.82]
-    """
-    chosen = units.take(np.flatnonzero(np.asarray(rows) & (units.weights > 0)))
-    censoring = chosen.censoring
-    if censoring is None:
-        raise InputError("The table holds no follow-up. Make it with survival_table.")
-    if not len(chosen.weights):
-        return np.nan, np.nan, np.nan
-    # A censored patient's two rows have the same follow-up, so they may stand here as two patients of less weight.
-    times = np.unique(censoring.cohort.times[censoring.patients], return_inverse=True)[1]
-    survival, influences = survival_and_influences(FollowUp(times, censoring.statuses == DIED, chosen.weights))
-    if survival > 0 and ALIVE not in censoring.statuses:
-        return np.nan, np.nan, np.nan
-    variance = (np.bincount(chosen.ids, influences) ** 2 / chosen.sizes).sum()
-    if variance > 0:
-        n_cases = survival * (1 - survival) / variance
-    else:  # all died, or none: then only the patients whose answer is known count
-        known = np.bincount(chosen.ids, chosen.weights * censoring.is_known)
-        n_cases = kish(known / chosen.sizes, chosen.sizes)
-    low, high = wilson_interval(survival, n_cases, level)
-    return survival, float(low), float(high)
 
 
 def patient_numbers(table: pd.DataFrame) -> np.ndarray:

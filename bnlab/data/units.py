@@ -118,7 +118,7 @@ class Units:
         weights = np.divide(self.weights, self.counts, out=np.zeros(len(table)), where=self.counts > 0)
         groups = np.nan if self.groups is None else np.where(self.groups == MISSING, np.nan, self.groups)
         kept = table.loc[:, [name not in self.identifiers for name in table.columns]]
-        return kept.assign(**{WEIGHT: weights, COUNT: self.counts, GROUP: groups})
+        return kept.copy().assign(**{WEIGHT: weights, COUNT: self.counts, GROUP: groups})  # a copy is in one piece
 
     @cached_property
     def _case_ids(self) -> np.ndarray:

@@ -198,4 +198,5 @@ def run_all(
 
 def _run_within(seconds: float, run: Callable[[], Answer]) -> Answer:
     with limits(seconds, larger_job=True):
+        out_of_time()  # which raises if the job was stopped, also where the run never asks
         return run()

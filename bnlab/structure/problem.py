@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -70,12 +69,6 @@ class LearningProblem:
     whole: "LearningProblem | None" = None  # of a replicate: the problem of the whole table
     _regressions: dict[tuple[int, ...], Regression] = field(default_factory=dict, init=False)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """In a result that was pickled before "trend" existed, "auto" meant "sparse", and a regression was its CPT."""
-        vars(self).update(state)
-        if "whole" not in state:
-            vars(self).update(_regressions={}, score="sparse" if self.score == "auto" else self.score)
-
     @cached_property
     def scored_by(self) -> str:
         """The score that a search maximises. "auto" chooses by the table alone, and a replicate keeps that choice."""
@@ -96,7 +89,7 @@ class LearningProblem:
         with limits(n_jobs=self.n_jobs):
             return moments_of(completed(self.cases, True, self.n_jobs, self.progress))
 
-    def settled(self, table: pd.DataFrame, outcome: Hashable, bins: Bins, missing: str) -> "LearningProblem":
+    def settled(self, outcome: Hashable, bins: Bins) -> "LearningProblem":
         """The problem with the outcome's parents and their cut points, which are chosen before a search."""
         if self.score not in ANALYST_SCORES or outcome is None:
             return self

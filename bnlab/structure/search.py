@@ -160,7 +160,7 @@ class StructureSearch(Search):
             cases, constraints, score, prior_under(score, prior), ess, positions, given.n_jobs, given.progress
         )
         if method != "pc":  # it has no score and no regression, and its tests need no complete table
-            problem = problem.settled(table, outcome, bins, missing)
+            problem = problem.settled(outcome, bins)
         self._method = method
         self._problem = problem
         super().__init__(_learner(problem, method, given, local_search, alpha, test), **settings)

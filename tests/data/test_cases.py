@@ -1,5 +1,4 @@
 import datetime
-import pickle
 import warnings
 
 import numpy as np
@@ -170,11 +169,3 @@ def test_a_scale_that_cannot_get_its_intervals_says_why(bins, message):
 def test_cuts_for_one_column_leave_bins_to_the_other_numbers():
     table = pd.DataFrame({"age": np.arange(30) / 2, "dose": np.arange(30) / 3, "id": range(30), "sex": [1, 2] * 15})
     assert bins_with_cuts(table, 3, {"age": [5]}) == {"age": [5], "dose": 3}
-
-
-def test_cases_that_were_pickled_without_units_open_as_counts():
-    cases = read_cases(pd.DataFrame({"x": ["a", "b"], "sample_count": [3, 1]}))
-    for name in ("units", "evidence", "numbers"):
-        del cases.__dict__[name]
-    opened = pickle.loads(pickle.dumps(cases)).with_means()
-    assert (opened.n_cases, opened.observed(0).tolist()) == (4, [3, 1])

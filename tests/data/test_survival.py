@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bnlab
-from bnlab.data import survival
+from bnlab.data import shares
 from bnlab.data.cases import read_cases
 from bnlab.data.censoring import FOLLOW_UP
 from bnlab.data.units import read_units
@@ -37,7 +37,7 @@ def test_the_weighted_share_of_survivors_is_the_kaplan_meier_estimate_with_ties_
     assume((patients["years"] >= horizon).sum() >= 0.31 * expected * len(patients))  # else the horizon is refused
     table = bnlab.survival_table(patients, "years", "died", horizon)
     assert survivors(table) == pytest.approx(expected, abs=1e-8)
-    assert survival.kaplan_meier(read_units(table), np.ones(len(table), bool))[0] == pytest.approx(expected)
+    assert shares.kaplan_meier(read_units(table), np.ones(len(table), bool))[0] == pytest.approx(expected)
     assert survivors(table.assign(sample_weight=read_units(table).scoring_weights, sample_count=1)) == pytest.approx(
         expected
     )
@@ -121,21 +121,21 @@ def test_a_subsets_interval_has_greenwoods_width():
     table, own = bnlab.survival_table(patients, "years", "died", 5), patients[patients["ulcer"]]
     curve = stats.ecdf(stats.CensoredData.right_censored(own["years"], ~own["died"])).sf
     expected = [float(end.evaluate(5)) for end in (curve, *curve.confidence_interval())]
-    assert survival.kaplan_meier(read_units(table), table["ulcer"]) == pytest.approx(expected, abs=0.002)
+    assert shares.kaplan_meier(read_units(table), table["ulcer"]) == pytest.approx(expected, abs=0.002)
 
 
 def test_a_subsets_interval_counts_a_group_of_copies_once():
     patients = cohort(150).assign(sample_group=range(150))
     tables = [bnlab.survival_table(pd.concat([patients] * times), "years", "died", 5) for times in (1, 4)]
-    once, copied = [survival.kaplan_meier(read_units(table), table["ulcer"]) for table in tables]
+    once, copied = [shares.kaplan_meier(read_units(table), table["ulcer"]) for table in tables]
     assert copied == pytest.approx(once)
 
 
 def test_a_subset_has_no_estimate_if_none_of_it_was_followed_to_the_horizon():
     table = bnlab.survival_table(PATIENTS, "years", "died", 5)
     units = read_units(table)
-    assert np.isnan(survival.kaplan_meier(units, table.index.isin([9, 7]))).all()
-    assert survival.kaplan_meier(units, table.index.isin([9, 5])) == pytest.approx((0, 0, 0.66), abs=0.01)
+    assert np.isnan(shares.kaplan_meier(units, table.index.isin([9, 7]))).all()
+    assert shares.kaplan_meier(units, table.index.isin([9, 5])) == pytest.approx((0, 0, 0.66), abs=0.01)
 
 
 def test_a_horizon_that_almost_nobody_reached_is_refused_with_one_that_would_do():
@@ -258,8 +258,7 @@ def test_a_learned_network_and_a_classifier_give_the_kaplan_meier_estimate_with_
     assert (known["survived"] == "yes").mean() < expected - 0.2
     assert survivors(table) == pytest.approx(expected, abs=0.01)
     assert classifier.network_.query("survived")["yes"] == pytest.approx(expected, abs=0.01)
-    # The prior "auto" moves a table of 205 patients a little. The estimate's standard error is 0.05.
-    assert bnlab.learn(table).network.query("survived")["yes"] == pytest.approx(expected, abs=0.025)
+    assert bnlab.learn(table).network.query("survived")["yes"] == pytest.approx(expected, abs=0.01)
 
 
 def test_a_row_without_time_or_event_is_left_out_with_a_warning():

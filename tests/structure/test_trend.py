@@ -1,7 +1,6 @@
 """The score "trend", and the choice that "auto" makes."""
 
 import math
-import pickle
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,6 @@ import bnlab
 from bnlab.data.cases import read_cases
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.problem import LearningProblem
-from bnlab.structure.result import problem_of
 from bnlab.structure.trend import normal_scores
 
 CHAIN = {frozenset("ab"), frozenset("bc"), frozenset("cd")}
@@ -196,12 +194,3 @@ def test_a_table_too_wide_for_trends_is_refused_by_name_and_counted_by_default()
     with pytest.raises(bnlab.InputError, match=r"241 variables.*'sparse'"):
         bnlab.score(table, [], "trend")
     assert bnlab.score(table, [], "auto") == bnlab.score(table, [], "sparse")
-
-
-def test_a_result_that_was_pickled_before_there_were_trends_keeps_its_score():
-    result = bnlab.learn(chain(), score="sparse", outcome="d")
-    expected, state = result.score, vars(problem_of(result)[0])
-    del state["whole"], state["scored_by"], vars(result)["score"]
-    state["score"] = "auto"
-    opened = pickle.loads(pickle.dumps(result))
-    assert (opened.scored_by, opened.score) == ("sparse", expected)
