@@ -24,7 +24,7 @@ VIEWER = Path(__file__).with_name("viewer")
 CAPTION_WIDTH = 760
 LEAST_HEIGHT = 300  # a tooltip must fit in the frame
 DENSE = 2  # edges for each node, above which layers get too many
-LEAST_SCALE = 0.85  # below which a dense graph in layers counts as too large for the page
+LEAST_LAYERED_SCALE = 0.85  # below which a dense graph in layers counts as too large for the page
 
 # An untrusted notebook loses the style and the frame, and so shows the image. Elsewhere the image lies under the frame
 # until that is painted. A frame takes its colour scheme from its element: so a page in a sandbox learns the theme.
@@ -145,7 +145,7 @@ class Graph(Displayed):
         pairs = list(map(self._ends, self.edges))
         layout, shapes = self._in_layers(pairs, sideways)
         n_joined = len(set(map(frozenset, pairs)))
-        if n_joined == len(pairs) > DENSE * len(self.nodes) and layout.scale() < LEAST_SCALE:
+        if n_joined == len(pairs) > DENSE * len(self.nodes) and layout.scale() < LEAST_LAYERED_SCALE:
             return self._without_layers(pairs)
         return layout, shapes
 

@@ -363,3 +363,14 @@ def test_long_names_that_differ_in_the_middle_can_be_told_apart_in_their_boxes()
     assert "pay" in box.label
     assert box.label.endswith(" = much")
     assert box.tip == f"{pay} = much"
+
+
+@pytest.mark.parametrize(
+    ("risks", "n_boxes"), [([0.1, 0.1, 0.1, 0.1, 0.7, 0.95], 1), ([0.95, 0.1, 0.1, 0.1, 0.1, 0.7], 2)]
+)
+def test_neighbouring_ranges_share_one_box_and_the_two_ends_of_a_u_shape_do_not(risks, n_boxes):
+    nodes = [Variable("dose", (1, 2, 3, 4, 5, 6)), Variable("ill", ("no", "yes"))]
+    network = bnlab.Network(nodes, [[], [0]], [np.full(6, 1 / 6), np.column_stack([np.subtract(1, risks), risks])])
+    rules = bnlab.extract_rules(network, "ill")
+    assert [rule.state for rule in rules].count("yes") == 2
+    assert len(rules.chains(state="yes").table) == n_boxes

@@ -111,11 +111,11 @@ def _shortcuts(question: RuleProblem, leads: list[Lead]) -> list[Lead]:
 
 
 def _strongest(question: RuleProblem, leads: list[Lead]) -> list[Lead]:
-    """The strongest chain to each state, and then the best of the rest. Of ranges that overlap, one is kept."""
+    """The strongest chain to each state, and then the best of the rest."""
     distinct: list[Lead] = []
     for lead in sorted(leads, key=lambda lead: (-_strength(question, lead.chain), len(lead.chain), lead.chain)):
-        if not any(_overlap(lead.chain, other.chain) for other in distinct) and _fits(question, lead.chain, lead.rule):
-            distinct.append(lead)
+        if new := _if_new(question, lead, [other.chain for other in distinct]):
+            distinct.append(new)
     best: dict[Condition, Lead] = {}
     for lead in distinct:
         best.setdefault(lead.chain[-1], lead)
@@ -140,11 +140,11 @@ def _trace_upstream(question: RuleProblem, starts: list[Lead]) -> list[Lead]:
     while heap and len(found) < MAX_LINKS_UPSTREAM:
         _, chain, rule = heapq.heappop(heap)
         is_mirror = len(chain) == 2 and chain[0].variable in drawn and chain[-1] in reached  # it would say nothing new
-        is_new = not any(_overlap(chain, other) for other in (*known, *found))
-        if is_new and not is_mirror and _fits(question, chain, rule):
-            found[chain] = rule
+        new = None if is_mirror else _if_new(question, Lead(chain, rule), [*known, *found])
+        if new:
+            found[new.chain] = new.rule
             drawn.add(chain[0].variable)
-            for step in steps(chain, rule):
+            for step in steps(new.chain, new.rule):
                 heapq.heappush(heap, step)
     extended = {chain[1:] for chain in found}
     return [Lead(chain, rule, "upstream") for chain, rule in found.items() if chain not in extended]
@@ -162,8 +162,27 @@ def _fits(question: RuleProblem, chain: Chain, rule: Rule) -> bool:
     return question.probability(Rule(tuple(sorted({*chain[:-1], *rule.conditions})), state)) > 0
 
 
-def _overlap(a: Chain, b: Chain) -> bool:
-    """Whether two chains take the same path, and one case can be on both."""
-    return len(a) == len(b) and all(
-        x.variable == y.variable and x.first <= y.last and y.first <= x.last for x, y in zip(a, b, strict=True)
-    )
+def _if_new(question: RuleProblem, lead: Lead, others: list[Chain]) -> Lead | None:
+    """The lead as it would be drawn beside the others, or None if it adds nothing or does not hold.
+
+    Each rule cuts a number in its own way. So that the picture has one box for "many nodes" and not three, a range
+    gives way to one that is drawn already, if the two overlap or touch.
+    """
+    boxes = [box for other in others if other[-1] == lead.chain[-1] for box in other[:-1]]
+    chain = tuple(next((box for box in boxes if _touch(question, box, own)), own) for own in lead.chain)
+    if chain in others:
+        return None
+    if chain != lead.chain:
+        if lead.kind == "association" or not all(_holds(question, chain[start:], 1) for start in range(len(chain) - 1)):
+            return None
+        replaced = {condition.variable for condition in set(lead.chain) - set(chain)}
+        rest = tuple(condition for condition in lead.rule.conditions if condition.variable not in replaced)
+        lead = lead._replace(chain=chain, rule=Rule(rest, lead.rule.state))
+    return lead if _fits(question, lead.chain, lead.rule) else None
+
+
+def _touch(question: RuleProblem, a: Condition, b: Condition) -> bool:
+    """Whether two conditions are ranges of one variable with no state between them."""
+    node = question.parts.nodes[a.variable]
+    is_scale = a.variable == b.variable and node.ordered and node.missing_code not in (a.first, b.first)
+    return is_scale and a.first <= b.last + 1 and b.first <= a.last + 1
