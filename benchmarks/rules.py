@@ -12,7 +12,6 @@ import pandas as pd
 from harness import example_network, show, timed
 
 import bnlab
-from bnlab.inference.sampling import sample_codes
 from bnlab.network.model import parts_of
 
 # Each network's target, and the mean probabilities in the paper's Table IV: by brute force, and by its GA.
@@ -109,7 +108,7 @@ class Yardstick:
 
     def __init__(self, network, target, n_cases, seed):
         self.network, self.target = network, target
-        self.codes = sample_codes(parts_of(network), n_cases, np.random.default_rng(seed))
+        self.codes = np.array([states.cat.codes for _, states in network.sample(n_cases, seed).items()])
         self.mass = network.posteriors(self.codes, parts_of(network).index(target), support=False)[0] / n_cases
         self.baseline = network.query(target).to_numpy()
 

@@ -13,7 +13,6 @@ from bnlab.inference.arrays import Arrays, rows_of
 from bnlab.inference.elimination import Factor
 from bnlab.inference.evidence import Evidence
 from bnlab.inference.junction_tree import QUERY, relevant_nodes
-from bnlab.network.parts import Parts
 
 MAX_SAMPLE_CELLS = 1_000_000_000  # cases times variables: 2 GB of codes
 MAX_SAMPLE_ROWS = 20_000_000  # each takes 16 bytes more while it is drawn
@@ -28,11 +27,6 @@ class Estimate(NamedTuple):
     posteriors: list[np.ndarray]
     log_evidence: float
     effective_samples: float  # so many unweighted samples would be as precise (Kish's formula)
-
-
-def sample_codes(parts: Parts, n: int, rng: np.random.Generator) -> np.ndarray:
-    """Independent cases, laid out like `Cases.codes`."""
-    return forward_sample(parts.arrays, cpt_factors(parts.arrays, parts.order), np.zeros(len(parts.nodes)), n, rng)
 
 
 def cpt_factors(net: Arrays, nodes: Iterable[int]) -> list[Factor]:

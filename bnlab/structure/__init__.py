@@ -1,1 +1,1 @@
-"""Structure learning: scores, constraints, a file for each learner, bootstrap and comparison."""
+"""Structure learning: scores, constraints, tests of independence, the learners, and an outcome's family."""

@@ -16,7 +16,6 @@ from bnlab import InputError, Network, datasets, fit
 from bnlab.data.variable import MISSING
 from bnlab.errors import InputWarning
 from bnlab.inference import engine
-from bnlab.inference.sampling import sample_codes
 from bnlab.network.model import parts_of
 
 seeds = st.integers(0, 10**6)
@@ -364,7 +363,7 @@ def test_log_likelihood_counts_cases_and_sums_out_gaps(lawn):
 
 def test_stints_and_threads_change_no_answer():
     network, rng = datasets.network("andes"), np.random.default_rng(0)
-    codes = sample_codes(parts_of(network), 2000, rng)
+    codes = np.array([states.cat.codes for _, states in network.sample(2000).items()])
     codes[rng.random(codes.shape) < 0.97] = MISSING
     posteriors, _ = network.posteriors(codes, 200)
     with ThreadPoolExecutor(4) as pool:
