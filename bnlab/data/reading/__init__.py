@@ -63,7 +63,7 @@ def read_table(
     source : path, file object or bytes
         The file, which may be gzipped. Its content tells the format.
     sheet : str, optional
-        The name of a workbook's sheet. By default the largest is read.
+        The name of a workbook's sheet. By default the largest visible one is read.
     header_line : int, optional
         The line that names the columns, counted from 1; or 0 if there is none. Titles above it are skipped.
     skip_lines : list of int, optional
@@ -75,7 +75,8 @@ def read_table(
     decimal : {".", ","}, optional
         The decimal mark. By default the numbers of a column show it, or else those of the file.
     dayfirst : bool, optional
-        Whether the day comes first in dates such as 01/02/2024.
+        Whether the day comes first in dates such as 01/02/2024. By default it does with dots, and otherwise a number
+        above 12 in the column shows the order.
     gaps : list, default ()
         More spellings of a missing value, such as [-99, "refused"].
     text : list of str, default ()
