@@ -93,6 +93,8 @@ class Effect:
             f"Nothing outside the table decides both {treatment} and the target. No table can show that. If those who "
             "are worse off in unrecorded ways get a treatment more often, it looks more harmful than it is."
         )
+        if self.treatment not in self._causes_of(self.study.target) and self.study.outcome:
+            points.append(f"The network has no arrow from {treatment} to the target. One is put in for this figure.")
         if self.study.target in self._causes_of(self.treatment):
             points.append(
                 f"The network takes {treatment} to follow from the target. If so, it can have no effect on it."

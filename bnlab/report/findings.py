@@ -234,17 +234,13 @@ class Findings:
         return row
 
     def _doubt(self, rule: Any, cases: np.ndarray, observed: Observed) -> str:
-        """Why the table does not bear a rule out, if it does not. What the counts show by themselves needs no model."""
+        """Why the table does not bear a rule out, if it does not. A finding must show in the counts themselves."""
         overall = self._shares.observed(self.study.is_labelled, rule.state).value
         if not self._has_enough(cases, FEW_TO_CLAIM):
             return "too few cases"
         if math.isnan(observed.value):
             return "not followed so long"
-        if observed.value <= overall:
-            return "no commoner than in all cases"
-        if observed.low <= overall and self._shares.rules_out(observed, rule.probability):
-            return "the table rules its figure out"
-        return ""
+        return "not clearly commoner than in all cases" if observed.low <= overall else ""
 
     # Words
 

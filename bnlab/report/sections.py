@@ -39,7 +39,7 @@ def in_short(findings: Findings, graphs: Graphs, validation: Validation, effect:
         if unused := len(study.predictors) - len(used):
             uses += f" It leaves out {counted(unused, 'other column')}."
         if graphs.doubtful:
-            uses += f" The link to {quoted(graphs.doubtful)} is not firm: other {study.noun}s might not show it."
+            uses += f" Other {study.noun}s might not show a link to {quoted(graphs.doubtful)}: that is not firm."
         points += [findings.of_strongest(), uses]
     else:
         points.append("No column is linked to the target clearly enough to enter the model.")
