@@ -9,7 +9,7 @@ from bnlab.report import sections
 from bnlab.report.class_validation import ClassValidation
 from bnlab.report.effects import Effect
 from bnlab.report.events import Event
-from bnlab.report.findings import Findings
+from bnlab.report.findings import GroupFindings
 from bnlab.report.graphs import Graphs
 from bnlab.report.mean_validation import MeanValidation
 from bnlab.report.rare import with_rare_hidden
@@ -30,11 +30,11 @@ def study_of(tmp_path, monkeypatch):
 
 
 def learned(study, replicates=2):
-    return Findings(study, bnlab.bootstrap(study.table, replicates, **study.learning))
+    return GroupFindings(study, bnlab.bootstrap(study.table, replicates, **study.learning))
 
 
 def fitted(study, edges, **options):
-    return Findings(study, bnlab.bootstrap(study.table, 2, edges=edges, bins=study.bins, **options))
+    return GroupFindings(study, bnlab.bootstrap(study.table, 2, edges=edges, bins=study.bins, **options))
 
 
 def cells(section):

@@ -11,7 +11,7 @@ from bnlab.errors import listing
 from bnlab.plots.markup import html_table
 from bnlab.plots.wording import percent
 from bnlab.report.blocks import block, quoted
-from bnlab.report.findings import Findings
+from bnlab.report.findings import GroupFindings
 from bnlab.report.validation import MODEL, TO_WARN, Validation
 
 SLOPES = 0.8, 1.25  # of calibration. Between these, a probability of 80% is wrong by less than 5 points.
@@ -28,7 +28,7 @@ class ClassValidation(Validation):
 
     usual, guess = "logistic regression", "the commonest answer"
 
-    def __init__(self, findings: Findings) -> None:
+    def __init__(self, findings: GroupFindings) -> None:
         super().__init__(findings)
         study, method = self.study, "outcome" if self.study.outcome else "network"
         table = study.table.copy()

@@ -35,7 +35,7 @@ class Group(NamedTuple):
     observed: Observed
 
 
-class Findings:
+class GroupFindings:
     """The cases of a study in the states of its network. `replicates` is a result of `bootstrap`."""
 
     def __init__(self, study: Study, replicates: Any) -> None:

@@ -17,7 +17,7 @@ from bnlab.errors import recording
 from bnlab.evolution.parallel import run_all
 from bnlab.plots.markup import html_table
 from bnlab.report.blocks import block
-from bnlab.report.findings import Findings
+from bnlab.report.findings import GroupFindings
 from bnlab.report.measures import Means
 from bnlab.report.validation import MODEL, Validation
 
@@ -36,7 +36,7 @@ class MeanValidation(Validation):
 
     usual, guess = "linear regression", "the mean of all"
 
-    def __init__(self, findings: Findings) -> None:
+    def __init__(self, findings: GroupFindings) -> None:
         super().__init__(findings)
         assert isinstance(findings.measure, Means)
         self.measure, units = findings.measure, self.study.seen.units

@@ -28,8 +28,6 @@ from bnlab.report.study import Study
 SLIGHT_SHARE = 0.02
 SLIGHT_MEAN = 0.05  # standard deviations of the target
 
-Given = Mapping[Hashable, Any]
-
 
 class Shares:
     """How often the target has a state. `replicates` is a result of `bootstrap`."""
@@ -65,12 +63,12 @@ class Shares:
         target = self.study.target
         return self.seen.of_state(target, answer, self.having(target, answer), rows & self.study.is_labelled)
 
-    def modelled(self, given: Given, answer: Any) -> float:
+    def modelled(self, given: Mapping[Hashable, Any], answer: Any) -> float:
         posterior, errors = self._posterior(given)
         self.largest_error = max(self.largest_error, float(errors.max()))
         return float(posterior[answer])
 
-    def bootstrapped(self, given: Given, answer: Any) -> Observed:
+    def bootstrapped(self, given: Mapping[Hashable, Any], answer: Any) -> Observed:
         """The model's figure, with the interval of the replicates."""
         with recording():
             return Observed(*self.replicates.query(self.study.target, given).loc[answer])
@@ -141,7 +139,7 @@ class Shares:
     def _error_in_words(self) -> str:
         return f"{100 * self.largest_error:.1f} {self.unit}"
 
-    def _posterior(self, given: Given) -> tuple[pd.Series, np.ndarray]:
+    def _posterior(self, given: Mapping[Hashable, Any]) -> tuple[pd.Series, np.ndarray]:
         """The target's posterior, and the standard error of each of its probabilities."""
         with recording():  # the report says once that answers are estimates, in place of many warnings
             posterior = self.network.query(self.study.target, given)
@@ -192,7 +190,7 @@ class Means(Shares):
     def observed(self, rows: np.ndarray, answer: Any = None) -> Observed:
         return self.seen.mean(self.values, rows)
 
-    def modelled(self, given: Given, answer: Any = None) -> float:
+    def modelled(self, given: Mapping[Hashable, Any], answer: Any = None) -> float:
         posterior, errors = self._posterior(given)
         mean = float(posterior.to_numpy() @ self._state_values)
         if errors.any():  # a probability p of n samples has the variance p(1 - p) / n, and that tells n
@@ -201,7 +199,7 @@ class Means(Shares):
             self.largest_error = max(self.largest_error, math.sqrt(variance / n_samples))
         return mean
 
-    def bootstrapped(self, given: Given, answer: Any = None) -> Observed:
+    def bootstrapped(self, given: Mapping[Hashable, Any], answer: Any = None) -> Observed:
         with recording():
             return Observed(*self.replicates.mean(self.study.target, given))
 

@@ -14,7 +14,7 @@ from bnlab.errors import counted
 from bnlab.plots.markup import html_table, tag
 from bnlab.report.blocks import bars, block, bullets, quoted, sentences
 from bnlab.report.effects import Effect
-from bnlab.report.findings import Findings
+from bnlab.report.findings import GroupFindings
 from bnlab.report.graphs import Graphs
 from bnlab.report.measures import Survivals
 from bnlab.report.study import Study
@@ -28,7 +28,7 @@ def heading(study: Study) -> HTML:
     return block(tag("h1", study.question), f"A report on {study.source}.")
 
 
-def in_short(findings: Findings, graphs: Graphs, validation: Validation, effect: Effect | None) -> HTML:
+def in_short(findings: GroupFindings, graphs: Graphs, validation: Validation, effect: Effect | None) -> HTML:
     """The whole report in a few points. What was observed comes first."""
     study, used = findings.study, findings.predictors
     points = [findings.of_all()]
@@ -53,7 +53,7 @@ def in_short(findings: Findings, graphs: Graphs, validation: Validation, effect:
     return block(bullets(points))
 
 
-def data(findings: Findings) -> HTML:
+def data(findings: GroupFindings) -> HTML:
     """What was done to the table, and a row for each column: the target first, and then the model's predictors."""
     study, remarks = findings.study, findings.study.remarks
     names = dict.fromkeys([study.target, *findings.predictors, *study.predictors])
@@ -67,7 +67,7 @@ def data(findings: Findings) -> HTML:
     return block(opening, _on_follow_up(study), bullets(remarks.facts), html_table(header, rows, 2), rest)
 
 
-def predictors(findings: Findings) -> HTML:
+def predictors(findings: GroupFindings) -> HTML:
     """What the model was given, and what it kept."""
     given, used = findings.study.predictors, findings.predictors
     kept = quoted(used, MAX_NAMES) if used else "none of them"
@@ -120,7 +120,7 @@ def _on_follow_up(study: Study) -> str:
     return sentences(event.definition, target, censored)
 
 
-def _described(findings: Findings, name: Hashable) -> tuple[Any, ...]:
+def _described(findings: GroupFindings, name: Hashable) -> tuple[Any, ...]:
     """A column's real cases in each state. For survival, these are the ends of follow-up, and no estimates."""
     study, measure = findings.study, findings.measure
     states = measure.states[name]

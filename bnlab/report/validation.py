@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from bnlab.plots.markup import tag
 from bnlab.report.blocks import block, bullets, sentences
-from bnlab.report.findings import Findings
+from bnlab.report.findings import GroupFindings
 from bnlab.report.study import FEWER_FOLDS
 
 MODEL = "this model"
@@ -28,7 +28,7 @@ class Validation(ABC):
     guess: str
     losses: pd.DataFrame  # of each of the three in each fold
 
-    def __init__(self, findings: Findings) -> None:
+    def __init__(self, findings: GroupFindings) -> None:
         self.findings, self.study = findings, findings.study
 
     @abstractmethod
