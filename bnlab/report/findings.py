@@ -10,6 +10,7 @@ import numpy as np
 from IPython.display import HTML
 from markupsafe import Markup
 
+from bnlab.data.cases import read_cases
 from bnlab.data.shares import Observed
 from bnlab.errors import counted, recording
 from bnlab.plots.markup import tag
@@ -128,14 +129,19 @@ class GroupFindings:
         return sum(row[MODELLED].endswith(RULED_OUT) for row in self._predictor_rows)
 
     def not_followed(self) -> list[str]:
-        """The large groups in which nobody was followed to the horizon."""
-        study = self.study
+        """The large groups in which nobody was followed to the horizon. Numbers are cut at their quartiles here."""
+        study, measure = self.study, self.measure
+        if not study.event:
+            return []
+        with recording():
+            cases = read_cases(study.table)
         least = max(FEW_TO_CLAIM, LARGE_SHARE * study.seen.count_units(study.is_labelled))
         return [
-            self._condition(name, group.value)
-            for name in (study.predictors if study.event else ())
-            for group in self._groups(name, self.measure.answers[0])
-            if math.isnan(group.observed.value) and self._has_enough(group.rows, least)
+            variable.condition(code)
+            for variable, codes in zip(cases.variables, cases.codes, strict=True)
+            for code in range(len(variable.states))
+            if variable.name != study.target and self._has_enough(codes == code, least)
+            if math.isnan(measure.observed(codes == code, measure.answers[0]).value)
         ]
 
     # Groups
