@@ -56,6 +56,7 @@ def responses(screen):
     screen.page.wait_for_timeout(1000)
     screen.panel.evaluate(f"(panel) => {{ window.before = {BARS} }}")
     redrawn = response(screen, lambda: screen.click_bar("INTUBATION", 1), f"{BARS} !== window.before")
+    screen.press("Clear")
     return moved, stopped, redrawn
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 import bnlab
 from bnlab import plots
+from bnlab.classify.comparison import compare_classifiers
 from bnlab.data.variable import MISSING_STATE
 from bnlab.errors import InputError, check_choice, listing, warn
 from bnlab.plots.shapes import shorten
@@ -65,7 +66,7 @@ class Methods(Field):
             box.value = name in chosen
 
 
-@with_keywords_of(bnlab.compare_classifiers)
+@with_keywords_of(compare_classifiers)
 class ClassifyPanel(Panel):
     """Compare classifiers by cross-validation. `result` is that of `compare_classifiers`.
 
@@ -135,7 +136,7 @@ class ClassifyPanel(Panel):
             raise InputError("Choose a target and at least one method first.")
         cases, lines = _with_classes(basis.value, arguments)
         quiet: dict[str, Any] = arguments | {"progress": False}
-        result = bnlab.compare_classifiers(cases, **quiet, on_fold=job.counter("fits"))
+        result = compare_classifiers(cases, **quiet, on_fold=job.counter("fits"))
         lines.append(call("result = bnlab.compare_classifiers", "classes" if lines else "table", **arguments))
         if arguments.get("missing") != "state":
             _warn_of_missing_states(result.networks)
@@ -143,7 +144,7 @@ class ClassifyPanel(Panel):
         best = accuracy[list(result.networks)].idxmax()
         classes = f", cut into {listing(cases[result.target].cat.categories)}" if cases is not basis.value else ""
         status = (
-            f"Target {result.target}{classes}. The best accuracy of a network is {accuracy[best]:.1%}, by {best}. "
+            f"The target is “{result.target}”{classes}. The best accuracy of a network is {accuracy[best]:.1%}, by {best}. "
             f"Logistic regression has {accuracy['logistic']:.1%}, and the majority {accuracy['majority']:.1%}. "
             "A calibration slope under 1 means that the probabilities are too sure."
         )

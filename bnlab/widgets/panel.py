@@ -507,8 +507,10 @@ class Panel(InNotebook, ui.VBox):
         if self.error:
             return self._in_words(self.error)
         for job in self._running():
+            if job.status and is_compiling():
+                return NOTICE
             if job.status:
-                return NOTICE if is_compiling() else "Stopping…" if job.stopped else job.status
+                return "Stopping…" if job.stopped else job.status
         if self._message:
             return self._message
         if self._shown:
@@ -531,7 +533,8 @@ class Panel(InNotebook, ui.VBox):
         lines = self._lines()
         whole = script([*self._lead_in(), *lines]) if lines else ""
         self._code.value = Markup("<b>The same in Python</b><pre>{}</pre>").format(whole) if whole else ""
-        self.downloads.offer(self._files() | {"code.py": lambda path: path.write_text(whole, "utf-8")} if whole else {})
+        files = self._files() | {"code.py": lambda path: path.write_text(whole, "utf-8")} if whole else {}
+        self.downloads.offer(files)
 
     # Jobs
 

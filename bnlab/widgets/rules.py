@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-import bnlab
 from bnlab.errors import InputError, Message
+from bnlab.rules.search import RuleSearch, extract_rules
 from bnlab.rules.table import OTHERWISE
 from bnlab.widgets.code import call
 from bnlab.widgets.controls.chips import Several
@@ -41,7 +41,7 @@ class Extracted(PanelResult):
     texts: pd.DataFrame  # the table of rules as it displays
 
 
-@with_keywords_of(bnlab.extract_rules)
+@with_keywords_of(extract_rules)
 class RulesPanel(SearchPanel):
     """Extract rules from a network, and see their chains. `result` is that of `extract_rules`.
 
@@ -58,6 +58,7 @@ class RulesPanel(SearchPanel):
 
     Examples
     --------
+    >>> import bnlab
     >>> panel = RulesPanel(bnlab.datasets.network("asia"), "dysp").run()
     >>> panel.result[0]
     IF bronc = yes AND either = yes THEN dysp = yes: 90%, up from 44%
@@ -109,7 +110,7 @@ class RulesPanel(SearchPanel):
         if "target" not in arguments:
             raise InputError("Choose a target first.")
         run.name, run.measure = arguments.get("method", "guided"), arguments.get("fitness", "confidence")
-        return bnlab.RuleSearch(run.basis.network, **arguments).run(generations=0)
+        return RuleSearch(run.basis.network, **arguments).run(generations=0)
 
     def _compares(self, run: Run, other: Pause) -> bool:
         is_same = [run.arguments.get(name) == other.run.arguments.get(name) for name in ("target", "beta", "gamma")]

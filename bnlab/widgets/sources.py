@@ -130,7 +130,9 @@ class Source:
 
 
 def _are_equal(a: Any, b: Any) -> bool:
-    return a.equals(b) if isinstance(a, pd.DataFrame) else a == b if isinstance(a, bnlab.Network) else b is None
+    if type(a) is not type(b):
+        return False
+    return a.equals(b) if isinstance(a, pd.DataFrame) else a == b
 
 
 def is_example(origin: Any) -> bool:

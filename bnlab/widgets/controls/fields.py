@@ -77,11 +77,11 @@ class Field:
     def __init__(self, name: str, label: str, help: str, when: Applies = always) -> None:
         self.name, self.label, self.when = name, label, when
         self.on_edit: Callable[[], None] = lambda: None
-        self.help = ui.HTML()
+        self._caption = ui.HTML()  # the label and the help in one widget, since a page is slow to make each
         self.control = self.build()
         self.explain(help)
         classes = ["bnlab-field", f"bnlab-{name}", self.width]
-        self.box = ui.VBox([ui.Label(label), self.control, self.help], _dom_classes=classes)
+        self.box = ui.VBox([self.control, self._caption], _dom_classes=classes)
 
     def build(self) -> Any:
         raise NotImplementedError
@@ -108,7 +108,7 @@ class Field:
         """Take note of new data."""
 
     def explain(self, help: str) -> None:
-        self.help.value = Markup("<small>{}</small>").format(help)
+        self._caption.value = Markup("<b>{}</b><small>{}</small>").format(self.label, help)
 
     def watched(self, control: Any) -> Any:
         control.observe(lambda _: self.on_edit(), "value")
