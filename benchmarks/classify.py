@@ -74,7 +74,7 @@ def cross_validate(name, X, y):
         fit, predict = prepare(name, X, y, train, test)
         fit()
         probabilities[np.ix_(test, np.unique(y[train]))] = predict()
-    return Predictions(probabilities, y, np.ones(len(y))).measures()
+    return Predictions.of_rows(probabilities, y).measures()
 
 
 def accuracy(options):
@@ -120,7 +120,7 @@ def held_out(splits, outcome, method):
         model = bnlab.BNClassifier(method, n_jobs=1, progress=False)
         model.fit(training.drop(columns=outcome), training[outcome])
         labels = pd.Index(model.classes_).get_indexer(test[outcome])
-        parts.append(Predictions(model.predict_proba(test.drop(columns=outcome)), labels, np.ones(len(test))))
+        parts.append(Predictions.of_rows(model.predict_proba(test.drop(columns=outcome)), labels))
     return Predictions.pool(parts)
 
 

@@ -15,7 +15,7 @@ from harness import show
 import bnlab
 from bnlab.classify.estimates import PRIOR
 from bnlab.classify.folds import stratified_folds
-from bnlab.classify.metrics import Predictions, fold_measures, summarise
+from bnlab.classify.metrics import fold_measures, summarise
 from bnlab.data.cases import Cases, encode_table
 from bnlab.network.fitting import fit_cases
 from bnlab.network.model import parts_of
@@ -35,9 +35,9 @@ def searched_once(table, network):
     parts = parts_of(network)
     codes, target, tested = encode_table(table, parts.nodes), parts.index("survived"), []
     for fold in stratified_folds(table, codes[target], "survived", cv=10, seed=0):
-        refitted = fit_cases(Cases(parts.nodes, codes, fold.training_weights), parts.parents, PRIOR)
+        refitted = fit_cases(Cases(parts.nodes, codes, fold.training.weights), parts.parents, PRIOR)
         probabilities = refitted.predict_proba(table.iloc[fold.test].drop(columns="survived"), "survived").to_numpy()
-        tested.append(Predictions(probabilities, codes[target, fold.test], fold.scoring_weights[fold.test]))
+        tested.append(fold.predictions(probabilities))
     return summarise(fold_measures(tested))["accuracy"]
 
 

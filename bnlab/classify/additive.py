@@ -9,53 +9,59 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.optimize import least_squares
 from scipy.special import log_softmax
 
 from bnlab.classify.estimates import BackOffEstimates
 from bnlab.data.cases import Cases
 from bnlab.data.information import information
-from bnlab.data.variable import Variable
 from bnlab.evolution.parallel import out_of_time
+from bnlab.regression.coding import Coding, code_predictor
 from bnlab.regression.logistic import INTERCEPT_PRECISION, Logistic, class_contrasts, fit_logistic
-from bnlab.regression.terms import TREND, n_ordered, state_shares, trend
+from bnlab.regression.sampling import sample_rows
 
-N_BENDS = 4  # cosines beside an ordered feature's straight line; more gained nothing on real tables
-FIRST_VARIANCE, BEND_SHARE = 0.25, 0.15  # the first guess at a coefficient's prior variance, and a bend's share of that
-STATE_SCALE = 1.7  # two states are expected to differ as much as two values of a number 1.7 standard deviations apart
+FIRST_VARIANCE, BEND_SHARE = 1.0, 0.15  # the first guess at a coefficient's prior variance, and a bend's share of that
+N_PARTS = 20  # where a unit has several rows, the units are left out in so many parts
 
 # A step of Newton's method costs rows times coefficients squared. These limits keep the fit to about a second.
-MAX_COEFFICIENTS, MAX_STEP_WORK, MAX_CLASSES = 500, 250_000_000, 10
+MAX_ADDITIVE_COEFFICIENTS, MAX_STEP_WORK, MAX_ADDITIVE_CLASSES = 500, 250_000_000, 10
 MAX_REFIT_ROWS = 50_000
 
 
-class Terms(NamedTuple):
-    """A feature's columns in the design matrix."""
-
-    values: np.ndarray  # [state, column]
-    is_bend: np.ndarray  # [column]
-
-
 class AdditiveModel(NamedTuple):
-    terms: dict[int, Terms]  # by feature
+    codings: dict[int, Coding]  # by feature
     model: Logistic
     precisions: np.ndarray  # of the prior, for each column
-    loss: float  # the mean log-loss of the cases, each left out in turn
 
     def effects(self) -> tuple[np.ndarray, dict[int, np.ndarray]]:
         """The intercepts [class], and each feature's effects [state, class]. Their sum is the logit of a class."""
-        by_class, columns = self.model.coefficients @ self.model.contrasts.T, _columns(self.terms)
-        return by_class[0], {feature: own.values @ by_class[columns[feature]] for feature, own in self.terms.items()}
+        by_class, columns = self.model.coefficients @ self.model.contrasts.T, _columns(self.codings)
+        return by_class[0], {feature: own.values @ by_class[columns[feature]] for feature, own in self.codings.items()}
 
     def refitted(self, cases: Cases) -> "AdditiveModel":
-        """The same terms, fitted to a longer table. Only a class with very many rows is thinned, and weighted up."""
-        labels, n_classes = cases.codes[-1], cases.sizes[-1]
-        share_kept = MAX_REFIT_ROWS / n_classes / np.maximum(np.bincount(labels), 1)
-        sample = cases.take(np.flatnonzero(np.random.default_rng(0).random(len(labels)) < share_kept[labels]))
-        counts = _counts(sample) * cases.count([-1]) / np.maximum(sample.count([-1]), 1e-100)
-        model = fit_logistic(_design(sample, self.terms), counts, self.precisions, self.model.coefficients)
-        return self._replace(model=model)
+        """The same columns, fitted to a longer table. Only a class with very many rows is thinned."""
+        drawn = sample_rows(cases.codes[-1], cases.weights, int(cases.sizes[-1]), MAX_REFIT_ROWS)
+        sample = cases.take(drawn.rows, drawn.weights)
+        model = fit_logistic(_design(sample, self.codings), _counts(sample), self.precisions, self.model.coefficients)
+        coefficients = model.coefficients.copy()
+        coefficients[0] += np.linalg.lstsq(model.contrasts, drawn.offsets)[0]
+        return self._replace(model=model._replace(coefficients=coefficients))
+
+    def left_out_losses(self, cases: Cases) -> np.ndarray:
+        """Each row's log-loss, had its unit not been in the fit.
+
+        One step of Newton's method takes a single row out. Units of several rows need new fits, so they go in parts.
+        """
+        design, counts, units = _design(cases, self.codings), _counts(cases), cases.units
+        if len(units.sizes) == len(design):
+            logits = self.model.left_out_logits(design, counts / np.maximum(units.sizes, 1)[:, None])
+        else:
+            logits, parts = np.empty(counts.shape), units.ids % N_PARTS
+            for part in np.unique(parts):
+                is_out = parts == part
+                model = fit_logistic(design, counts * ~is_out[:, None], self.precisions, self.model.coefficients)
+                logits[is_out] = design[is_out] @ model.coefficients @ model.contrasts.T
+        return -log_softmax(logits, axis=1)[np.arange(len(design)), cases.codes[-1]]
 
 
 def fit_regression(estimates: BackOffEstimates, features: list[int]) -> AdditiveModel:
@@ -65,70 +71,61 @@ def fit_regression(estimates: BackOffEstimates, features: list[int]) -> Additive
     is kept, where every number of features is equally likely beforehand. So many weak features stay, and noise goes.
     """
     cases = estimates.cases
-    terms = _within_limits(estimates, features)
-    n_features, path, start = len(terms), [], None
+    codings = _within_limits(estimates, features)
+    n_features, path, start = len(codings), [], None
     while True:
-        model, precisions = _fit(cases, terms, start)
-        path.append((model.log_evidence - math.log(math.comb(n_features, len(terms))), terms, model, precisions))
-        if not terms:
+        model, precisions = _fit(cases, codings, start)
+        path.append((model.log_evidence - math.log(math.comb(n_features, len(codings))), codings, model, precisions))
+        if not codings:
             break
-        columns = _columns(terms)
-        supported = [feature for feature in terms if _log_bayes_factor(model, precisions, columns[feature]) > 0]
-        kept = [] if len(supported) == len(terms) or out_of_time() else supported  # the path ends with no feature
-        terms = {feature: terms[feature] for feature in kept}
+        columns = _columns(codings)
+        supported = [feature for feature in codings if _log_bayes_factor(model, precisions, columns[feature]) > 0]
+        kept = [] if len(supported) == len(codings) or out_of_time() else supported  # the path ends with no feature
+        codings = {feature: codings[feature] for feature in kept}
         start = np.vstack([model.coefficients[:1], *(model.coefficients[columns[feature]] for feature in kept)])
-    _, terms, model, precisions = max(path, key=lambda step: step[0])
-    return AdditiveModel(terms, model, precisions, _leave_one_out_loss(estimates, model, _design(cases, terms)))
+    return AdditiveModel(*max(path, key=lambda step: step[0])[1:])
 
 
-def terms_of(variable: Variable, counts: np.ndarray) -> Terms:
-    """An ordered feature enters by the normal scores of its states, and by bends. Any other enters by its states."""
-    count, shares = n_ordered(variable), state_shares(counts)
-    if count:
-        scores, n_bends = trend(shares, count)[:count] / TREND, min(count - 1, N_BENDS)
-        waves = np.arange(1, n_bends + 1)
-        curves = np.hstack([np.cos(np.pi * waves * (scores - scores[0]) / np.ptp(scores)) / waves, scores])
-        curves -= np.average(curves, axis=0, weights=shares[:count])
-        values = block_diag(curves, np.eye(len(counts) - count))  # "(missing)" has a column of its own
-    else:
-        values, n_bends = STATE_SCALE * class_contrasts(len(counts)), 0
-    return Terms(values - shares @ values, np.arange(values.shape[1]) < n_bends)
-
-
-def _within_limits(estimates: BackOffEstimates, features: list[int]) -> dict[int, Terms]:
-    """The terms of the features, or of the most informative ones where all would take too long."""
-    cases, terms = estimates.cases, {}
-    room = min(MAX_COEFFICIENTS, math.isqrt(MAX_STEP_WORK // len(cases.weights))) // (estimates.n_classes - 1)
+def _within_limits(estimates: BackOffEstimates, features: list[int]) -> dict[int, Coding]:
+    """The codings of the features, or of the most informative ones where all would take too long."""
+    cases, codings, n_contrasts = estimates.cases, {}, estimates.n_classes - 1
+    room = min(MAX_ADDITIVE_COEFFICIENTS, math.isqrt(MAX_STEP_WORK // len(cases.weights))) // n_contrasts
     for feature in sorted(features, key=lambda feature: -information(estimates.by_class[feature])):
-        variable = cases.variables[feature]
-        if room > 0 and (n_ordered(variable) or len(variable.states) <= room):
-            terms[feature] = terms_of(variable, estimates.by_class[feature].sum(axis=0))
-            room -= len(terms[feature].is_bend)
-    return terms
+        if room <= 0:
+            break
+        coding = code_predictor(cases.variables[feature], estimates.by_class[feature].sum(axis=0), n_contrasts)
+        n_states, n_columns = coding.values.shape
+        if n_columns == n_states and not coding.is_bend.any():  # the same prior needs one column fewer
+            coding = Coding(coding.values @ class_contrasts(n_states) * math.sqrt(2), coding.is_bend[1:])
+        codings[feature] = coding
+        room -= len(coding.is_bend)
+    return codings
 
 
-def _design(cases: Cases, terms: dict[int, Terms]) -> np.ndarray:
-    return np.hstack([np.ones((len(cases.weights), 1)), *(terms[name].values[cases.codes[name]] for name in terms)])
+def _design(cases: Cases, codings: dict[int, Coding]) -> np.ndarray:
+    blocks = [coding.values[cases.codes[feature]] for feature, coding in codings.items()]
+    return np.hstack([np.ones((len(cases.weights), 1)), *blocks])
 
 
 def _counts(cases: Cases) -> np.ndarray:
-    return np.eye(cases.sizes[-1])[cases.codes[-1]] * cases.weights[:, None]
+    """The evidence [row, class]."""
+    return np.eye(cases.sizes[-1])[cases.codes[-1]] * cases.observed(-1)[:, None]
 
 
-def _columns(terms: dict[int, Terms]) -> dict[int, slice]:
+def _columns(codings: dict[int, Coding]) -> dict[int, slice]:
     """Where each feature stands in the design matrix. The intercept is first."""
-    ends = np.cumsum([1, *(len(own.is_bend) for own in terms.values())])
-    return dict(zip(terms, map(slice, ends[:-1], ends[1:]), strict=True))
+    ends = np.cumsum([1, *(len(own.is_bend) for own in codings.values())])
+    return dict(zip(codings, map(slice, ends[:-1], ends[1:]), strict=True))
 
 
-def _fit(cases: Cases, terms: dict[int, Terms], start: np.ndarray | None) -> tuple[Logistic, np.ndarray]:
-    """The model and its prior precisions. One variance serves all the bends, and one the other terms.
+def _fit(cases: Cases, codings: dict[int, Coding], start: np.ndarray | None) -> tuple[Logistic, np.ndarray]:
+    """The model and its prior precisions. One variance serves all the bends, and one the other columns.
 
     Both are learned from the data, by MacKay's update: the sum of the squared coefficients over the effective number of
     them. The first guess counts as one more coefficient.
     """
-    design, counts = _design(cases, terms), _counts(cases)
-    is_bend = np.array([bend for own in terms.values() for bend in own.is_bend], bool)
+    design, counts = _design(cases, codings), _counts(cases)
+    is_bend = np.array([bend for own in codings.values() for bend in own.is_bend], bool)
     variance, bend_variance = FIRST_VARIANCE, FIRST_VARIANCE * BEND_SHARE
     for _ in range(4):  # further rounds change the probabilities by next to nothing
         precisions = np.append(INTERCEPT_PRECISION, 1 / np.where(is_bend, bend_variance, variance))
@@ -150,16 +147,6 @@ def _log_bayes_factor(model: Logistic, precisions: np.ndarray, columns: slice) -
     covariance = model.covariance[block, block]
     narrowing = np.linalg.slogdet(covariance)[1] + n * np.log(precisions[columns]).sum()
     return float(mean @ np.linalg.solve(covariance, mean) + narrowing) / 2
-
-
-def _leave_one_out_loss(estimates: BackOffEstimates, model: Logistic, design: np.ndarray) -> float:
-    """The mean log-loss, where each case is taken out of the fit by one step of Newton's method."""
-    training, labels, rows = estimates.training, estimates.labels, np.arange(len(design))
-    left_out = np.zeros((len(rows), estimates.n_classes))
-    left_out[rows, labels[training.twins]] = training.left_out[training.twins]
-    left_out[rows, labels] = training.left_out
-    own = log_softmax(model.left_out_logits(design, left_out), axis=1)[rows, labels]
-    return -float(np.average(own, weights=estimates.cases.weights))
 
 
 def as_cpts(regression: AdditiveModel, shares: list[np.ndarray]) -> list[np.ndarray]:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from scipy.special import xlogy
 
-from bnlab.classify.repair import MAX_CPT_CELLS, Rules, add_if_legal, parents_of
+from bnlab.classify.repair import MAX_CPT_CELLS, BlanketLimits, add_if_legal, parents_of
 from bnlab.compiling import kernel
 from bnlab.data.cases import Cases
 from bnlab.data.counting import Counter, count_with_each, make_counter
@@ -13,18 +13,20 @@ from bnlab.structure.constraints import Constraints
 
 def naive(cases: Cases, constraints: Constraints) -> np.ndarray:
     """The genome in which the class is the parent of every feature."""
-    rules, target = Rules.of(cases, constraints), len(cases.variables) - 1
-    genome = rules.required.copy()
+    limits, target = BlanketLimits.of(cases, constraints), len(cases.variables) - 1
+    genome = limits.required.copy()
     for feature in range(target):
-        add_if_legal(rules, genome, target, feature)
+        add_if_legal(limits, genome, target, feature)
     return genome
 
 
 def tan(cases: Cases, constraints: Constraints) -> np.ndarray:
     """Naive Bayes, and the tree over the features that holds the most information given the class."""
-    rules, genome, target = Rules.of(cases, constraints), naive(cases, constraints), len(cases.variables) - 1
+    limits, target = BlanketLimits.of(cases, constraints), len(cases.variables) - 1
+    genome = naive(cases, constraints)
     counter, sizes = make_counter(cases), cases.sizes[:-1]
-    may_link = (rules.allowed & rules.allowed.T)[:-1, :-1] & (np.outer(sizes, sizes) * cases.sizes[-1] <= MAX_CPT_CELLS)
+    is_allowed = (limits.allowed & limits.allowed.T)[:-1, :-1]
+    may_link = is_allowed & (np.outer(sizes, sizes) * cases.sizes[-1] <= MAX_CPT_CELLS)
     costs = np.zeros((target + 1, target + 1))  # to scipy, 0 means no edge
     costs[:-1, target] = -0.5  # a last resort, which joins all the parts of a forest under the class
     for feature in range(target):
@@ -33,7 +35,7 @@ def tan(cases: Cases, constraints: Constraints) -> np.ndarray:
     order, parents = breadth_first_order(minimum_spanning_tree(costs), target, directed=False)
     for child in order[1:].tolist():
         if set(parents_of(genome, child)) <= {target}:
-            add_if_legal(rules, genome, int(parents[child]), child)
+            add_if_legal(limits, genome, int(parents[child]), child)
     return genome
 
 

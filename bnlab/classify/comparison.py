@@ -1,6 +1,5 @@
 """The methods side by side, and beside two baselines: logistic regression, and always guessing the majority."""
 
-import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -17,11 +16,11 @@ from bnlab.classify.estimator import BNClassifier
 from bnlab.classify.folds import stratified_folds
 from bnlab.classify.methods import ALL_METHODS, CLASSIFIERS
 from bnlab.classify.metrics import Predictions, fold_measures, summarise
-from bnlab.classify.training import read_classes
-from bnlab.data.cases import RESERVED, WEIGHT, Bins, Cases, read_cases, read_weights
-from bnlab.data.survival import patient_numbers
+from bnlab.classify.training import read_classes, units_of
+from bnlab.data.cases import Bins, variable_columns
+from bnlab.data.units import RESERVED, check_table
 from bnlab.data.variable import factorize, is_missing
-from bnlab.errors import InputError, check_choice, check_integer, listing, warn
+from bnlab.errors import Argument, InputError, check_choice, check_integer, listing, warn
 from bnlab.evolution.parallel import OnDone, run_all
 from bnlab.evolution.settings import Settings
 from bnlab.keywords import passes_keywords_to
@@ -33,7 +32,6 @@ if TYPE_CHECKING:
     from bnlab.plots.figure import Figure
 
 LOGISTIC, MAJORITY = BASELINES = ("logistic", "majority")
-MAX_COPIES = 100_000  # about so many rows are made from a table of counts, at most
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,7 +125,8 @@ def compare_classifiers(
     Parameters
     ----------
     table : DataFrame
-        The features and the class. The folds of a `survival_table` go by patient.
+        The features and the class. The folds take whole units: a row with its weight, one case of a count, a group, or
+        a patient of a `survival_table`. Rows with no class are left out, with a warning.
     target : column name
         The class.
     methods : list of str, optional
@@ -156,13 +155,13 @@ def compare_classifiers(
     >>> from bnlab import datasets
     >>> result = compare_classifiers(datasets.titanic(), "survived", methods=["naive"], cv=5)
     >>> result.table["accuracy"].round(2).to_dict()
-    {'naive': 0.78, 'logistic': 0.78, 'majority': 0.62}
+    {'naive': 0.78, 'logistic': 0.79, 'majority': 0.62}
     """
     Settings.of({}, {"seed": check_integer("seed", seed), "n_jobs": n_jobs})  # which checks them
     options = {"n_networks": n_networks, "max_parents": max_parents, "required": required, "forbidden": forbidden}
     options |= {"bins": bins, "missing": missing, "random_state": seed, "n_jobs": 1, "progress": False, **settings}
     models = {method: BNClassifier(method, **options) for method in _read_methods(methods)}
-    X, y = _split(table, target)
+    X, y = _split(table, target, bins)
     folds = list(stratified_folds(X, read_classes(y)[1], target, cv, seed))
 
     # The fits on all the rows go first, so that a bad option fails soon.
@@ -192,36 +191,28 @@ def _read_methods(methods: Any) -> list[str]:
     methods = [methods] if isinstance(methods, str) or not np.iterable(methods) else list(methods)
     names = [name for name in methods if check_choice("method", name, (*ALL_METHODS, *BASELINES)) not in BASELINES]
     if not names:
-        raise InputError(f"methods must name at least one of {listing(CLASSIFIERS)}.")
+        raise InputError(Argument("methods"), f" must name at least one of {listing(CLASSIFIERS)}.")
     return names
 
 
-def _split(table: pd.DataFrame, target: Hashable) -> tuple[pd.DataFrame, pd.Series]:
-    """The predictors with the reserved columns, and the class, of the patients that have a class and a weight."""
-    weights, patients = read_weights(table), patient_numbers(table)
+def _split(table: pd.DataFrame, target: Hashable, bins: Bins) -> tuple[pd.DataFrame, pd.Series]:
+    """The predictors with their units in the reserved columns, and the class, of the rows that count and have one."""
+    check_table(table)
     check_choice("column", target, [name for name in table.columns if name not in RESERVED])
+    units = units_of(table, target, bins)
     positions, distinct = factorize(table[target])
     unknown = np.array([*map(is_missing, distinct), True])[positions]
     if unknown.any():
         warn(f"Rows in which {target!r} is empty are left out: {np.count_nonzero(unknown):,} of them.")
-    if WEIGHT in table.columns:  # as cases, since the weights of a fold no longer total 1
-        table = table.assign(**{WEIGHT: weights})
-    table = table[~unknown & (np.bincount(patients, weights)[patients] > 0)]
-    if table[target].nunique() < 2:
+    cases = np.arange(len(table)) if units.censoring is None else units.censoring.patients
+    is_used = ~unknown & (np.bincount(cases, units.weights)[cases] > 0)
+    y = table[target][is_used]
+    if y.nunique() < 2:
         raise InputError(f"Column {target!r} has fewer than two classes, so there is nothing to predict.")
-    cases = read_cases(table)  # so an identifier gets one warning, and not one for each fit
-    if _is_table_of_counts(cases):
-        n_copies = np.ceil(cases.weights / max(cases.weights.sum() / MAX_COPIES, 1)).astype(int)
-        table = table.assign(**{WEIGHT: cases.weights / n_copies}).iloc[np.arange(len(table)).repeat(n_copies)]
-    kept = {*cases.names, *RESERVED} - {target}
-    return table.loc[:, [name in kept for name in table.columns]], table[target]
-
-
-def _is_table_of_counts(cases: Cases) -> bool:
-    """Whether each row counts all the cases of one combination of states. Folds must then split the rows."""
-    weights, n_combinations = cases.weights, math.prod(cases.sizes.tolist())
-    are_counts = weights.max() > 1 and (weights == weights.round()).all() and n_combinations <= weights.sum()
-    return bool(are_counts) and not pd.DataFrame(cases.codes.T).duplicated().any()
+    # The columns are read here, so that one that is left out gets one warning, and not one for each fit.
+    kept = {column.variable.name for column in variable_columns(table, units, None, "unknown")} - {target}
+    X = units.written_into(table)
+    return X.loc[is_used, [name in kept or name in RESERVED for name in X.columns]], y
 
 
 def _stacked(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:

@@ -15,16 +15,17 @@ ESTIMATE_CACHE_BYTES = 32_000_000
 
 
 class Estimates:
-    """The factors of any family, under the textbook's even prior. The cases are complete, and the class is last."""
+    """The factors of any family, under the textbook's even prior. The cases are complete, and the class is last.
 
-    def __init__(self, cases: Cases, patients: np.ndarray, flows: np.ndarray | None = None) -> None:
+    Where groups leave only a share of the counts as evidence, the prior grows instead, which gives the same CPT.
+    """
+
+    def __init__(self, cases: Cases, flows: np.ndarray | None = None) -> None:
         self.cases, self.labels = cases, cases.codes[-1]
         self.sizes: list[int] = cases.sizes.tolist()
         self.target, self.n_classes = len(self.sizes) - 1, self.sizes[-1]
-        self.training = Training.of(cases, patients, np.zeros((len(self.sizes), 1, 2)) if flows is None else flows)
-        self.no_factor = ClassFactor(
-            np.ones((1, self.n_classes)), np.zeros(len(patients), np.uint32), np.ones(len(patients))
-        )
+        self.training = Training.of(cases, np.zeros((len(self.sizes), 1, 2)) if flows is None else flows)
+        self.no_factor = self._alike_in_all_classes(np.zeros(len(self.labels)), np.ones(1))
 
     def factor(self, node: int, parents: Sequence[int]) -> ClassFactor:
         """What a family contributes to P(class | features). One that does not hold the class contributes nothing."""
@@ -36,7 +37,7 @@ class Estimates:
 
     def multiply(self, odds: np.ndarray, factor: ClassFactor, divide: bool = False) -> None:
         if factor is not self.no_factor:
-            multiply(odds, factor, self.training.twins, self.labels, divide)
+            multiply(odds, factor, self.training.places, divide)
 
     def odds(self, factors: Iterable[ClassFactor]) -> np.ndarray:
         """For each row, left out, the odds of each other class against its own. Its own class holds 0."""
@@ -47,27 +48,37 @@ class Estimates:
 
     def loss(self, odds: np.ndarray, factor: ClassFactor | None = None) -> float:
         """The mean log-loss of these odds, times one more factor."""
-        return log_loss(odds, factor or self.no_factor, self.training.twins, self.labels, self.cases.weights)
+        return log_loss(odds, factor or self.no_factor, self.training.places, self.cases.weights)
 
     def _class_factor(self, parents: Sequence[int]) -> ClassFactor:
         """The factor of the class's own family. Its rows stay counts: dividing each by its sum would change no odds."""
         counts = self.cases.count([*parents, self.target]).reshape(-1, self.n_classes)
-        cells, prior = self.cases.cells(parents).astype(np.uint32), self._class_prior(counts.size)
-        others = np.maximum(counts[cells, self.labels] - self.training.left_out, 0)
-        return ClassFactor(counts + prior, cells, others + prior[self.labels])
+        cells = self.cases.cells(parents).astype(np.uint32)
+        prior = self._class_prior(counts.size) / self.cases.evidence[self.target]
+        left_out = np.maximum(counts[cells, self.labels] - self.training.left_out, 0) + prior[self.labels]
+
+        members = self.training.members
+        unit_and_cell = self.cases.units.ids[members] * len(counts) + cells[members]
+        together = np.unique(unit_and_cell, return_inverse=True)[1]
+        of_units = np.zeros((len(members), self.n_classes))
+        np.add.at(of_units, (together, self.labels[members]), self.training.left_out[members])
+        of_members = np.maximum(counts[cells[members]] - of_units[together], 0) + prior
+        left_out[members] = of_members[np.arange(len(members)), self.labels[members]]
+        return ClassFactor(counts + prior, cells, left_out, of_members)
 
     def _class_prior(self, n_cells: int) -> np.ndarray:
         return np.full(self.n_classes, PRIOR / n_cells)
 
     def _child_factor(self, child: int, others: tuple[int, ...]) -> ClassFactor:
         n_cpt_rows = self.n_classes * math.prod(self.sizes[parent] for parent in others)
-        even = self._prior(child, np.full(self.sizes[child], 1 / self.sizes[child]))
-        return child_factor(self.training, np.array([self.target, child, *others]), even, PRIOR / n_cpt_rows)
+        even = self._alike_in_all_classes(self.cases.codes[child], np.full(self.sizes[child], 1 / self.sizes[child]))
+        strength = PRIOR / n_cpt_rows / self.cases.evidence[child]
+        return child_factor(self.training, np.array([self.target, child, *others]), even, strength)
 
-    def _prior(self, child: int, shares: np.ndarray) -> ClassFactor:
-        """The factor that gives the child's states these shares in every class, and so gives away no case's class."""
-        states = self.cases.codes[child].astype(np.uint32)
-        return ClassFactor(shares[:, None].repeat(self.n_classes, axis=1), states, shares.take(states))
+    def _alike_in_all_classes(self, codes: np.ndarray, shares: np.ndarray) -> ClassFactor:
+        """The factor that gives a child's states these shares in every class, and so gives away no case's class."""
+        cpt, cells = shares[:, None].repeat(self.n_classes, axis=1), codes.astype(np.uint32)
+        return ClassFactor(cpt, cells, shares.take(cells), cpt[cells[self.training.members]])
 
 
 class BackOffEstimates(Estimates):
@@ -77,19 +88,17 @@ class BackOffEstimates(Estimates):
     shares with each neighbour. `exponent` tempers the children's factors, if it is below 1.
     """
 
-    def __init__(
-        self, cases: Cases, patients: np.ndarray, strength: float = STRENGTH, smoothing: float = 0, exponent: float = 1
-    ) -> None:
+    def __init__(self, cases: Cases, strength: float = STRENGTH, smoothing: float = 0, exponent: float = 1) -> None:
         self.strength, self.exponent = strength, exponent
-        self.by_class = [
-            cases.count([len(cases.variables) - 1, feature]) for feature in range(len(cases.variables) - 1)
-        ]
+        self.evidence = evidence_on_class(cases)
+        target = len(cases.variables) - 1
+        self.by_class = [cases.count([target, feature]) for feature in range(target)]
         numbers = [feature for feature, variable in enumerate(cases.variables) if smoothing and variable.cut_points]
         flows = np.zeros((len(cases.variables), cases.sizes[numbers].max(initial=1), 2))
         for feature in numbers:
             n_intervals = len(cases.variables[feature].cut_points) + 1  # the state "(missing)" has no neighbour
             flows[feature, :n_intervals] = smoothing * _flows(self.by_class[feature][:, :n_intervals])
-        super().__init__(cases, patients, flows)
+        super().__init__(cases, flows)
         self._factors: dict[tuple[int, tuple[int, ...], float], ClassFactor] = {}
         self._bytes = 0
 
@@ -101,7 +110,7 @@ class BackOffEstimates(Estimates):
         """P(child | parents), with an axis for each parent and then the child's own."""
         check_cells(self.cases.names[child], [self.sizes[member] for member in (*parents, child)])
         if self.target not in parents:
-            counts = self.cases.count([*parents, child]) + STRENGTH * self.shares(child)
+            counts = self.cases.count([*parents, child]) * self.cases.evidence[child] + STRENGTH * self.shares(child)
             return counts / counts.sum(axis=-1, keepdims=True)
         axes = [*(parent for parent in parents[::-1] if parent != self.target), child, self.target]
         cpt = self.factor(child, parents).cpt.reshape([self.sizes[member] for member in axes])
@@ -111,10 +120,13 @@ class BackOffEstimates(Estimates):
         return STRENGTH * self.shares(self.target)
 
     def _child_factor(self, child: int, others: tuple[int, ...]) -> ClassFactor:
-        strength = self.strength if others else STRENGTH
+        strength = (self.strength if others else STRENGTH) / self.evidence[child]
         key = (child, others, strength)
         if key not in self._factors:
-            smaller = self._child_factor(child, others[:-1]) if others else self._prior(child, self.shares(child))
+            if others:
+                smaller = self._child_factor(child, others[:-1])
+            else:
+                smaller = self._alike_in_all_classes(self.cases.codes[child], self.shares(child))
             factor = child_factor(self.training, np.array([self.target, child, *others]), smaller, strength)
             if self._bytes > ESTIMATE_CACHE_BYTES:
                 self._factors, self._bytes = {}, 0
@@ -127,13 +139,26 @@ class BackOffEstimates(Estimates):
         cpt = factor.cpt.reshape(-1, n_states, self.n_classes)
         tempered = cpt**self.exponent * (cpt @ self.shares(self.target))[..., None] ** (1 - self.exponent)
         tempered = (tempered / tempered.sum(axis=1, keepdims=True)).reshape(factor.cpt.shape)
-        own = factor.cells, self.labels
-        return ClassFactor(tempered, factor.cells, tempered[own] * (factor.left_out / factor.cpt[own]) ** self.exponent)
+        own, of_members = (factor.cells, self.labels), factor.cells[self.training.members]
+        return ClassFactor(
+            tempered,
+            factor.cells,
+            tempered[own] * (factor.left_out / factor.cpt[own]) ** self.exponent,
+            tempered[of_members] * (factor.of_members / factor.cpt[of_members]) ** self.exponent,
+        )
 
     def shares(self, variable: int) -> np.ndarray:
         """P(variable), with one case spread over its states so that none is impossible."""
         counts = self.by_class[0].sum(axis=1) if variable == self.target else self.by_class[variable].sum(axis=0)
         return (counts + 1 / len(counts)) / (counts.sum() + 1)
+
+
+def evidence_on_class(cases: Cases) -> np.ndarray:
+    """For each variable, the share of the weights that is evidence on how it goes with the class.
+
+    Groups inflate an association only as far as both its variables are alike within them.
+    """
+    return np.maximum(cases.evidence, cases.evidence[-1])
 
 
 def _flows(counts: np.ndarray) -> np.ndarray:

@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from bnlab.classify.explanation import Explanation, explain
 from bnlab.classify.methods import ALL_METHODS, FIXED, WHOLE, Learned, learn_network
-from bnlab.classify.training import TrainingTable, as_table, check_lengths, has_names
-from bnlab.data.cases import RESERVED, Bins, encode_table
-from bnlab.data.survival import scoring_weights
+from bnlab.classify.training import TrainingTable, as_table, check_lengths, has_names, units_of
+from bnlab.data.cases import Bins, encode_table
+from bnlab.data.units import RESERVED
 from bnlab.errors import InputError, check_choice, check_integer, listing, warn
 from bnlab.evolution.parallel import limits, run_all
 from bnlab.evolution.settings import NAMES, Cross, Mutate, Select, Settings
@@ -133,11 +133,12 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X : DataFrame of pandas or polars, or array
-            The features. A column `sample_weight` holds weights.
+            The features. The columns `sample_weight`, `sample_count` and `sample_group` say what a row stands for.
         y : array-like
             The class of each row.
         sample_weight : array-like, optional
-            How many cases each row counts for.
+            How much each row matters beside the others. It is read as a column `sample_weight` is: the scale changes
+            nothing, except in a plain table of counts. To count a row several times, give X a column `sample_count`.
 
         Returns
         -------
@@ -161,7 +162,7 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         self.networks_ = [one.network for one in learned]
         self.network_, self.history_, self.fitted_by_ = learned[0]
         self.evaluations_ = sum(max(one.history["evaluations"], default=0) for one in learned)
-        used = {name for network in self.networks_ for name in network.markov_blanket(training.label.variable.name)}
+        used = {name for network in self.networks_ for name in network.markov_blanket(training.cases.names[-1])}
         self.predictors_ = [name for name in self.network_.variables if name in used]
         self._remember_columns(table, has_names(X))
         return self
@@ -205,7 +206,9 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         """
         table, truth = as_table(X, sample_weight), np.ravel(np.asarray(y, object))
         check_lengths(table, truth)
-        weights = scoring_weights(table)
+        labelled, target = table.copy(deep=False), self.network_.variables[-1]
+        labelled[target] = pd.Categorical(pd.factorize(truth)[0])
+        weights = units_of(labelled, target).scoring_weights
         if not weights.any():
             raise InputError("Every patient in X is censored, so there is no known outcome to score.")
         return float(np.average(self.predict(X) == truth, weights=weights))

@@ -2,7 +2,8 @@
 
 By Pearl's theorem (section 2.3 of Sierra and Larrañaga), P(class | features) is proportional to a product of factors:
 one entry from the CPT of the class, and one from the CPT of each of its children. To leave a case out, it is enough to
-take it off the counts behind those entries.
+take it off the counts behind those entries. What is left out is always a whole unit: a row with all its weight, one
+case of a count, both rows of a censored patient, or all the rows of a group.
 
 The kernels index with unsigned integers, which spares numba the test for a negative index and halves their time.
 """
@@ -17,24 +18,30 @@ from bnlab.data.cases import Cases
 from bnlab.data.counting import Counter, count_with_each, make_counter
 
 
+ALONE = -1  # the place of a row that shares its unit with no other
+
+
 class Training(NamedTuple):
     """Complete cases whose last variable is the class, with what leaving out each row means."""
 
     counter: Counter
-    left_out: np.ndarray  # [row]: the weight that leaves the counts of the row's class when the row is tested
-    twins: np.ndarray  # [row]: the other row of a censored patient, which leaves with it; or else the row itself
+    left_out: np.ndarray  # [row]: the weight that it takes off the counts when its unit is left out
+    members: np.ndarray  # [place]: the rows that share their unit with others, unit by unit
+    starts: np.ndarray  # the place at which each of those units starts, and the end of the last
+    places: np.ndarray  # [row]: its place among the members, or ALONE
     flows: np.ndarray  # [variable, state, 2]: the shares of a count that go to the intervals below and above
 
     @classmethod
-    def of(cls, cases: Cases, patients: np.ndarray, flows: np.ndarray) -> "Training":
-        """One case is left out: one of the three in a row of weight 3, and both rows of a censored patient."""
-        weights, labels, rows = cases.weights, cases.codes[-1], np.arange(len(patients))
-        twins = np.where(np.bincount(patients)[patients] == 2, np.bincount(patients, rows)[patients] - rows, rows)
-        twins = twins.astype(np.int64)
-        in_class = weights + weights[twins] * ((twins != rows) & (labels[twins] == labels))
-        return cls(
-            make_counter(cases), in_class / np.maximum(np.bincount(patients, weights), 1)[patients], twins, flows
-        )
+    def of(cls, cases: Cases, flows: np.ndarray) -> "Training":
+        ids = cases.units.ids
+        n_rows = np.bincount(ids)
+        members = np.flatnonzero(n_rows[ids] > 1)
+        members = members[np.argsort(ids[members], kind="stable")]
+        starts = np.append(0, n_rows[n_rows > 1].cumsum())
+        places = np.full(len(ids), ALONE)
+        places[members] = np.arange(len(members))
+        left_out = cases.weights / np.maximum(cases.units.sizes, 1)[ids]
+        return cls(make_counter(cases), left_out, members, starts, places, flows)
 
 
 class ClassFactor(NamedTuple):
@@ -42,7 +49,8 @@ class ClassFactor(NamedTuple):
 
     cpt: np.ndarray  # [cell, class]. A cell is a state of each other variable, and the child's state varies fastest.
     cells: np.ndarray  # [row]
-    left_out: np.ndarray  # [row]: the entry for the row's cell and class, had its case not been counted
+    left_out: np.ndarray  # [row]: the entry for the row's cell and class, had its unit not been counted
+    of_members: np.ndarray  # [place, class]: the same for every class, since a unit of several rows may have several
 
 
 @kernel
@@ -82,14 +90,25 @@ def child_factor(training: Training, family: np.ndarray, prior: ClassFactor, str
         others = max(counts[cell, own_class] - in_cell[row], 0.0)  # which rounding can take below 0
         total = max(totals[cell, own_class] - in_total[row], strength)
         left_out[row] = (others + strength * prior.left_out[row]) / total
-    return ClassFactor(cpt, cells, left_out)
+
+    members = training.members
+    of_members = np.empty((len(members), n_classes))
+    if len(members):
+        unit_in_cell, unit_in_total = _counts_of_units(training, family, cells, len(counts))
+        for place, row in enumerate(members):
+            for label in range(n_classes):
+                others = max(counts[cells[row], label] - unit_in_cell[place, label], 0.0)
+                total = max(totals[cells[row], label] - unit_in_total[place, label], strength)
+                of_members[place, label] = (others + strength * prior.of_members[place, label]) / total
+            left_out[row] = of_members[place, labels[row]]
+    return ClassFactor(cpt, cells, left_out, of_members)
 
 
 @subkernel
 def _smooth(training: Training, counts: np.ndarray, family: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Let neighbouring intervals share their counts, in place.
 
-    Returns the weight that each left-out case still has in its own cell, and in that cell's row of the CPT.
+    Returns the weight that each left-out row still has in its own cell, and in that cell's row of the CPT.
     """
     in_cell = in_total = training.left_out
     flat, stride = counts.reshape(counts.size), counts.shape[1]
@@ -109,35 +128,78 @@ def _smooth(training: Training, counts: np.ndarray, family: np.ndarray) -> tuple
             for row in range(len(in_cell)):
                 stays = 1 - flows[np.uint16(states[row]), 0] - flows[np.uint16(states[row]), 1]
                 in_cell[row] *= stays
-                in_total[row] *= 1.0 if member == family[1] else stays
+                if member != family[1]:  # what moves between the child's states stays in the row of the CPT
+                    in_total[row] *= stays
         stride *= size
     return in_cell, in_total
 
 
+@subkernel
+def _counts_of_units(
+    training: Training, family: np.ndarray, cells: np.ndarray, n_cells: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The smoothed counts [place, class] of each member's whole unit: in the member's cell, and in its row of the CPT.
+
+    One unit at a time is counted into an empty table, read, and taken off again.
+    """
+    codes, sizes, members = training.counter.codes, training.counter.sizes, training.members
+    n_states, n_classes = sizes[family[1]], sizes[family[0]]
+    counts, totals = np.zeros((n_cells, n_classes)), np.zeros((n_cells // n_states, n_classes))
+    in_cell, in_total = np.empty((len(members), n_classes)), np.empty((len(members), n_classes))
+    reached, weights = np.empty(n_cells, np.int64), np.empty(n_cells)  # the cells that one row's weight flows to
+    for unit in range(len(training.starts) - 1):
+        first, end = training.starts[unit], training.starts[unit + 1]
+        for sign in (1.0, -1.0):
+            for place in range(first, end):
+                row = members[place]
+                reached[0], weights[0] = cells[row], sign * training.left_out[row]
+                n_reached, stride = 1, 1
+                for position in range(1, len(family)):
+                    variable = family[position]
+                    state = codes[variable, row]
+                    if state < training.flows.shape[1]:
+                        down, up = training.flows[variable, state, 0], training.flows[variable, state, 1]
+                        for k in range(n_reached):
+                            for step, share in ((-stride, down), (stride, up)):
+                                if share > 0:
+                                    reached[n_reached], weights[n_reached] = reached[k] + step, weights[k] * share
+                                    n_reached += 1
+                            weights[k] *= 1 - down - up
+                    stride *= int(sizes[variable])
+                for k in range(n_reached):
+                    counts[reached[k], codes[-1, row]] += weights[k]
+                    totals[reached[k] // n_states, codes[-1, row]] += weights[k]
+            if sign > 0:
+                for place in range(first, end):
+                    cell = cells[members[place]]
+                    for label in range(n_classes):
+                        in_cell[place, label] = counts[cell, label]
+                        in_total[place, label] = totals[cell // n_states, label]
+    return in_cell, in_total
+
+
 @kernel
-def multiply(odds: np.ndarray, factor: ClassFactor, twins: np.ndarray, labels: np.ndarray, divide: bool) -> None:
+def multiply(odds: np.ndarray, factor: ClassFactor, places: np.ndarray, divide: bool) -> None:
     """Multiply the odds [row, class] of each class against the row's own by a factor, in place; or divide them."""
     for row in range(len(odds)):
-        cell, own, twin = factor.cells[row], factor.left_out[row], twins[row]
+        cell, own, place = factor.cells[row], factor.left_out[row], places[row]
         for label in range(odds.shape[1]):
-            odds[row, label] *= own / factor.cpt[cell, label] if divide else factor.cpt[cell, label] / own
-        if twin != row:
-            change = factor.left_out[twin] / factor.cpt[cell, labels[twin]]
-            odds[row, labels[twin]] *= 1 / change if divide else change
+            entry = factor.cpt[cell, label] if place == ALONE else factor.of_members[place, label]
+            odds[row, label] *= own / entry if divide else entry / own
 
 
 @kernel
-def log_loss(
-    odds: np.ndarray, factor: ClassFactor, twins: np.ndarray, labels: np.ndarray, weights: np.ndarray
-) -> float:
+def log_loss(odds: np.ndarray, factor: ClassFactor, places: np.ndarray, weights: np.ndarray) -> float:
     """The mean of -ln P(a row's class | its features), were the odds multiplied by this factor."""
     loss, cases, product = 0.0, 0.0, 1.0
     for row in range(len(odds)):
-        against, cell, twin, weight = 0.0, factor.cells[row], twins[row], weights[row]
-        for label in range(odds.shape[1]):
-            against += odds[row, label] * factor.cpt[cell, label]
-        if twin != row:
-            against += odds[row, labels[twin]] * (factor.left_out[twin] - factor.cpt[cell, labels[twin]])
+        against, cell, place, weight = 0.0, factor.cells[row], places[row], weights[row]
+        if place == ALONE:
+            for label in range(odds.shape[1]):
+                against += odds[row, label] * factor.cpt[cell, label]
+        else:
+            for label in range(odds.shape[1]):
+                against += odds[row, label] * factor.of_members[place, label]
         product *= 1 + min(against / factor.left_out[row], 1e100)
         cases += weight
         # A run of rows of one weight shares a logarithm, which costs more than all the rest.
@@ -151,10 +213,10 @@ def losses_with_each(
     training: Training, odds: np.ndarray, families: np.ndarray, prior: ClassFactor, strength: float
 ) -> np.ndarray:
     """The loss with the factor of each of the families, which are the prior's with one more parent."""
-    losses, counter = np.empty(len(families)), training.counter
+    losses = np.empty(len(families))
     for k in range(len(families)):
         factor = child_factor(training, families[k], prior, strength)
-        losses[k] = log_loss(odds, factor, training.twins, counter.codes[-1], counter.weights)
+        losses[k] = log_loss(odds, factor, training.places, training.counter.weights)
     return losses
 
 

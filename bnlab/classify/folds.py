@@ -1,115 +1,164 @@
-"""Cross-validation in which a method sees nothing of the patients that it is tested on, and its two baselines."""
+"""Cross-validation in which a method sees nothing of the units that it is tested on, and its two baselines."""
 
-import math
 import warnings
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.compose import make_column_transformer
-from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from bnlab.classify.estimator import BNClassifier
 from bnlab.classify.metrics import Predictions
-from bnlab.data.cases import RESERVED
-from bnlab.data.intervals import magnitudes
-from bnlab.data.survival import patient_numbers, resampled_weights, scoring_weights
-from bnlab.data.variable import factorize, with_natural_type
-from bnlab.errors import InputError, check_integer, recording
+from bnlab.classify.training import sample_cases
+from bnlab.data.units import Units, read_units
+from bnlab.data.variable import MISSING
+from bnlab.errors import Argument, InputError, check_integer, counted, recording
 from bnlab.evolution.parallel import out_of_time
+from bnlab.regression.uncut import uncut_design
 
 PENALTIES = np.logspace(-3, 2, 8)  # scikit-learn's C, from the strongest penalty to the weakest
 INNER_FOLDS = 4
 MAX_TUNING_ROWS = 10_000  # the penalty is a prior, so what suits so many rows suits more
+MAX_DEALT = 1_000_000  # about so many cases of a table of counts are dealt out one by one
+UNTESTED = -1  # the stratum of units that have no known outcome
+
+_design = uncut_design
 
 
 class Fold(NamedTuple):
-    X: pd.DataFrame  # this and the next three are of all the rows
+    """One test. Every array is of all the rows, and a row that counts several cases may be on both sides."""
+
+    X: pd.DataFrame
     labels: np.ndarray
-    training_weights: np.ndarray
-    scoring_weights: np.ndarray
-    train: np.ndarray  # positions of rows
-    test: np.ndarray
+    training: Units
+    tested: Units  # its weights are those of the test, in which only known outcomes count
+
+    @property
+    def train(self) -> np.ndarray:
+        return np.flatnonzero(self.training.weights)
+
+    @property
+    def test(self) -> np.ndarray:
+        return np.flatnonzero(self.tested.weights)
 
     def of_model(self, model: BNClassifier, y: pd.Series) -> tuple[Predictions, int]:
         """What the model says of the test rows, and how many individuals its search evaluated."""
+        train = self.train
         with recording():  # the fit on all the rows gives the same warnings
-            model = clone(model).fit(self.X.iloc[self.train], y.iloc[self.train])
-        return self._predictions(model.predict_proba(self.X.iloc[self.test])), model.evaluations_
+            model = clone(model).fit(self.training.written_into(self.X).iloc[train], y.iloc[train])
+        return self.predictions(model.predict_proba(self.X.iloc[self.test])), model.evaluations_
 
     def of_majority(self) -> tuple[Predictions, int]:
-        counts = np.bincount(self.labels[self.train], self.training_weights[self.train])
-        return self._predictions(counts[np.unique(self.labels[self.train])] / counts.sum()), 0
+        counts = np.bincount(self.labels, self.training.weights)
+        return self.predictions(counts[counts > 0] / counts.sum()), 0
 
     def of_logistic(self) -> tuple[Predictions, int]:
-        """Logistic regression on the raw numbers, with a ridge penalty that inner folds of the training rows choose."""
-        design, patients = _design(self.X, self.train), patient_numbers(self.X)[self.train]
-        parts = _deal(self.labels[self.train], patients, INNER_FOLDS * math.ceil(len(patients) / MAX_TUNING_ROWS))
-        rows, parts = self.train[parts < INNER_FOLDS], parts[parts < INNER_FOLDS]
-        inner = [self._replace(train=rows[parts != k], test=rows[parts == k]) for k in np.unique(parts)]
-        inner = [fold._replace(scoring_weights=self.training_weights) for fold in inner if len(fold.train)]
+        """Logistic regression on the uncut numbers, with a ridge penalty that inner folds of the training choose."""
+        design = uncut_design(self.X, self.train, self.training.weights)
+        rows, units = sample_cases(self.training, MAX_TUNING_ROWS, np.random.default_rng(0))
+        inner, inner_design = _inner_folds(self.X.iloc[rows], self.labels[rows], units), design[rows]
         best, least = PENALTIES[0], np.inf
         for penalty in PENALTIES if inner else ():
-            loss = Predictions.pool([fold._logistic(design, penalty) for fold in inner]).log_loss()
+            loss = Predictions.pool([fold._logistic(inner_design, penalty) for fold in inner]).log_loss()
             if loss >= least or out_of_time():
                 break
             best, least = penalty, loss
         return self._logistic(design, best), 0
 
-    def _logistic(self, design: np.ndarray, penalty: float) -> Predictions:
-        labels = self.labels[self.train]
-        if labels.min() == labels.max():
-            return self.of_majority()[0]
-        model = LogisticRegression(C=penalty, max_iter=2000)
-        model.fit(design[self.train], labels, self.training_weights[self.train])
-        return self._predictions(model.predict_proba(design[self.test]))
+    def predictions(self, of_seen: np.ndarray) -> Predictions:
+        """The test rows with these probabilities of the classes that training saw.
 
-    def _predictions(self, of_seen: np.ndarray) -> Predictions:
-        """A class that training never saw gets the probability of half a row, which keeps the log-loss finite."""
-        probabilities = np.full((len(self.test), self.labels.max() + 1), 0.5 / len(self.train))
+        Any other class gets the probability of half a case, which keeps the log-loss finite.
+        """
+        test, tested = self.test, self.tested
+        probabilities = np.full((len(test), self.labels.max() + 1), 0.5 / max(self.training.weights.sum(), 1))
         probabilities[:, np.unique(self.labels[self.train])] = of_seen
         probabilities /= probabilities.sum(axis=1, keepdims=True)
-        return Predictions(probabilities, self.labels[self.test], self.scoring_weights[self.test])
+        groups = np.full(len(test), MISSING) if tested.groups is None else tested.groups[test]
+        return Predictions(probabilities, self.labels[test], tested.weights[test], tested.counts[test], groups)
+
+    def _logistic(self, design: Any, penalty: float) -> Predictions:
+        train = self.train
+        if np.ptp(self.labels[train]) == 0:
+            return self.of_majority()[0]
+        model = LogisticRegression(C=penalty, max_iter=2000)
+        model.fit(design[train], self.labels[train], self.training.weights[train])
+        return self.predictions(model.predict_proba(design[self.test]))
 
 
 def stratified_folds(X: pd.DataFrame, labels: np.ndarray, target: Hashable, cv: int, seed: int) -> Iterator[Fold]:
-    """Folds of whole patients. Censored patients are a stratum of their own, and are trained on but never tested."""
-    patients, weights = patient_numbers(X), scoring_weights(X)
-    strata = np.zeros(patients.max() + 1, int)
-    strata[patients] = np.where(weights > 0, labels, -1)
-    largest = int(np.bincount(strata[strata >= 0], minlength=1).max())
-    if check_integer("cv", cv, 2) > largest:
-        raise InputError(f"No class of {target!r} has more than {largest:,} rows, which is too few for cv={cv}.")
+    """Folds of whole units. Censored patients are a stratum of their own, and are trained on but never tested."""
+    units, cv = read_units(X), check_integer("cv", cv, 2)
+    strata = _strata(units, labels, units.scoring_weights)
+    if units.groups is not None and _largest_stratum(units, strata) < cv:
+        strata = np.minimum(strata, 0)  # so few groups cannot be stratified by their class
+    largest = _largest_stratum(units, strata)
+    if largest < cv and units.groups is None:
+        too_few = f"No class of {target!r} has more than {counted(largest, 'case')}, which is too few for "
+        raise InputError(too_few, Argument("cv", cv), ".")
+    if largest < cv:
+        too_few = f"The rows come from {counted(largest, 'group')}, which is too few for "
+        raise InputError(too_few, Argument("cv", cv), ".")
+    for shares in deal(units, strata, cv, seed):
+        training = units.resampled(units.sizes * (1 - shares))
+        yield Fold(X, labels, training, _part(units, units.scoring_weights, shares))
+
+
+def deal(units: Units, strata: np.ndarray, n_folds: int, seed: int) -> Iterator[np.ndarray]:
+    """For each fold, the share of each id's units that it tests. `strata` has a number for each id.
+
+    The cases of a count fall at random, as its rows would. Even shares would give every fold the same noise.
+    """
+    n_units = _whole_units(units)
+    one_by_one = np.minimum(n_units, max(MAX_DEALT // len(n_units), n_folds))
+    ids, rest = np.repeat(np.arange(len(n_units)), one_by_one), n_units - one_by_one
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")  # such a class is in some folds only
-        splits = list(StratifiedKFold(cv, shuffle=True, random_state=seed % 2**32).split(strata, strata))
-    for training_patients, _ in splits:
-        is_training = np.bincount(training_patients, minlength=len(strata))
-        train, test = (
-            np.flatnonzero(is_training[patients]),
-            np.flatnonzero((is_training[patients] == 0) & (weights > 0)),
-        )
-        yield Fold(X, labels, resampled_weights(X, is_training), weights, train, test)
+        splits = StratifiedKFold(n_folds, shuffle=True, random_state=seed % 2**32).split(ids, strata[ids])
+        tests = [test for _, test in splits]
+    rng = np.random.default_rng(seed)
+    for fold, test in enumerate(tests):
+        of_rest = rng.binomial(rest, 1 / (n_folds - fold))
+        rest = rest - of_rest
+        yield (np.bincount(ids[test], minlength=len(n_units)) + of_rest) / np.maximum(n_units, 1)
 
 
-def _deal(labels: np.ndarray, patients: np.ndarray, count: int) -> np.ndarray:
-    """Each row's part, when the patients are dealt out in turn, class by class."""
-    return pd.factorize(patients[order := np.argsort(labels, kind="stable")])[0][np.argsort(order)] % count
+def _inner_folds(X: pd.DataFrame, labels: np.ndarray, units: Units) -> list[Fold]:
+    """Folds within the training units, if they are enough. A censored patient's shares count as outcomes here."""
+    strata = _strata(units, labels, units.weights)
+    n_folds = min(INNER_FOLDS, _largest_stratum(units, strata))
+    if n_folds < 2:
+        return []
+    return [
+        Fold(X, labels, _part(units, units.weights, 1 - shares), _part(units, units.weights, shares))
+        for shares in deal(units, strata, n_folds, seed=0)
+    ]
 
 
-def _design(X: pd.DataFrame, train: np.ndarray) -> np.ndarray:
-    """Numbers scaled, with their missing values imputed and marked; anything else as a column for each state."""
-    columns = [with_natural_type(cells) for name, cells in X.items() if name not in RESERVED]
-    is_number = np.array([cells.dtype.kind in "iufMm" for cells in columns])
-    values = np.column_stack([magnitudes(c) if c.dtype.kind in "iufMm" else factorize(c)[0] for c in columns])
-    numbers = make_pipeline(
-        SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True), StandardScaler()
-    )
-    encoder = make_column_transformer((numbers, is_number), (OneHotEncoder(handle_unknown="ignore"), ~is_number))
-    return encoder.fit(values[train]).transform(values)
+def _strata(units: Units, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each id, the class that has most of its weight; or UNTESTED if it has no weight."""
+    by_class = pd.Series(weights).groupby([units.ids, labels]).sum()
+    rising = by_class[by_class > 0].sort_values(kind="stable").index.to_frame(index=False)
+    heaviest = rising.drop_duplicates(0, keep="last")
+    strata = np.full(len(units.sizes), UNTESTED)
+    strata[heaviest[0]] = heaviest[1]
+    return strata
+
+
+def _largest_stratum(units: Units, strata: np.ndarray) -> int:
+    """The most units that one class has."""
+    is_tested = strata != UNTESTED
+    return int(np.bincount(strata[is_tested], _whole_units(units)[is_tested], minlength=1).max())
+
+
+def _whole_units(units: Units) -> np.ndarray:
+    """How many units each id has to deal out. A part of one is one, but a rounding error is none."""
+    return np.ceil(units.sizes * (1 - 1e-12)).astype(np.int64)
+
+
+def _part(units: Units, weights: np.ndarray, shares: np.ndarray) -> Units:
+    """The rows with these weights, of which each id keeps its share."""
+    return Units(weights * shares[units.ids], units.counts * shares[units.ids], units.groups)

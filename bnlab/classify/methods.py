@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
-from bnlab.classify.additive import MAX_CLASSES, as_cpts, fit_regression
+from bnlab.classify.additive import MAX_ADDITIVE_CLASSES, as_cpts, fit_regression
 from bnlab.classify.augmented import naive, tan
 from bnlab.classify.blankets import MarkovBlanketGA, RelaxedBlanketGA
 from bnlab.classify.estimates import PRIOR, BackOffEstimates, Estimates
@@ -14,6 +15,7 @@ from bnlab.classify.repair import all_parents
 from bnlab.classify.selective import SMOOTHING, SelectiveGA
 from bnlab.classify.training import TrainingTable
 from bnlab.data.cases import Cases, Edge
+from bnlab.data.units import Units
 from bnlab.errors import check_cells
 from bnlab.evolution.search import Search, as_history
 from bnlab.network.fitting import fit_cases
@@ -48,53 +50,58 @@ def learn_network(
     The structure is chosen on a sample of a long table, and the counts are those of all its rows.
     """
     rng = np.random.default_rng((seed, number))
-    rows = training.search_rows(rng)
-    emphasis = rng.exponential(size=len(rows)) if number else 1.0  # the Bayesian bootstrap
     settings = settings | {"seed": int(rng.integers(2**32)) if number else seed}
     if knowledge["max_parents"] == "auto":
         knowledge = knowledge | {"max_parents": None if method in WHOLE else DEFAULT_MAX_PARENTS}
     if method in WHOLE:
-        outcome = training.label.variable.name if method == "outcome" else None
+        outcome = training.cases.names[-1] if method == "outcome" else None
         result = learn(
             training.whole(), outcome=outcome, bins=training.bins, missing=training.missing, **knowledge, **settings
         )
         return Learned(result.network, result.history, "regression" if method == "outcome" else "counting")
 
-    cases = training.cases(rows, emphasis, fine=method == "selective")
+    sample = training.search_sample(rng)
+    emphasis = _bayesian_bootstrap(sample.units, rng) if number else 1.0
+    points = training.cut_points(sample, emphasis, fine=method == "selective")
+    cases, sample = training.cases.cut_at(points), sample.cut_at(points)
     for name, size in zip(cases.names[:-1], cases.sizes[:-1], strict=True):
         check_cells(name, (size, cases.sizes[-1]))
-    sample = cases.take(rows)
-    constraints, patients = Constraints.of(cases, **knowledge), training.patients
+    constraints = Constraints.of(cases, **knowledge)
     if method == "selective":
-        return _selective(cases, patients, SelectiveGA(sample, patients[rows], constraints), constraints, settings)
+        return _selective(cases, sample, constraints, settings)
     if method in FIXED:
         parents = all_parents(FIXED[method](sample, constraints))
-        return Learned(_network(BackOffEstimates(cases, patients), parents, constraints), as_history([]))
+        return Learned(_network(BackOffEstimates(cases), parents, constraints), as_history([]))
     if method == "ch-ga":
         search = Search(MatrixGA(Task(make_scorer(sample, "k2"), constraints)), **settings).run()
-        parents, history = parents_in(len(cases.names), search.generations[-1].solution), search.history
+        parents = parents_in(len(cases.names), search.generations[-1].solution)
     else:
-        search = Search(BLANKET_GAS[method](Estimates(sample, patients[rows]), constraints), **settings).run()
-        parents, history = all_parents(search.population[0].genome), search.history
-    return Learned(fit_cases(cases, parents, PRIOR, _reversible(cases, constraints, parents)), history)
+        search = Search(BLANKET_GAS[method](Estimates(sample), constraints), **settings).run()
+        parents = all_parents(search.population[0].genome)
+    return Learned(fit_cases(cases, parents, PRIOR, _reversible(cases, constraints, parents)), search.history)
 
 
-def _selective(
-    cases: Cases, patients: np.ndarray, ga: SelectiveGA, constraints: Constraints, settings: dict[str, Any]
-) -> Learned:
-    """The GA's best blanket, or naive Bayes fitted by regression: whichever predicts left-out cases better."""
+def _bayesian_bootstrap(units: Units, rng: Generator) -> np.ndarray:
+    """A random weight for each row: the mean of an exponential draw for each of its units (Rubin 1981)."""
+    sizes = np.maximum(units.sizes, 1)
+    return (rng.gamma(sizes) / sizes)[units.ids]
+
+
+def _selective(cases: Cases, sample: Cases, constraints: Constraints, settings: dict[str, Any]) -> Learned:
+    """The GA's best blanket, or naive Bayes fitted by regression: whichever predicts left-out units better."""
+    ga = SelectiveGA(sample, constraints)
     regression, target = None, ga.target
-    if 1 < cases.sizes[-1] <= MAX_CLASSES and not constraints.required.any():
+    if 1 < cases.sizes[-1] <= MAX_ADDITIVE_CLASSES and not constraints.required.any():
         regression = fit_regression(ga.estimates, np.flatnonzero(ga.rules.allowed[:, target]).tolist())
     search = Search(ga, **settings).run()
     best = search.population[0].genome
     ga.calibrate(best)
-    estimates = BackOffEstimates(cases, patients, ga.estimates.strength, SMOOTHING, ga.estimates.exponent)
-    if regression is None or ga.beats(best, regression.loss):
+    estimates = BackOffEstimates(cases, ga.estimates.strength, SMOOTHING, ga.estimates.exponent)
+    if regression is None or ga.beats(best, np.average(regression.left_out_losses(sample), weights=sample.weights)):
         return Learned(_network(estimates, all_parents(best), constraints), search.history)
-    if len(cases.weights) > len(ga.estimates.labels):
+    if not np.isclose(sample.weights.sum(), cases.weights.sum()):
         regression = regression.refitted(cases)
-    parents = [[target] * (node in regression.terms) for node in range(target + 1)]
+    parents = [[target] if node in regression.codings else [] for node in range(target + 1)]
     cpts = as_cpts(regression, [estimates.shares(node) for node in range(target + 1)])
     return Learned(_network(estimates, parents, constraints, cpts), search.history, "regression")
 
@@ -103,9 +110,10 @@ def _network(
     estimates: BackOffEstimates, parents: list[list[int]], constraints: Constraints, cpts: Sequence[np.ndarray] = ()
 ) -> Network:
     """The network with these CPTs, or else with the estimates from the counts."""
-    cases, cpts = estimates.cases, cpts or [estimates.cpt(child, own) for child, own in enumerate(parents)]
+    cases = estimates.cases
+    cpts = cpts or [estimates.cpt(child, own) for child, own in enumerate(parents)]
     reversible = _reversible(cases, constraints, parents)
-    return Network(cases.variables, parents, cpts, reversible, n_cases=float(cases.weights.sum()))
+    return Network(cases.with_means().variables, parents, cpts, reversible, n_cases=cases.n_cases)
 
 
 def _reversible(cases: Cases, constraints: Constraints, parents: list[list[int]]) -> list[Edge]:

@@ -1,19 +1,21 @@
-"""How good predicted probabilities are. Every measure counts a row by its weight."""
+"""How good predicted probabilities are. Every measure counts a row by its weight, and every interval by its unit."""
 
 import math
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from bnlab.data.intervals import quantile_cut_points
-from bnlab.data.shares import wilson_interval
+from bnlab.uncertainty.observed import Observations
+from bnlab.data.units import Units
+from bnlab.data.variable import MISSING
 from bnlab.regression.logistic import fit_logistic
 
 MEASURES = ["accuracy", "log_loss", "auc", "brier"]
-CALIBRATION_GROUPS, CALIBRATION_ROWS = 10, 40  # the most points on a curve, and the fewest rows behind one
+CALIBRATION_BANDS, CALIBRATION_CASES = 10, 40  # the most points on a curve, and the fewest units behind one
 ROC_POINTS = 399
 
 
@@ -21,6 +23,14 @@ class Predictions(NamedTuple):
     probabilities: np.ndarray  # [row, class]
     labels: np.ndarray  # the column of each row's class
     weights: np.ndarray
+    counts: np.ndarray  # the cases that each row stands for
+    groups: np.ndarray  # each row's group, or MISSING
+
+    @classmethod
+    def of_rows(cls, probabilities: np.ndarray, labels: np.ndarray) -> Self:
+        """The predictions for rows that are one independent case each."""
+        ones = np.ones(len(labels))
+        return cls(probabilities, labels, ones, ones, np.full(len(labels), MISSING))
 
     @classmethod
     def pool(cls, folds: list[Self]) -> Self:
@@ -28,7 +38,7 @@ class Predictions(NamedTuple):
 
     def measures(self) -> dict[str, float]:
         """The MEASURES. AUC is the mean of each class against the rest, and one class alone has none."""
-        probabilities, labels, weights = self
+        probabilities, labels, weights = self.probabilities, self.labels, self.weights
         present = np.unique(labels)
         areas = [
             roc_auc_score(labels == label, probabilities[:, label], sample_weight=weights)
@@ -66,7 +76,15 @@ class Predictions(NamedTuple):
         values, classes = counts.index.get_level_values(0), counts.index.get_level_values(1)
         design = np.column_stack([values, np.eye(predicted.shape[1])[classes]])
         model = fit_logistic(design, counts.to_numpy(), np.full(design.shape[1], 1e-3))  # finite even without an error
-        return float(model.coefficients[0, 0]), math.sqrt(model.covariance[0, 0])
+        slope, intercepts = float(model.coefficients[0, 0]), model.coefficients[1:, 0]
+
+        # The sandwich estimate adds up each unit's pull on the slope. It is too small where there are few mistakes.
+        residuals = (happened - expit(slope * log_odds + intercepts)) * self.weights[:, None]
+        pulls = (residuals * (model.covariance[0, 0] * log_odds + model.covariance[0, 1:])).sum(axis=1)
+        units = self._units(1)
+        n_units = max(units.sizes.sum(), 2)
+        sandwich = (np.bincount(units.ids, pulls) ** 2 / units.sizes).sum() * n_units / (n_units - 1)
+        return slope, math.sqrt(max(sandwich, model.covariance[0, 0]))
 
     def roc(self) -> pd.DataFrame:
         """The ROC curve of the second class. Of more than two, the mean of each class's curve against the rest."""
@@ -79,18 +97,26 @@ class Predictions(NamedTuple):
         return pd.DataFrame({"false_positive_rate": [0, *false], "true_positive_rate": [0, *true]})
 
     def calibration(self) -> pd.DataFrame:
-        """In groups of about equal size: the mean probability, and how often it came true, with Wilson's interval."""
+        """In bands of about equal size: the mean probability, and how often it came true, with its 95% interval."""
         predicted, happened = self._events()
-        weights, predicted, happened = self.weights.repeat(predicted.shape[1]), predicted.ravel(), happened.ravel()
-        n_groups = np.clip(len(self.labels) // CALIBRATION_ROWS, 2, CALIBRATION_GROUPS)
-        predicted = predicted.round(9)  # so that the last bits part no equal probabilities
-        groups = np.searchsorted(quantile_cut_points(predicted, weights, n_groups), predicted)
-        sums = pd.DataFrame({"predicted": predicted * weights, "observed": happened * weights, "cases": weights})
-        sums = sums.assign(squares=weights**2).groupby(groups).sum()
-        curve = sums[["predicted", "observed"]].div(sums["cases"], axis=0).assign(cases=sums["cases"])
-        n = np.minimum(sums["cases"], sums["cases"] ** 2 / sums["squares"])  # Kish's number of equal rows
-        low, high = wilson_interval(curve["observed"], n)
-        return curve.assign(low=low, high=high)
+        seen = Observations(self._units(predicted.shape[1]))
+        weights, happened = seen.units.weights, happened.ravel()
+        predicted = predicted.ravel().round(9)  # so that the last bits part no equal probabilities
+        n_bands = int(np.clip(self._units(1).sizes.sum() // CALIBRATION_CASES, 2, CALIBRATION_BANDS))
+        bands = np.searchsorted(quantile_cut_points(predicted, weights, n_bands), predicted)
+        points = []
+        for band in np.unique(bands):
+            rows = bands == band
+            observed, low, high, _ = seen.share(happened, rows)
+            points.append(
+                (np.average(predicted[rows], weights=weights[rows]), observed, weights[rows].sum(), low, high)
+            )
+        return pd.DataFrame(points, columns=["predicted", "observed", "cases", "low", "high"])
+
+    def _units(self, repeats: int) -> Units:
+        """The units of the rows, where each row comes so many times."""
+        groups = self.groups.repeat(repeats) if self.groups.max() > MISSING else None
+        return Units(self.weights.repeat(repeats), self.counts.repeat(repeats), groups)
 
     def _events(self) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities [row, class], and whether each came true. Of two classes the first adds nothing."""

@@ -54,12 +54,13 @@ class SelectiveGA(BlanketGA):
     }
     estimates: BackOffEstimates
 
-    def __init__(self, cases: Cases, patients: np.ndarray, constraints: Constraints) -> None:
-        super().__init__(BackOffEstimates(cases, patients, BACKOFF_STRENGTHS[2], SMOOTHING), constraints)
-        self.n_cases = max(float(cases.weights.sum()), 1)
+    def __init__(self, cases: Cases, constraints: Constraints) -> None:
+        super().__init__(BackOffEstimates(cases, BACKOFF_STRENGTHS[2], SMOOTHING), constraints)
+        self.n_cases = max(float(cases.observed(self.target).sum()), 1)
         self.price = PRICE / self.n_cases
         self.floor = 0.02 + 25 / self.n_cases  # a loss near 0 may be luck, and must not make every change free
-        self.is_dependent = [*map(are_dependent, self.estimates.by_class), False]
+        tables = zip(self.estimates.by_class, self.estimates.evidence, strict=False)
+        self.is_dependent = [are_dependent(counts * share) for counts, share in tables] + [False]
         self.start = np.full(self.shape, NONE)
         self.start[self.is_dependent, 0] = self.target
 
@@ -156,12 +157,14 @@ class SelectiveGA(BlanketGA):
         families = np.empty((len(tried), len(parents) + 2), np.int64)
         families[:, :-1] = [self.target, child, *(parent for parent in parents if parent != self.target)]
         families[:, -1] = tried
-        losses = losses_with_each(estimates.training, odds, families, factor, estimates.strength)
+        strength = estimates.strength / estimates.evidence[child]
+        losses = losses_with_each(estimates.training, odds, families, factor, strength)
         return {(*parents, tried[losses.argmin()]): losses.min()}
 
     def _changes(self, node: int, parents: Sequence[int]) -> int:
-        is_child = self.target in parents
-        return len(parents) - is_child + (is_child != self.is_dependent[node])
+        """How many edges into the node differ from those of the start."""
+        at_start = [self.target] if self.is_dependent[node] else []
+        return len(set(parents).symmetric_difference(at_start))
 
 
 def are_dependent(counts: np.ndarray) -> bool:

@@ -1,7 +1,7 @@
 """What scikit-learn calls X and y becomes cases: the features, then the class."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,21 +10,14 @@ from numpy.random import Generator
 from sklearn.utils import check_array, column_or_1d
 
 from bnlab.classify.discretising import supervised_cut_points
-from bnlab.data.cases import (
-    RESERVED,
-    WEIGHT,
-    Bins,
-    Cases,
-    check_table,
-    read_weights,
-    usable_columns,
-    with_missing_state,
-)
-from bnlab.data.columns import Column, as_cells, cut_at
-from bnlab.data.intervals import magnitudes
-from bnlab.data.survival import patient_numbers, resampled_weights, scoring_weights
-from bnlab.data.variable import Variable, is_missing, plain, with_natural_type
-from bnlab.errors import InputError, check_choice, check_states, warn
+from bnlab.classify.estimates import evidence_on_class
+from bnlab.data.cases import Bins, Cases, cases_of, variable_columns, with_missing_state
+from bnlab.data.censoring import STATUS
+from bnlab.data.columns import Column
+from bnlab.data.units import RESERVED, WEIGHT, Units, check_table, kish, read_units
+from bnlab.data.variable import Variable, is_missing, plain
+from bnlab.errors import Argument, InputError, check_choice, check_states, warn
+from bnlab.regression.sampling import distinct_rows, sample_rows
 
 # A search reads its rows thousands of times, and more rows than these seldom change what it finds.
 MAX_SEARCH_ROWS = 20_000
@@ -33,66 +26,103 @@ MAX_SEARCH_CELLS = 20_000_000  # rows times columns, and rows times 20 times the
 
 @dataclass(frozen=True)
 class TrainingTable:
-    """X and y as they were read. Each network gets cases of its own from them."""
+    """X and y as they were read. Each network cuts the numbers in a way of its own."""
 
     table: pd.DataFrame  # X, and the class as its last column
-    features: list[Column]
-    label: Column
+    cases: Cases  # with "(missing)" as a state, and with numbers cut as `learn` cuts them
     classes: np.ndarray
-    weights: np.ndarray
-    patients: np.ndarray  # each row's number, which the two rows of a censored patient share
     bins: Bins
     missing: str  # for the methods that call `learn`
 
     @classmethod
-    def read(cls, table: pd.DataFrame, y: Any, bins: Bins, missing: str) -> Self:
+    def read(cls, X: pd.DataFrame, y: Any, bins: Bins, missing: str) -> Self:
         check_choice("way to read missing values (missing=)", missing, ("unknown", "state"))
-        weights, patients = _training_weights(table), patient_numbers(table)
         classes, labels = read_classes(y)
-        check_lengths(table, labels)
-        variable = Variable(_class_name(table, y), tuple(map(plain, classes.tolist())))
+        check_lengths(X, labels)
+        variable = Variable(_class_name(X, y), tuple(map(plain, classes.tolist())))
         if isinstance(bins, Mapping) and variable.name in bins:
-            raise InputError(f"bins names the class, {variable.name!r}. Cut y before the fit, as pandas.cut does.")
-        table = table.copy(deep=False)
+            advice = "Cut y before the fit, as pandas.cut does."
+            raise InputError(Argument("bins"), f" names the class, {variable.name!r}. {advice}")
+        table = X.copy(deep=False)
         table[variable.name] = variable.decode(labels)
-        *features, label = usable_columns(table, weights, bins, "unknown")
-        if not features:
+        units = _shared_out_anew(units_of(table, variable.name, bins))
+        columns = variable_columns(table, units, bins, "unknown")
+        if len(columns) == 1:
             raise InputError("X has no column that can be a variable. See describe(X) for the reasons.")
-        return cls(table, features, label, classes, weights, patients, bins, missing)
+        return cls(table, cases_of(table, list(map(with_missing_state, columns)), units), classes, bins, missing)
 
-    def search_rows(self, rng: Generator) -> np.ndarray:
-        """The rows on which cut points and structures are chosen: all that count, or a sample of the patients."""
-        rows = np.flatnonzero(self.weights)
-        most = min(MAX_SEARCH_ROWS, MAX_SEARCH_CELLS // max(len(self.features), 20 * len(self.classes)))
-        if len(rows) <= most:
-            return rows
-        places = rng.permutation(self.patients.max() + 1)[self.patients[rows]]
-        return rows[places < np.partition(places, most)[most]]
+    def search_sample(self, rng: Generator) -> Cases:
+        """The cases on which cut points and structures are chosen: all that count, or a sample of a long table."""
+        cases = self.cases
+        most = min(MAX_SEARCH_ROWS, MAX_SEARCH_CELLS // max(len(cases.names) - 1, 20 * len(self.classes)))
+        if cases.units.counts.sum() > most and cases.units.groups is None and cases.units.censoring is None:
+            cases = _as_counts(cases)
+        rows, units = sample_cases(cases.units, most, rng)
+        sample = replace(cases.take(rows), weights=units.weights, units=units)
+        if units.independence == cases.units.independence:
+            return sample
+        return replace(sample, evidence=units.evidence(list(map(Column, sample.variables, sample.codes))))
 
-    def cases(self, rows: np.ndarray, emphasis: np.ndarray | float, fine: bool) -> Cases:
-        """All the cases, with "(missing)" as a state. Numbers are cut on the given rows, weighted by `emphasis`."""
-        codes = np.empty((len(self.features) + 1, len(self.table)), np.int16)
-        variables = []
-        labels, weights = self.label.codes[rows], self.weights[rows] * emphasis
-        for position, column in enumerate([*self.features, self.label]):
-            name = column.variable.name
-            if column.variable.cut_points and not self._has_given_cut_points(name):
-                cells = with_natural_type(self.table[name])
-                points = supervised_cut_points(magnitudes(cells)[rows], labels, weights, fine)
-                column = cut_at(name, cells, as_cells(points, cells)) if points else column
-            variable, codes[position] = with_missing_state(column)
-            variables.append(variable)
-        return Cases(tuple(variables), codes, self.weights)
+    def cut_points(self, sample: Cases, emphasis: np.ndarray | float, fine: bool) -> dict[int, list[float]]:
+        """Cut points with the class in view, by position, for the numbers that have some and were given none."""
+        found, evidence = {}, evidence_on_class(sample)
+        for position, values in sample.numbers.items():
+            if not self._has_given_cut_points(sample.names[position]):
+                weights = sample.weights * emphasis * evidence[position]
+                found[position] = supervised_cut_points(values, sample.codes[-1], weights, fine)
+        return {position: points for position, points in found.items() if points}
 
     def whole(self) -> pd.DataFrame:
-        """The usable features as they came, the class and the weights, as `learn` takes them."""
-        kept = {*(column.variable.name for column in [*self.features, self.label]), *RESERVED}
-        return self.table.loc[:, [name in kept for name in self.table.columns]].assign(**{WEIGHT: self.weights})
+        """The usable features as they came, the class and the units, as `learn` takes them."""
+        table, kept = self.cases.units.written_into(self.table), {*self.cases.names, *RESERVED}
+        return table.loc[:, [name in kept for name in table.columns]]
 
     def _has_given_cut_points(self, name: Hashable) -> bool:
         """Whether the user chose them: by `bins`, or with `pandas.cut`."""
         is_in_bins = name in self.bins if isinstance(self.bins, Mapping) else self.bins is not None
         return is_in_bins or isinstance(self.table[name].dtype, pd.CategoricalDtype | pd.IntervalDtype)
+
+
+def units_of(table: pd.DataFrame, target: Hashable, bins: Bins = None) -> Units:
+    """The units of a table that holds the class. Rows that differ only in their class are no copies."""
+    if STATUS in table.columns:  # the follow-up tells the class, and the model of the hazard must not see it
+        table = table.loc[:, [name != target for name in table.columns]]
+    return read_units(table, kept=[target, *(bins if isinstance(bins, Mapping) else ())])
+
+
+def sample_cases(units: Units, most: int, rng: Generator) -> tuple[np.ndarray, Units]:
+    """The rows that have weight, or about `most` of them; and their units in that sample.
+
+    A censored patient keeps both rows. A group may lose some, since a few large groups could fill the sample. What is
+    left of it is still one unit.
+    """
+    if np.count_nonzero(units.weights) <= most:
+        rows = np.flatnonzero(units.weights)
+        return rows, units.take(rows)
+    cases = np.arange(len(units.weights)) if units.censoring is None else units.censoring.patients
+    totals = np.bincount(cases, units.weights)
+    drawn = sample_rows(np.zeros(len(totals), int), totals, 1, most, int(rng.integers(2**32)))
+    scales = np.zeros(len(totals))
+    scales[drawn.rows] = drawn.weights / totals[drawn.rows]
+    rows = np.flatnonzero(scales[cases] * units.weights)
+    scales, sample = scales[cases[rows]], units.take(rows)
+    counts = np.minimum(np.maximum(sample.counts * scales, 1), sample.counts)  # a case stays whole
+    sample = replace(sample, weights=sample.weights * scales, counts=counts)
+    if sample.groups is None:
+        return rows, sample
+    n_units = kish(np.bincount(sample.ids, sample.weights) / sample.sizes, sample.sizes)
+    return rows, replace(sample, independence=min(n_units / sample.weights.sum(), 1))
+
+
+def _as_counts(cases: Cases) -> Cases:
+    """Independent cases with their equal rows merged. So a long table and a table of its counts give one sample."""
+    if not cases.weights.all():
+        cases = cases.take(np.flatnonzero(cases.weights))
+    of_one_case = cases.weights / cases.units.counts
+    hashes = [pd.util.hash_array(values).view(np.int64) for values in (of_one_case, *cases.numbers.values())]
+    rows, counts = distinct_rows([*cases.codes, *hashes], cases.units.counts)
+    weights = counts * of_one_case[rows]
+    return replace(cases.take(rows), weights=weights, units=Units(weights, counts))
 
 
 def has_names(X: Any) -> bool:
@@ -118,9 +148,9 @@ def as_table(X: Any, sample_weight: Any = None) -> pd.DataFrame:
         return X
     given = np.asarray(sample_weight)
     if given.shape not in ((), (len(X),)):
-        raise InputError(f"sample_weight has shape {given.shape}, but X has {len(X):,} rows.")
+        raise InputError(Argument(WEIGHT), f" has shape {given.shape}, but X has {len(X):,} rows.")
     weighted = X.assign(**{WEIGHT: given})
-    if WEIGHT in X.columns and not np.allclose(read_weights(weighted), read_weights(X)):
+    if WEIGHT in X.columns and not np.allclose(read_units(weighted).weights, read_units(X).weights):
         raise InputError(f"X has a column {WEIGHT!r}, and the argument gives other weights. Keep one of the two.")
     return weighted
 
@@ -130,17 +160,19 @@ def check_lengths(table: pd.DataFrame, labels: np.ndarray) -> None:
         raise InputError(f"X has {len(table):,} rows and y has {len(labels):,}. Give one class for each row.")
 
 
-def _training_weights(table: pd.DataFrame) -> np.ndarray:
-    """The rows' weights. Censored patients are shared out again, so that their shares have seen no test patient."""
-    weights, patients = read_weights(table), patient_numbers(table)
-    n_rows = np.bincount(patients)
-    if ((scoring_weights(table) == 0) & (weights > 0) & (n_rows[patients] == 1)).any():
+def _shared_out_anew(units: Units) -> Units:
+    """Censored patients are shared out again, so that their shares have seen no test patient."""
+    if units.censoring is None:
+        return units
+    patients = units.censoring.patients
+    is_censored = ~units.censoring.is_known & (units.weights > 0)
+    if (np.bincount(patients)[patients[is_censored]] == 1).any():
         warn(
             "X holds only one of the two rows of some censored patients, so a test on the other rows would be unfair. "
             "Use compare_classifiers, or split by patient, as GroupKFold does with groups=X.index."
         )
-        return weights
-    return resampled_weights(table, np.ones(len(n_rows)))
+        return units
+    return units.resampled(units.sizes)
 
 
 def read_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -23,10 +23,10 @@ EDGES = st.tuples(st.integers(0, CLASS), st.integers(0, CLASS)).filter(lambda ed
 
 
 def ga_of(method, cases, **knowledge):
-    patients, constraints = np.arange(len(cases.weights)), Constraints.of(cases, **knowledge)
+    constraints = Constraints.of(cases, **knowledge)
     if method == "selective":
-        return SelectiveGA(cases, patients, constraints)
-    return BLANKET_GAS[method](Estimates(cases, patients), constraints)
+        return SelectiveGA(cases, constraints)
+    return BLANKET_GAS[method](Estimates(cases), constraints)
 
 
 def individuals(method, seed, **knowledge):
@@ -110,7 +110,7 @@ def test_the_fitness_of_mb_ga_leaves_each_case_out():
 @pytest.mark.parametrize("seed", range(3))
 def test_the_fitness_is_the_accuracy_of_networks_fitted_without_each_case(method, seed):
     rng = np.random.default_rng(seed)
-    cases = read_cases(pd.DataFrame(rng.integers(3, size=(30, 4))).assign(sample_weight=rng.uniform(0.5, 2, 30)))
+    cases = read_cases(pd.DataFrame(rng.integers(3, size=(30, 4))).assign(sample_count=rng.uniform(0.5, 2, 30)))
     for one in Search(ga_of(method, cases), seed=seed, population=4, generations=4).run().population:
         against = []
         for row, label in enumerate(cases.codes[-1]):

@@ -1,3 +1,4 @@
+import signal
 import threading
 from functools import partial
 
@@ -19,7 +20,6 @@ from bnlab.errors import InputWarning
 TITANIC = bnlab.datasets.titanic()
 
 
-@pytest.mark.filterwarnings("ignore:Column .sample_weight. makes")
 @pytest.mark.parametrize("table", [TITANIC.rename(columns={"survived": "target"}), load_iris(as_frame=True).frame])
 def test_the_measures_are_scikit_learns_on_each_fold_with_its_weights(table):
     table = table.assign(sample_weight=np.random.default_rng(0).uniform(1, 3, len(table)))
@@ -150,13 +150,14 @@ def test_the_brier_score_and_the_calibration_slope_are_scikit_learns():
     rng = np.random.default_rng(0)
     log_odds, weights = rng.normal(size=3000), rng.uniform(1, 2, 3000)
     labels = (rng.random(3000) < expit(log_odds)).astype(int)
-    too_sure = Predictions(expit(np.outer(log_odds, [-2, 2])), labels, weights)
+    too_sure = Predictions.of_rows(expit(np.outer(log_odds, [-2, 2])), labels)._replace(weights=weights)
     slope, error = too_sure.calibration_slope()
     assert slope == pytest.approx(
         LogisticRegression(C=1e9).fit(2 * log_odds[:, None], labels, weights).coef_[0, 0], abs=1e-3
     )
     assert abs(slope - 0.5) < 3 * error < 0.1
-    for found in (too_sure, Predictions(rng.dirichlet(np.ones(3), 3000), rng.integers(3, size=3000), weights)):
+    of_three = too_sure._replace(probabilities=rng.dirichlet(np.ones(3), 3000), labels=rng.integers(3, size=3000))
+    for found in (too_sure, of_three):
         brier = metrics.brier_score_loss(found.labels, found.probabilities, sample_weight=weights)
         assert found.measures()["brier"] == pytest.approx(brier)
 
@@ -164,7 +165,7 @@ def test_the_brier_score_and_the_calibration_slope_are_scikit_learns():
 def test_with_three_classes_true_probabilities_have_a_slope_of_one_and_lie_in_their_intervals():
     rng = np.random.default_rng(0)
     truth = rng.dirichlet([6, 2, 1], 4000)
-    found = Predictions(truth, rng.multinomial(1, truth).argmax(axis=1), np.ones(4000))
+    found = Predictions.of_rows(truth, rng.multinomial(1, truth).argmax(axis=1))
     curve = found.calibration()
     assert found.calibration_slope()[0] == pytest.approx(1, abs=0.1)
     assert curve["predicted"].between(curve["low"], curve["high"]).sum() >= 8
@@ -185,21 +186,14 @@ def test_the_logistic_baseline_is_near_the_true_model_and_takes_any_column():
     assert titles == [f"{name} (slope {slope:.2f})" for name, slope in result.table["calibration_slope"][:2].items()]
 
 
-def test_weights_that_add_up_to_one_give_the_comparison_without_weights():
-    shares, plain = (
-        bnlab.compare_classifiers(table, "survived", methods=["naive"], cv=2).table
-        for table in (TITANIC.assign(sample_weight=1 / 1309), TITANIC)
-    )
-    pd.testing.assert_frame_equal(shares, plain, atol=1e-4)
-
-
-def test_the_folds_of_a_table_of_counts_split_its_cases():
-    rows = TITANIC.drop(columns="age")
-    counts = rows.value_counts().rename("sample_weight").reset_index()
-    by_rows, by_counts = (
-        bnlab.compare_classifiers(table, "survived", methods=["tan"], cv=3) for table in (rows, counts)
-    )
-    assert by_counts.table["log_loss"].tolist() == pytest.approx(by_rows.table["log_loss"].tolist(), abs=0.01)
+def test_the_logistic_baseline_follows_a_skewed_number_and_a_bend():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"marker": rng.lognormal(0, 1.5, 1500), "age": rng.normal(50, 10, 1500)})
+    truth = expit(np.log(table["marker"]) + ((table["age"] - 50) / 12) ** 2 - 1)
+    table["y"] = rng.random(1500) < truth
+    found = bnlab.compare_classifiers(table, "y", methods=["naive"], cv=3).table.loc["logistic", "log_loss"]
+    straight = LogisticRegression().fit(table[["marker", "age"]], table["y"]).predict_proba(table[["marker", "age"]])
+    assert found < 1.03 * metrics.log_loss(table["y"], truth) < 0.95 * metrics.log_loss(table["y"], straight)
 
 
 def survival_noise(seed, n=150):
@@ -216,7 +210,7 @@ def test_folds_keep_a_patient_whole_and_test_only_known_outcomes():
     folds = list(stratified_folds(X, labels, "survived", 4, 0))
     for fold in folds:
         assert not set(table.index[fold.train]) & set(table.index[fold.test])
-        assert fold.training_weights.sum() == pytest.approx(table.index[fold.train].nunique())
+        assert fold.training.weights.sum() == pytest.approx(table.index[fold.train].nunique())
     tested = np.sort(np.concatenate([fold.test for fold in folds]))
     assert tested.tolist() == np.flatnonzero(~table.index.duplicated(keep=False)).tolist()
 
@@ -254,20 +248,18 @@ def test_on_survival_times_of_noise_the_methods_stay_at_chance():
 
 @pytest.mark.parametrize("job", ["folds", "networks"])
 def test_an_interrupt_ends_every_thread(job):
-    others_began, calls = threading.Event(), []
+    threads, interrupted = set(), threading.Lock()
 
     def mutate(genome, rng):
-        """The searches would run for hours. The main thread is interrupted once another is at work."""
-        calls.append(threading.current_thread())
-        if threading.current_thread() is not threading.main_thread():
-            others_began.set()
-        elif others_began.wait(30):
-            raise KeyboardInterrupt
+        """The searches would run for hours. Ctrl+C comes once two of them are at work."""
+        threads.add(threading.current_thread())
+        if len(threads) == 2 and interrupted.acquire(blocking=False):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         return genome
 
-    options = {"mutate": mutate, "generations": 10**6, "n_jobs": 2}
+    options = {"mutate": mutate, "generations": 10**6, "n_jobs": 2, "time_limit": 20}
     compare = partial(bnlab.compare_classifiers, TITANIC, "survived", methods=["mb-ga"], **options)
     fit = partial(bnlab.BNClassifier("mb-ga", n_networks=4, **options).fit, TITANIC[["sex"]], TITANIC["survived"])
     with pytest.raises(KeyboardInterrupt):
         {"folds": compare, "networks": fit}[job]()
-    assert [thread.is_alive() for thread in set(calls) - {threading.main_thread()}] == [False]
+    assert [thread.is_alive() for thread in threads] == [False, False]

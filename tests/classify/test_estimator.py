@@ -54,7 +54,7 @@ def test_required_and_forbidden_edges_hold(model, titanic):
 
 def test_a_column_of_weights_is_a_weight_and_no_feature(model, titanic):
     X, y = titanic
-    weights = np.where(y == "yes", 5.0, 1.0)
+    weights = np.where(y == "yes", 2.5, 0.5)
     weighted = X.assign(sample_weight=weights)
     assert model.fit(weighted, y).network_ == clone(model).fit(X, y, sample_weight=weights).network_
     assert model.feature_names_in_.tolist() == list(X)
@@ -66,11 +66,6 @@ def test_any_small_table_gives_probabilities(model):
     X = pd.DataFrame({0: [1, "u", True], "a b": [1.5, None, 2.5], ("c", 1): "same"})
     for rows, y in ((X, ["p", "q", "r"]), (X, ["p"] * 3), (X[:1], [7])):
         assert model.fit(rows, y).predict_proba(X).sum(axis=1) == pytest.approx(1)
-
-
-def test_weights_that_add_up_to_one_count_like_rows(titanic):
-    shares = BNClassifier().fit(*titanic, sample_weight=np.full(1309, 1 / 1309))
-    assert shares.predict_proba(titanic[0]) == pytest.approx(BNClassifier().fit(*titanic).predict_proba(titanic[0]))
 
 
 def test_a_gap_is_a_state_only_where_training_had_gaps_and_what_is_unseen_is_summed_out(titanic):
@@ -113,7 +108,8 @@ def test_the_history_follows_the_settings(titanic):
 
 def test_a_long_table_is_searched_on_a_sample_and_fitted_on_all_rows(titanic, monkeypatch):
     monkeypatch.setattr(training, "MAX_SEARCH_ROWS", 101)
-    model = BNClassifier("mb-ga", generations=2).fit(*titanic)
+    X, y = titanic[0].assign(ticket=np.random.default_rng(0).random(1309)), titanic[1]  # no two rows are alike
+    model = BNClassifier("mb-ga", generations=2).fit(X, y)
     assert 101 * model.history_["best"].max() == pytest.approx(round(101 * model.history_["best"].max()))
     assert BNClassifier().fit(*titanic).network_.query("survived")["yes"] == pytest.approx(500 / 1309, abs=1e-4)
 
@@ -183,7 +179,7 @@ def test_bad_data_is_named(titanic):
         ((X, y.mask(y.index == 4)), "'survived' is empty in row 4"),
         ((X[["sex"]], X["age"].fillna(30)), "continuous"),
         ((X.assign(survived=y), y), "holds the class itself"),
-        ((X.assign(sample_weight=2), y, np.ones(1309)), "Keep one of the two"),
+        ((X.assign(sample_weight=X.index / 7), y, np.ones(1309)), "Keep one of the two"),
         ((X, y, -np.ones(1309)), "A weight is a number of at least 0"),
         ((wide, np.arange(5000)), "The CPT of 'code'"),
     ]:
@@ -206,16 +202,9 @@ def test_a_polars_table_is_read_by_name(titanic):
         model.predict(frame.rename(str.upper))
 
 
-def test_a_table_of_counts_gives_the_classifier_of_its_rows(model, titanic):
-    table = titanic[0][["sex", "class"]].assign(survived=titanic[1])
-    counts = table.value_counts().rename("sample_weight").reset_index()
-    by_rows, by_counts = (clone(model).fit(one.drop(columns="survived"), one["survived"]) for one in (table, counts))
-    assert by_counts.predict_proba(table) == pytest.approx(by_rows.predict_proba(table), abs=1e-4)
-
-
-def test_weights_below_one_count_as_parts_of_cases():
-    X, y = [["a"], ["a"], ["b"], ["b"]] * 5, ["p", "p", "q", "q"] * 5
-    model = BNClassifier("naive").fit(X, y, sample_weight=0.2)
+def test_a_count_below_one_is_a_part_of_a_case():
+    X, y = pd.DataFrame({"x": list("aabb") * 5, "sample_count": 0.2}), list("ppqq") * 5
+    model = BNClassifier("naive").fit(X, y)
     assert model.network_.n_cases == pytest.approx(4)
     assert model.predict_proba([["a"]])[0, 0] == pytest.approx((2 + 1) / (2 + 2))
 
