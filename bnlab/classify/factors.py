@@ -17,7 +17,6 @@ from bnlab.compiling import kernel, subkernel
 from bnlab.data.cases import Cases
 from bnlab.data.counting import Counter, count_with_each, make_counter
 
-
 ALONE = -1  # the place of a row that shares its unit with no other
 
 

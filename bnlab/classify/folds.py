@@ -25,8 +25,6 @@ MAX_TUNING_ROWS = 10_000  # the penalty is a prior, so what suits so many rows s
 MAX_DEALT = 1_000_000  # about so many cases of a table of counts are dealt out one by one
 UNTESTED = -1  # the stratum of units that have no known outcome
 
-_design = uncut_design
-
 
 class Fold(NamedTuple):
     """One test. Every array is of all the rows, and a row that counts several cases may be on both sides."""

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from bnlab.data.intervals import quantile_cut_points
-from bnlab.uncertainty.observed import Observations
+from bnlab.data.shares import Observations
 from bnlab.data.units import Units
 from bnlab.data.variable import MISSING
 from bnlab.regression.logistic import fit_logistic

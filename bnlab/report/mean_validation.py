@@ -10,12 +10,12 @@ from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import GroupKFold
 
 import bnlab
-from bnlab.classify.folds import _design as design
 from bnlab.data.intervals import quantile_cut_points
 from bnlab.data.units import Units
 from bnlab.errors import recording
 from bnlab.evolution.parallel import run_all
 from bnlab.plots.markup import html_table
+from bnlab.regression.uncut import uncut_design
 from bnlab.report.blocks import block
 from bnlab.report.findings import GroupFindings
 from bnlab.report.measures import Means
@@ -90,7 +90,7 @@ class MeanValidation(Validation):
         values, groups = self.measure.values[known], training.ids[known]
         if len(known) < 2:
             return np.full(len(rows), values[0])
-        matrix, splits = design(self.study.table[self.study.predictors], known), None
+        matrix, splits = uncut_design(self.study.table[self.study.predictors], known, training.weights), None
         if training.groups is not None and len(set(groups)) >= TUNING_FOLDS:
             splits = list(GroupKFold(TUNING_FOLDS).split(known, groups=groups))
         ridge = RidgeCV(RIDGES, cv=splits, scoring="neg_mean_squared_error")

@@ -1,3 +1,4 @@
+import itertools
 import signal
 import threading
 from functools import partial
@@ -248,18 +249,19 @@ def test_on_survival_times_of_noise_the_methods_stay_at_chance():
 
 @pytest.mark.parametrize("job", ["folds", "networks"])
 def test_an_interrupt_ends_every_thread(job):
-    threads, interrupted = set(), threading.Lock()
+    threads, calls = set(), itertools.count()
 
     def mutate(genome, rng):
         """The searches would run for hours. Ctrl+C comes once two of them are at work."""
         threads.add(threading.current_thread())
-        if len(threads) == 2 and interrupted.acquire(blocking=False):
+        if len(threads) == 2 and next(calls) == 500:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         return genome
 
-    options = {"mutate": mutate, "generations": 10**6, "n_jobs": 2, "time_limit": 20}
+    options = {"mutate": mutate, "generations": 10**6, "n_jobs": 2, "time_limit": 30}
     compare = partial(bnlab.compare_classifiers, TITANIC, "survived", methods=["mb-ga"], **options)
     fit = partial(bnlab.BNClassifier("mb-ga", n_networks=4, **options).fit, TITANIC[["sex"]], TITANIC["survived"])
     with pytest.raises(KeyboardInterrupt):
         {"folds": compare, "networks": fit}[job]()
     assert [thread.is_alive() for thread in threads] == [False, False]
+    assert next(calls) < 5_000
