@@ -144,7 +144,8 @@ class ClassifyPanel(Panel):
         best = accuracy[list(result.networks)].idxmax()
         classes = f", cut into {listing(cases[result.target].cat.categories)}" if cases is not basis.value else ""
         status = (
-            f"The target is “{result.target}”{classes}. The best accuracy of a network is {accuracy[best]:.1%}, by {best}. "
+            f"The target is “{result.target}”{classes}. "
+            f"The best accuracy of a network is {accuracy[best]:.1%}, by {best}. "
             f"Logistic regression has {accuracy['logistic']:.1%}, and the majority {accuracy['majority']:.1%}. "
             "A calibration slope under 1 means that the probabilities are too sure."
         )
