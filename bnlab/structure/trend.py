@@ -7,6 +7,9 @@ indicators. The covariances of these columns then hold all that a search needs, 
     log-likelihood(child | parents) = normal_term(parents and child) − normal_term(parents)
 
 An ordered parent has a second column, its *bend*: the distance from its middle. That finds U shapes.
+
+Normal scores straighten a skewed measurement. But they bend one that is spread evenly, as age often is, and then its
+effects would seem to be joined. Such a number stays as it was measured, if that gives the straighter lines.
 """
 
 import math
@@ -27,6 +30,9 @@ MOST_LEVELS = 10_000  # of one number. Beyond that, neighbouring values share a 
 MAX_COVARIANCES = 50_000_000  # 400 MB, which is about 3,500 numbers or scales
 BLOCK_VALUES = 2**20  # rows × columns that are summed at a time
 LEAST_RIDGE = 1e-7  # which is far above the rounding of a covariance
+SHORT_TAILS = 2.6  # a kurtosis. That of a normal variable is 3, and that of an even spread 1.8.
+CLEAR_LINE = 0.3  # a correlation. A weaker line shows no bend.
+LINE_ROWS = 5_000  # that show which lines are straight
 HEAVY_TAILS = 0.5  # the ridge for a unit of excess kurtosis, times √N
 
 
@@ -48,6 +54,36 @@ def _scores_of_levels(masses: np.ndarray) -> np.ndarray:
     return ndtri(ranks.clip(1e-9, 1 - 1e-9))  # a level without weight may lie beyond all others
 
 
+def straight_as_measured(cases: Cases) -> list[int]:
+    """The numbers with short tails that lie closer to a line with some other number than their normal scores do."""
+    rows = np.linspace(0, len(cases.weights) - 1, min(len(cases.weights), LINE_ROWS)).astype(int)
+    weights, positions = cases.weights[rows], list(cases.numbers)
+    if len(positions) < 2 or not weights.any():
+        return []
+    shares = weights / weights.sum()
+    measured = np.array([standard_values(cases.numbers[position][rows], shares) for position in positions])
+    short = np.flatnonzero(measured**4 @ shares < SHORT_TAILS)
+    if not len(short):
+        return []
+    ranked = np.array([standard_values(normal_scores(cases.numbers[k][rows], weights), shares) for k in positions])
+
+    def closest_lines(columns: np.ndarray) -> np.ndarray:
+        correlations = np.maximum(*(abs((columns[short] * shares) @ others.T) for others in (measured, ranked)))
+        correlations[np.arange(len(short)), short] = 0
+        return correlations.max(axis=1)
+
+    is_straighter = closest_lines(measured) > np.maximum(closest_lines(ranked), CLEAR_LINE)
+    return [positions[k] for k in short[is_straighter]]
+
+
+def standard_values(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The values with a mean of 0 and a variance of 1. An empty cell gets the mean."""
+    is_known = ~np.isnan(values)
+    scale = abs(values[is_known]).max(initial=0) or 1  # so that no square overflows
+    known = np.where(is_known, values / scale, 0)
+    return _standardised(np.where(is_known, known, shares @ known / (shares @ is_known or 1)), shares)
+
+
 class TrendColumns(NamedTuple):
     """A variable as columns of mean 0 and variance 1. A level is a state, or one value of an uncut number."""
 
@@ -63,10 +99,11 @@ class TrendColumns(NamedTuple):
 
 def columns_of(cases: Cases) -> list[TrendColumns]:
     """Each variable of complete cases as columns."""
-    return parallel_map(lambda position: _columns(cases, position), range(len(cases.variables)))
+    measured = straight_as_measured(cases)
+    return parallel_map(lambda position: _columns(cases, position, position in measured), range(len(cases.variables)))
 
 
-def _columns(cases: Cases, position: int) -> TrendColumns:
+def _columns(cases: Cases, position: int, as_measured: bool) -> TrendColumns:
     variable, levels = cases.variables[position], cases.codes[position]
     if position in cases.numbers:
         levels, n_ranked = _levels_of(cases.numbers[position])
@@ -75,7 +112,11 @@ def _columns(cases: Cases, position: int) -> TrendColumns:
         n_levels, n_ranked = len(variable.states), n_ordered(variable)
     shares = np.bincount(levels, cases.weights, n_levels) / cases.weights.sum()
     if np.count_nonzero(shares[:n_ranked]) > 2:
-        straight, bends = _by_rank(shares, n_ranked)
+        places = _scores_of_levels(shares[:n_ranked])
+        if as_measured:
+            numbers = standard_values(cases.numbers[position], cases.weights / cases.weights.sum())
+            places = np.bincount(levels, numbers)[:n_ranked] / np.bincount(levels)[:n_ranked]
+        straight, bends = _along_a_line(places, shares)
     else:
         commonest = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), MOST_INDICATORS + 1)]
         straight, bends = [np.arange(n_levels) == level for level in commonest[1:]], []
@@ -91,10 +132,11 @@ def _levels_of(numbers: np.ndarray) -> tuple[np.ndarray, int]:
     return (ranks * n_levels // max(n_distinct, 1)).astype(np.int16), n_levels
 
 
-def _by_rank(shares: np.ndarray, n_ranked: int) -> tuple[list[np.ndarray], list[np.ndarray]]:
+def _along_a_line(places: np.ndarray, shares: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """An ordered variable's straight columns and its bend. The state "(missing)" has no rank, but an indicator."""
+    n_ranked = len(places)
     among = shares[:n_ranked] / shares[:n_ranked].sum()
-    scores = _standardised(_scores_of_levels(among), among)
+    scores = _standardised(places, among)
     bend = np.abs(scores)
     bend -= among @ bend + among @ (bend * scores) * scores  # what a straight line does not explain
     unranked = [np.arange(len(shares)) == n_ranked] if shares[n_ranked:].any() else []

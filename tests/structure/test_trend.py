@@ -194,3 +194,16 @@ def test_a_table_too_wide_for_trends_is_refused_by_name_and_counted_by_default()
     with pytest.raises(bnlab.InputError, match=r"241 variables.*'sparse'"):
         bnlab.score(table, [], "trend")
     assert bnlab.score(table, [], "auto") == bnlab.score(table, [], "sparse")
+
+
+@pytest.mark.parametrize("spread", ["even", "two humps", "squashed"])
+def test_the_effects_of_a_cause_with_short_tails_are_not_joined(spread):
+    """The first two are straight as measured. The last is a normal cause that was recorded as a share."""
+    rng = np.random.default_rng(0)
+    normal = rng.normal(size=3000)
+    humps = 0.4 * normal + rng.choice([-1, 1], 3000)
+    cause = {"even": rng.uniform(-1.7, 1.7, 3000), "two humps": humps, "squashed": normal}[spread]
+    table = pd.DataFrame(cause[:, None] + rng.normal(0, 0.4, (3000, 2)), columns=["foot", "reading"])
+    table["age"] = np.tanh(cause) if spread == "squashed" else cause
+    assert bnlab.ci_test(table, "foot", "reading", "age").p_value > 0.01
+    assert set(map(frozenset, bnlab.learn(table).edges)) == {frozenset(["age", name]) for name in ("foot", "reading")}

@@ -12,7 +12,7 @@ from bnlab.structure.independence.bends import bending_trend_test, follows_a_cur
 from bnlab.structure.independence.g import g_test
 from bnlab.structure.independence.trend import trend_test
 from bnlab.structure.independence.verdict import CASES_A_CELL, Verdict
-from bnlab.structure.trend import normal_scores
+from bnlab.structure.trend import normal_scores, standard_values, straight_as_measured
 
 TESTS = ("auto", "g", "trend")
 MOST_TEST_COLUMNS = 200  # of the regression behind one test
@@ -26,6 +26,7 @@ class IndependenceTester:
         self.test = check_choice("test", test, TESTS)
         self.sizes: list[int] = cases.sizes.tolist()
         self.is_ordered = [variable.ordered and variable.missing_code == MISSING for variable in cases.variables]
+        self._as_measured = straight_as_measured(cases) if test == "auto" else []
         self._columns: dict[int, np.ndarray] = {}
         self._is_curved: dict[tuple[int, int], bool] = {}
         unordered = [cases.names[one] for one in tested if not self.is_ordered[one] and self.sizes[one] > 2]
@@ -111,7 +112,11 @@ class IndependenceTester:
             if variable.ordered or len(variable.states) <= 2:
                 is_empty = codes == (variable.missing_code if variable.ordered else MISSING)
                 values = np.where(is_empty, np.nan, self.cases.numbers.get(position, codes))
-                columns = [np.nan_to_num(normal_scores(values, self.cases.weights))]
+                weights = self.cases.weights
+                if position in self._as_measured:
+                    columns = [standard_values(values, weights / weights.sum())]
+                else:
+                    columns = [np.nan_to_num(normal_scores(values, weights))]
                 if variable.ordered and variable.missing_code != MISSING:  # that state has no rank
                     columns.append(is_empty)
             else:
