@@ -41,11 +41,12 @@ numpydoc_show_class_members = False
 
 html_theme = "pydata_sphinx_theme"
 html_title = f"bnlab {release}"
-html_theme_options = {"footer_start": [], "footer_end": [], "show_prev_next": True}
+html_theme_options = {"footer_start": [], "footer_end": [], "secondary_sidebar_items": []}  # which leaves room for code
 html_static_path = ["manual.css"]
 html_css_files = ["manual.css"]
 html_extra_path = ["index.html"]
 html_show_sourcelink = False
+html_show_search_summary = False  # a page that is opened from disk cannot fetch others
 html_math_renderer = "mathml"
 
 
@@ -59,10 +60,10 @@ def link_names(app, document, page):
     """Link each public name in the text to its reference, and complain of one that does not exist."""
     known = app.env.domains["py"].objects
     for code in list(document.findall(nodes.literal)):
-        match = re.fullmatch(r"(bnlab\.)?([A-Za-z_]\w*(?:\.\w+)*)(\(.*\))?", code.astext())
+        match = re.fullmatch(r"(bnlab\.)?([A-Za-z_]\w*(?:\.\w+)*)(?:\(.*\))?", code.astext())
         if not match or isinstance(code.parent, nodes.reference | nodes.title):
             continue
-        prefix, name, call = match.groups()
+        prefix, name = match.groups()
         name = re.sub(r"^network\.", "Network.", name)
         first, *members = name.split(".")
         if prefix or (first in bnlab.__all__ and members and members[-1] not in ("py", "md", "csv")):
@@ -70,7 +71,7 @@ def link_names(app, document, page):
                 pkgutil.resolve_name(f"bnlab.{name}")
             except (AttributeError, ImportError):
                 logging.getLogger(__name__).warning(f"bnlab has no {name}", location=code)
-        if (entry := known.get(f"bnlab.{name}")) and (prefix or call or members or first[0].isupper()):
+        if (entry := known.get(f"bnlab.{name}")) and code.astext() != "score":  # which is mostly the argument
             address = f"{app.builder.get_relative_uri(page, entry.docname)}#{entry.node_id}"
             code.replace_self(nodes.reference("", "", code.deepcopy(), refuri=address))
 
