@@ -346,7 +346,7 @@ def test_cut_points_overrule_the_count_of_bins_and_make_classes_of_a_target(stud
 
 
 def test_a_wide_table_has_one_model_whose_replicates_choose_from_all_columns(study_of, monkeypatch):
-    monkeypatch.setattr("bnlab.report.study.WIDE", 30)
+    monkeypatch.setattr("bnlab.report.study.MANY_PREDICTORS", 30)
     monkeypatch.setattr("bnlab.report.study.LARGE_COLUMNS", 30)
     monkeypatch.setattr(sections, "MAX_LISTED_COLUMNS", 30)
     rng = np.random.default_rng(0)

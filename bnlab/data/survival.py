@@ -19,7 +19,9 @@ from bnlab.data.variable import MISSING, factorize, is_missing, plain, with_natu
 from bnlab.errors import Argument, InputError, check_choice, check_number, counted, listing
 
 NAME_OF_SURVIVAL = re.compile(r"surviv|alive|living|\blive[ds]?\b|censor|\bcens\b|\bcnsr\b|free\b|\bnot?\b")
-WORD_FOR_DEATH = re.compile(r"\b(dead|die[ds]?|deaths?|deceased|dod|expired|killed|fatal|passed away|suicide)\b")
+WORD_FOR_DEATH = re.compile(
+    r"\b(dead|die[ds]?|deaths?|deceased|mortality|dod|expired|killed|fatal|passed away|suicide)\b"
+)
 NEGATION = re.compile(r"\b(no|non|not|never|without|alive|free)\b")
 MIN_AT_RISK = 10  # patients who must reach the horizon, unless a tenth of the survivors are fewer
 

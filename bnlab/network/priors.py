@@ -23,7 +23,7 @@ PRIOR_STRENGTHS = 2.0 ** np.arange(-1, 12)  # imagined cases in a row. Half a ca
 MODEL_STRENGTHS = 16 * PRIOR_STRENGTHS  # for an outcome, whose model has seen the very rows that lean on it
 TEMPERINGS = np.array([0.25, 0.5, 0.75, 1])  # powers of the model's probabilities, for a model that is too sure
 EFFECT_SCALE = 1.5  # an edge of a network is stronger than a usual term of a regression
-BEND_SCALE = 2.0  # and so is a departure from its trend
+DEPARTURE_SCALE = 2.0  # and so is a departure from its trend
 MAX_PRIOR_WORK = 20_000_000  # rows × states × coefficients. Of a larger CPT, a sample of the rows is fitted.
 TILT_ROUNDS = 3  # each leaves a small part of the error
 MAX_EVIDENCE_ROWS = 5_000  # so many settle one strength and one tempering
@@ -115,7 +115,7 @@ def _predicted_by_other_rows(counts: np.ndarray, family: Sequence[Variable]) -> 
         for parent, states in zip(parents, np.unravel_index(seen, counts.shape[:-1]), strict=True)
     ]
     is_bend = np.concatenate([coding.is_bend for coding in codings])
-    precisions = np.append(INTERCEPT_PRECISION, 1 / np.where(is_bend, BEND_SCALE, EFFECT_SCALE) ** 2)
+    precisions = np.append(INTERCEPT_PRECISION, 1 / np.where(is_bend, DEPARTURE_SCALE, EFFECT_SCALE) ** 2)
     n_coefficients = classes.is_fitted(len(precisions)).sum()
     if n_coefficients > MAX_COEFFICIENTS:
         return np.log((overall - counts).clip(0) + 1 / n_states)

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from bnlab.data.identifiers import words_of
+from bnlab.data.survival import WORD_FOR_DEATH
 from bnlab.errors import Argument, listing, warn
 
 DEATH = "death"
-WORD_FOR_DEATH = re.compile(r"\b(deaths?|dead|die[ds]?|deceased|mortality)\b")
 SAYS_NOTHING = re.compile(r"(\b(fu|vital|status|stat|state|event|outcome|delta|cens|censor|censored|yes|y|true)\b| )*")
 TIME_UNITS = {
     "year": r"years?|yrs?",

@@ -33,7 +33,7 @@ from bnlab.report.blocks import quoted
 from bnlab.report.events import Event
 from bnlab.report.rare import not_rare, with_rare_hidden
 
-WIDE = 100  # predictors: each replicate of a wider network would take minutes, if all its edges were sought
+MANY_PREDICTORS = 100  # predictors: each replicate of a wider network would take minutes, if all its edges were sought
 LEAST_SCALE = 5  # distinct numbers. A target with fewer is more often a code than an amount.
 # A report on a larger table does less. That goes by size and not by the clock, so that a seed repeats it.
 LARGE_COLUMNS, LARGE_CELLS = 50, 1_000_000
@@ -133,7 +133,7 @@ class Study:
 
     @property
     def is_wide(self) -> bool:
-        return len(self.predictors) > WIDE
+        return len(self.predictors) > MANY_PREDICTORS
 
     @property
     def folds(self) -> int:

@@ -38,8 +38,13 @@ GAS: dict[str, Callable[[Task], GeneticAlgorithm]] = {"memetic": MemeticGA, "mat
 BY_STEPS: dict[str, Callable[[Task], Iterator[Step]]] = {"k2": k2, "hill_climb": hill_climb, "exact": exact}
 LEARNERS: dict[str, Callable[..., Any]] = {**GAS, **BY_STEPS, "pc": pc}
 # The arguments that only some methods use, and which those are.
-USED_BY = {**dict.fromkeys(GA_ONLY, tuple(GAS)), "local_search": ("matrix",), "alpha": ("pc",), "test": ("pc",)}
-USED_BY["interventions"] = (*GAS, *BY_STEPS)
+USED_BY = {
+    **dict.fromkeys(GA_ONLY, tuple(GAS)),
+    "local_search": ("matrix",),
+    "alpha": ("pc",),
+    "test": ("pc",),
+    "interventions": (*GAS, *BY_STEPS),
+}
 MAX_SEARCH_VARIABLES = 5_000  # the searches keep several n × n arrays of floats, of 200 MB each at this size
 ALPHA = 0.05
 

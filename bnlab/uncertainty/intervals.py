@@ -13,7 +13,7 @@ from markupsafe import Markup
 from bnlab import plots
 from bnlab.errors import counted
 
-Estimates = TypeVar("Estimates", bound=pd.DataFrame | pd.Series)
+Figures = TypeVar("Figures", bound=pd.DataFrame | pd.Series)
 
 
 def percentile_interval(estimate: np.ndarray, replicates: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
@@ -45,7 +45,7 @@ def probability_interval(
     return np.minimum(low, centre - reach).clip(0), np.maximum(high, centre + reach).clip(max=1)
 
 
-def with_level(estimates: Estimates, level: float, n_replicates: int, sentences: Sequence[str] = ()) -> Estimates:
+def with_level(estimates: Figures, level: float, n_replicates: int, sentences: Sequence[str] = ()) -> Figures:
     """The estimates with a note, and with the level that their intervals really have.
 
     The smallest and the largest of n replicates hold (n − 1) / (n + 1) between them, and no interval holds more.
