@@ -67,23 +67,27 @@ class AdditiveModel(NamedTuple):
 def fit_regression(estimates: BackOffEstimates, features: list[int]) -> AdditiveModel:
     """The regression on those of the features that the evidence favours.
 
-    Features that the data speak against are dropped, round after round. Of the models on this path the most probable
-    is kept, where every number of features is equally likely beforehand. So many weak features stay, and noise goes.
+    Features that the data speak against are dropped, round after round. The most informative of very many columns all
+    look good, so of those the weaker half is dropped too. Of the models on this path the most probable is kept, where
+    every number of the features is equally likely beforehand. So many weak features stay, and noise goes.
     """
-    cases = estimates.cases
-    codings = _within_limits(estimates, features)
-    n_features, path, start = len(codings), [], None
+    cases, codings = estimates.cases, _within_limits(estimates, features)
+    was_screened, path, start = len(codings) < len(features), [], None
     while True:
         model, precisions = _fit(cases, codings, start)
-        path.append((model.log_evidence - math.log(math.comb(n_features, len(codings))), codings, model, precisions))
+        log_posterior = model.log_evidence - math.log(math.comb(len(features), len(codings)))
+        path.append((log_posterior, AdditiveModel(codings, model, precisions)))
         if not codings:
-            break
+            return max(path, key=lambda step: step[0])[1]
         columns = _columns(codings)
-        supported = [feature for feature in codings if _log_bayes_factor(model, precisions, columns[feature]) > 0]
-        kept = [] if len(supported) == len(codings) or out_of_time() else supported  # the path ends with no feature
+        support = {feature: _log_bayes_factor(model, precisions, columns[feature]) for feature in codings}
+        kept = [feature for feature in codings if support[feature] > 0]
+        if out_of_time() or (len(kept) == len(codings) and not was_screened):
+            kept = []  # the path always ends with no feature
+        elif len(kept) == len(codings):
+            kept = sorted(kept, key=support.__getitem__, reverse=True)[: len(kept) // 2]
         codings = {feature: codings[feature] for feature in kept}
         start = np.vstack([model.coefficients[:1], *(model.coefficients[columns[feature]] for feature in kept)])
-    return AdditiveModel(*max(path, key=lambda step: step[0])[1:])
 
 
 def _within_limits(estimates: BackOffEstimates, features: list[int]) -> dict[int, Coding]:

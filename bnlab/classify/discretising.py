@@ -11,12 +11,13 @@ MAX_INTERVALS = 12  # by MDL, and again by quantiles. More would leave few cases
 
 
 def supervised_cut_points(
-    values: np.ndarray, labels: np.ndarray, weights: np.ndarray, fine: bool = False
+    values: np.ndarray, labels: np.ndarray, weights: np.ndarray, fine: bool = False, price: float = 0.0
 ) -> list[float]:
     """The rising cut points that tell more about the class than it costs to describe them. There may be none.
 
     With `fine`, a wide interval of mixed classes is cut further at quantiles, since the number may matter together with
-    others. That makes about 6 intervals for 100 cases, and 12 from 400 on.
+    others. That makes about 6 intervals for 100 cases, and 12 from 400 on. `price` is what each cut costs beyond the
+    rule's own cost, in nats.
 
     >>> supervised_cut_points(np.arange(90.0), np.repeat([0, 1, 0], 30), np.ones(90))
     [29.0, 59.0]
@@ -28,19 +29,21 @@ def supervised_cut_points(
     cuts: list[float] = []
     spans = [slice(0, len(values))] if len(values) else []
     for span in spans:  # the list grows as they are split, so the widest come first
-        below = _best_cut(values[span], labels[span], weights[span]) if len(spans) < 2 * MAX_INTERVALS - 1 else 0
+        has_room = len(spans) < 2 * MAX_INTERVALS - 1
+        below = _best_cut(values[span], labels[span], weights[span], price) if has_room else 0
         if below:
             cut = span.start + below
             cuts.append(short_cut(float(values[cut - 1]), float(values[cut])))
             spans += [slice(span.start, cut), slice(cut, span.stop)]
         elif fine and np.ptp(labels[span]):
             parts = round(min(math.sqrt(n_cases / 3), MAX_INTERVALS) * weights[span].sum() / n_cases)
-            cuts += quantile_cut_points(values[span], weights[span], parts) if parts > 1 else []
+            if parts > 1:
+                cuts += quantile_cut_points(values[span], weights[span], parts)
     return sorted(cuts)
 
 
 @kernel
-def _best_cut(values: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> int:
+def _best_cut(values: np.ndarray, labels: np.ndarray, weights: np.ndarray, price: float) -> int:
     """How many of the sorted values lie below the cut that leaves the least entropy; 0 if it does not pay."""
     n_rows = len(values)
     entropy = np.zeros((2, n_rows))  # cases times entropy: of the rows up to each one, and of those from it on
@@ -55,7 +58,8 @@ def _best_cut(values: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> in
         for step in range(n_rows):
             row = n_rows - 1 - step if side else step
             label = labels[row]
-            seen += counts[label] == 0
+            if counts[label] == 0:
+                seen += 1
             counts[label] += weights[row]
             total += weights[row]
             sum_of_terms -= terms[label]
@@ -77,4 +81,4 @@ def _best_cut(values: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> in
     saved = classes * entropy[1, 0] / total - present[0, best - 1] * entropy[0, best - 1] / below
     saved -= present[1, best] * entropy[1, best] / (total - below)
     cost = math.log(places) + classes * math.log(3) + math.log(1 - 2 / 3.0**classes) - saved
-    return best if entropy[1, 0] - least > cost else 0
+    return best if entropy[1, 0] - least > cost + price else 0

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from scipy.special import expit, xlogy
 
 from bnlab.classify.factors import ClassFactor, Training, child_factor, log_loss, multiply
 from bnlab.data.cases import Cases
@@ -86,6 +87,9 @@ class BackOffEstimates(Estimates):
 
     `strength` is for a child's parents other than the class. `smoothing` is the most of its count that an interval
     shares with each neighbour. `exponent` tempers the children's factors, if it is below 1.
+
+    A CPT with the class alone has the cases to show a step between two intervals, and shares nothing across one. With
+    further parents a cell has few cases, and needs its neighbours all the same.
     """
 
     def __init__(self, cases: Cases, strength: float = STRENGTH, smoothing: float = 0, exponent: float = 1) -> None:
@@ -95,10 +99,14 @@ class BackOffEstimates(Estimates):
         self.by_class = [cases.count([target, feature]) for feature in range(target)]
         numbers = [feature for feature, variable in enumerate(cases.variables) if smoothing and variable.cut_points]
         flows = np.zeros((len(cases.variables), cases.sizes[numbers].max(initial=1), 2))
+        sharp_flows = flows.copy()
         for feature in numbers:
             n_intervals = len(cases.variables[feature].cut_points) + 1  # the state "(missing)" has no neighbour
-            flows[feature, :n_intervals] = smoothing * _flows(self.by_class[feature][:, :n_intervals])
+            counts = self.by_class[feature][:, :n_intervals] * self.evidence[feature]
+            flows[feature, :n_intervals] = _flows(counts, smoothing)
+            sharp_flows[feature, :n_intervals] = _flows(counts, smoothing * _chances_of_no_step(counts))
         super().__init__(cases, flows)
+        self.sharp_flows = sharp_flows
         self._factors: dict[tuple[int, tuple[int, ...], float], ClassFactor] = {}
         self._bytes = 0
 
@@ -124,10 +132,11 @@ class BackOffEstimates(Estimates):
         key = (child, others, strength)
         if key not in self._factors:
             if others:
-                smaller = self._child_factor(child, others[:-1])
+                training, smaller = self.training, self._child_factor(child, others[:-1])
             else:
+                training = self.training._replace(flows=self.sharp_flows)
                 smaller = self._alike_in_all_classes(self.cases.codes[child], self.shares(child))
-            factor = child_factor(self.training, np.array([self.target, child, *others]), smaller, strength)
+            factor = child_factor(training, np.array([self.target, child, *others]), smaller, strength)
             if self._bytes > ESTIMATE_CACHE_BYTES:
                 self._factors, self._bytes = {}, 0
             self._factors[key] = factor
@@ -161,15 +170,32 @@ def evidence_on_class(cases: Cases) -> np.ndarray:
     return np.maximum(cases.evidence, cases.evidence[-1])
 
 
-def _flows(counts: np.ndarray) -> np.ndarray:
+def _flows(counts: np.ndarray, smoothing: np.ndarray | float) -> np.ndarray:
     """For each interval the shares that go down and up, from the counts [class, interval].
 
     Neighbours exchange equal numbers of cases, so P(interval) stays as it is. They exchange fewer the more their
-    classes differ (by Bhattacharyya's overlap), so a sharp threshold stays sharp.
+    classes differ (by Bhattacharyya's overlap).
     """
     cases = np.maximum(counts.sum(axis=0), 1e-100)
     shares = counts / cases
-    exchanged = np.minimum(cases[:-1], cases[1:]) * np.sqrt(shares[:, :-1] * shares[:, 1:]).sum(axis=0)
+    overlaps = np.sqrt(shares[:, :-1] * shares[:, 1:]).sum(axis=0)
+    exchanged = smoothing * np.minimum(cases[:-1], cases[1:]) * overlaps
     flows = np.zeros((len(cases), 2))
     flows[1:, 0], flows[:-1, 1] = exchanged / cases[1:], exchanged / cases[:-1]
     return flows
+
+
+def _chances_of_no_step(counts: np.ndarray) -> np.ndarray:
+    """For each two neighbouring intervals, the probability that their classes have the same shares, by the BIC.
+
+    Both ends of an interval may have been chosen to make it differ, each from as many places as there are cases. So a
+    step must pay for two places too.
+    """
+
+    def log_likelihoods(counts: np.ndarray) -> np.ndarray:
+        return xlogy(counts, counts).sum(axis=0) - xlogy(counts.sum(axis=0), counts.sum(axis=0))
+
+    apart, together = log_likelihoods(counts), counts[:, :-1] + counts[:, 1:]
+    gains = apart[:-1] + apart[1:] - log_likelihoods(together)
+    n_parameters = np.count_nonzero(together, axis=0) - 1
+    return expit(2 * math.log1p(counts.sum()) + n_parameters / 2 * np.log1p(together.sum(axis=0)) - gains)

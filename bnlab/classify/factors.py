@@ -83,12 +83,12 @@ def child_factor(training: Training, family: np.ndarray, prior: ClassFactor, str
         for row in range(len(cells) if stride >= n_prior else 0):  # the prior's cells have the earlier parents
             cells[row] += stride * states[row]
         stride *= training.counter.sizes[parent]
-    left_out, labels = np.empty(len(cells)), codes[-1]
+    left_out, labels, prior_left_out = np.empty(len(cells)), codes[-1], prior.left_out
     for row in range(len(cells)):
         cell, own_class = cells[row], np.uint16(labels[row])
         others = max(counts[cell, own_class] - in_cell[row], 0.0)  # which rounding can take below 0
         total = max(totals[cell, own_class] - in_total[row], strength)
-        left_out[row] = (others + strength * prior.left_out[row]) / total
+        left_out[row] = (others + strength * prior_left_out[row]) / total
 
     members = training.members
     of_members = np.empty((len(members), n_classes))
@@ -124,11 +124,11 @@ def _smooth(training: Training, counts: np.ndarray, family: np.ndarray) -> tuple
                         flat[lower] -= moved
                         flat[upper] += moved
             in_cell, in_total, states = in_cell.copy(), in_total.copy(), training.counter.codes[member]
+            is_parent = member != family[1]  # what moves between the child's states stays in the row of the CPT
             for row in range(len(in_cell)):
                 stays = 1 - flows[np.uint16(states[row]), 0] - flows[np.uint16(states[row]), 1]
                 in_cell[row] *= stays
-                if member != family[1]:  # what moves between the child's states stays in the row of the CPT
-                    in_total[row] *= stays
+                in_total[row] *= stays if is_parent else 1.0
         stride *= size
     return in_cell, in_total
 
@@ -180,26 +180,28 @@ def _counts_of_units(
 @kernel
 def multiply(odds: np.ndarray, factor: ClassFactor, places: np.ndarray, divide: bool) -> None:
     """Multiply the odds [row, class] of each class against the row's own by a factor, in place; or divide them."""
+    cpt, cells, left_out, of_members = factor
     for row in range(len(odds)):
-        cell, own, place = factor.cells[row], factor.left_out[row], places[row]
+        cell, own, place = cells[row], left_out[row], places[row]
         for label in range(odds.shape[1]):
-            entry = factor.cpt[cell, label] if place == ALONE else factor.of_members[place, label]
+            entry = cpt[cell, label] if place == ALONE else of_members[place, label]
             odds[row, label] *= own / entry if divide else entry / own
 
 
 @kernel
 def log_loss(odds: np.ndarray, factor: ClassFactor, places: np.ndarray, weights: np.ndarray) -> float:
     """The mean of -ln P(a row's class | its features), were the odds multiplied by this factor."""
+    cpt, cells, left_out, of_members = factor
     loss, cases, product = 0.0, 0.0, 1.0
     for row in range(len(odds)):
-        against, cell, place, weight = 0.0, factor.cells[row], places[row], weights[row]
+        against, cell, place, weight = 0.0, cells[row], places[row], weights[row]
         if place == ALONE:
             for label in range(odds.shape[1]):
-                against += odds[row, label] * factor.cpt[cell, label]
+                against += odds[row, label] * cpt[cell, label]
         else:
             for label in range(odds.shape[1]):
-                against += odds[row, label] * factor.of_members[place, label]
-        product *= 1 + min(against / factor.left_out[row], 1e100)
+                against += odds[row, label] * of_members[place, label]
+        product *= 1 + min(against / left_out[row], 1e100)
         cases += weight
         # A run of rows of one weight shares a logarithm, which costs more than all the rest.
         if product > 1e200 or row + 1 == len(odds) or weights[np.uint64(row + 1)] != weight:

@@ -1,5 +1,6 @@
 """Each method, from a training table to a network."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,10 +14,12 @@ from bnlab.classify.blankets import MarkovBlanketGA, RelaxedBlanketGA
 from bnlab.classify.estimates import PRIOR, BackOffEstimates, Estimates
 from bnlab.classify.repair import all_parents
 from bnlab.classify.selective import SMOOTHING, SelectiveGA
-from bnlab.classify.training import TrainingTable
+from bnlab.classify.training import TrainingTable, as_counts
 from bnlab.data.cases import Cases, Edge
+from bnlab.data.shares import Observations
 from bnlab.data.units import Units
 from bnlab.errors import check_cells
+from bnlab.evolution.parallel import out_of_time
 from bnlab.evolution.search import Search, as_history
 from bnlab.network.fitting import fit_cases
 from bnlab.network.model import Network
@@ -34,6 +37,8 @@ ALL_METHODS = (*CLASSIFIERS, "network")
 FIXED = {"naive": naive, "tan": tan}
 BLANKET_GAS = {"mb-ga": MarkovBlanketGA, "rmb-ga": RelaxedBlanketGA}
 DEFAULT_MAX_PARENTS = 4  # without a limit, the best fit makes every feature a parent of the class
+LEAST_LUCK = 0.3  # of a search's changes, at least this share is taken to have won by chance
+TRIAL_SHARE = 0.25  # of the units, on which a close call between the default's two models is tested
 
 
 class Learned(NamedTuple):
@@ -68,7 +73,7 @@ def learn_network(
         check_cells(name, (size, cases.sizes[-1]))
     constraints = Constraints.of(cases, **knowledge)
     if method == "selective":
-        return _selective(cases, sample, constraints, settings)
+        return _selective(cases, sample, constraints, settings, rng)
     if method in FIXED:
         parents = all_parents(FIXED[method](sample, constraints))
         return Learned(_network(BackOffEstimates(cases), parents, constraints), as_history([]))
@@ -87,23 +92,90 @@ def _bayesian_bootstrap(units: Units, rng: Generator) -> np.ndarray:
     return (rng.gamma(sizes) / sizes)[units.ids]
 
 
-def _selective(cases: Cases, sample: Cases, constraints: Constraints, settings: dict[str, Any]) -> Learned:
-    """The GA's best blanket, or naive Bayes fitted by regression: whichever predicts left-out units better."""
-    ga = SelectiveGA(sample, constraints)
-    regression, target = None, ga.target
-    if 1 < cases.sizes[-1] <= MAX_ADDITIVE_CLASSES and not constraints.required.any():
-        regression = fit_regression(ga.estimates, np.flatnonzero(ga.rules.allowed[:, target]).tolist())
-    search = Search(ga, **settings).run()
-    best = search.population[0].genome
-    ga.calibrate(best)
-    estimates = BackOffEstimates(cases, ga.estimates.strength, SMOOTHING, ga.estimates.exponent)
-    if regression is None or ga.beats(best, np.average(regression.left_out_losses(sample), weights=sample.weights)):
-        return Learned(_network(estimates, all_parents(best), constraints), search.history)
-    if not np.isclose(sample.weights.sum(), cases.weights.sum()):
-        regression = regression.refitted(cases)
-    parents = [[target] if node in regression.codings else [] for node in range(target + 1)]
-    cpts = as_cpts(regression, [estimates.shares(node) for node in range(target + 1)])
-    return Learned(_network(estimates, parents, constraints, cpts), search.history, "regression")
+def _selective(
+    cases: Cases, sample: Cases, constraints: Constraints, settings: dict[str, Any], rng: Generator
+) -> Learned:
+    """The GA's best blanket, or its rival: whichever should predict new cases better.
+
+    Both are judged by the log-loss of left-out units, and both pay for the choices that they made on all the units.
+    Nobody knows how much of a search's gain is luck. Where the answer turns on that, a trial decides.
+    """
+    models = TwoModels(sample, constraints, settings)
+    at_best, at_worst = (models.ga.loss_on_new_cases(models.best, luck) for luck in (LEAST_LUCK, 1))
+    rival_loss = models.rival_loss()
+    if at_best < rival_loss <= at_worst and not out_of_time():
+        blanket_wins = _blanket_wins_trial(as_counts(sample), constraints, settings, rng)
+    else:
+        blanket_wins = at_worst < rival_loss
+    return models.blanket(cases) if blanket_wins else models.rival(cases)
+
+
+def _blanket_wins_trial(cases: Cases, constraints: Constraints, settings: dict[str, Any], rng: Generator) -> bool:
+    """Whether the blanket better predicts some of the units, when both models are learned afresh from the others.
+
+    It is the more flexible model, and its cut points have seen those units. So it must win by a standard error.
+    """
+    units = cases.units
+    n_units = np.ceil(units.sizes).astype(np.int64)
+    shares = rng.binomial(n_units, TRIAL_SHARE) / n_units
+    training, weights = cases.resampled(units.sizes * (1 - shares)), cases.weights * shares[units.ids]
+    if not (len(training.weights) and weights.any()):
+        return False
+    models = TwoModels(training, constraints, settings | {"progress": False})
+
+    def log_probabilities(learned: Learned) -> np.ndarray:
+        probabilities = learned.network.posteriors(cases.codes, len(cases.names) - 1, support=False)[0]
+        return np.log(probabilities[np.arange(len(weights)), cases.codes[-1]].clip(np.finfo(float).tiny))
+
+    gains = log_probabilities(models.blanket(training)) - log_probabilities(models.rival(training))
+    gain = Observations(Units(weights, units.counts * shares[units.ids], units.groups)).mean(gains, weights > 0)
+    return gain.errors is not None and bool(gain.value > np.linalg.norm(gain.errors))
+
+
+class TwoModels:
+    """The default's two models, as chosen on a sample. Either becomes a network with the counts of all the cases.
+
+    The blanket's rival is naive Bayes fitted by regression. Where that cannot be had, it is the network with only the
+    required edges, which knows nothing more.
+    """
+
+    def __init__(self, sample: Cases, constraints: Constraints, settings: dict[str, Any]) -> None:
+        self.sample, self.constraints = sample, constraints
+        self.ga = SelectiveGA(sample, constraints)
+        self.features = np.flatnonzero(self.ga.rules.allowed[:, self.ga.target]).tolist()
+        self.regression = None
+        if 1 < sample.sizes[-1] <= MAX_ADDITIVE_CLASSES and not constraints.required.any():
+            self.regression = fit_regression(self.ga.estimates, self.features)
+        search = Search(self.ga, **settings).run()
+        self.best, self.history = search.population[0].genome, search.history
+        self.ga.calibrate(self.best)
+
+    def rival_loss(self) -> float:
+        """The mean log-loss that the rival is expected to have on new cases."""
+        if self.regression is None:
+            return self.ga.loss(self.ga.rules.required)
+        loss = np.average(self.regression.left_out_losses(self.sample), weights=self.sample.weights)
+        choice = math.log(math.comb(len(self.features), len(self.regression.codings)))
+        return float(loss) + choice / self.ga.n_cases
+
+    def blanket(self, cases: Cases) -> Learned:
+        return self._counted(cases, self.best)
+
+    def rival(self, cases: Cases) -> Learned:
+        regression, target = self.regression, self.ga.target
+        if regression is None:
+            self.ga.calibrate(self.ga.rules.required)
+            return self._counted(cases, self.ga.rules.required)
+        if not np.isclose(self.sample.weights.sum(), cases.weights.sum()):
+            regression = regression.refitted(cases)
+        estimates = BackOffEstimates(cases)
+        parents = [[target] if node in regression.codings else [] for node in range(target + 1)]
+        cpts = as_cpts(regression, [estimates.shares(node) for node in range(target + 1)])
+        return Learned(_network(estimates, parents, self.constraints, cpts), self.history, "regression")
+
+    def _counted(self, cases: Cases, genome: np.ndarray) -> Learned:
+        estimates = BackOffEstimates(cases, self.ga.estimates.strength, SMOOTHING, self.ga.estimates.exponent)
+        return Learned(_network(estimates, all_parents(genome), self.constraints), self.history)
 
 
 def _network(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import chdtrc
 
 from bnlab.classify.blankets import BlanketGA
 from bnlab.classify.estimates import BackOffEstimates
@@ -24,6 +25,7 @@ PRICE = 12.0  # a change must save the loss of this many average cases
 DISCOUNT = 0.2  # the share of the price that a child's first pass pays
 SWAP_RATE = 0.4  # how often a new parent is tried in the place of an old one, where there is room for both
 SMOOTHING = 0.3
+FALSE_DISCOVERIES = 0.05  # the share of the features of the start that may be noise
 BACKOFF_STRENGTHS = (0.5, 1.5, 4.0, 12.0, 36.0)  # the search uses the middle one, and the best structure then picks
 EXPONENTS = (1.0, 0.85, 0.7, 0.55, 0.4, 0.25, 0.1)
 
@@ -59,8 +61,8 @@ class SelectiveGA(BlanketGA):
         self.n_cases = max(float(cases.observed(self.target).sum()), 1)
         self.price = PRICE / self.n_cases
         self.floor = 0.02 + 25 / self.n_cases  # a loss near 0 may be luck, and must not make every change free
-        tables = zip(self.estimates.by_class, self.estimates.evidence, strict=False)
-        self.is_dependent = [are_dependent(counts * share) for counts, share in tables] + [False]
+        tables = [counts * self.estimates.evidence[feature] for feature, counts in enumerate(self.estimates.by_class)]
+        self.is_dependent = [*are_dependent(tables), False]
         self.start = np.full(self.shape, NONE)
         self.start[self.is_dependent, 0] = self.target
 
@@ -103,15 +105,16 @@ class SelectiveGA(BlanketGA):
         self.estimates.strength = min(BACKOFF_STRENGTHS, key=partial(loss_with, "strength"))
         self.estimates.exponent = min(EXPONENTS, key=partial(loss_with, "exponent"))
 
-    def beats(self, best: Genome, other_loss: float) -> bool:
-        """Whether the structure should predict better than a model with this leave-one-out loss and no search.
+    def loss_on_new_cases(self, genome: Genome, luck: float) -> float:
+        """The loss, and the nats that it takes to name what was chosen on all the cases. Those flatter it by as much.
 
-        The structure's own loss is flattered twice. The start chose k of the n features, which is worth ln C(n, k)
-        nats. The search gains about half the price of each change, and the cut points count as one more.
+        The start chose some of the features, `calibrate` two numbers, and the search some of the possible edges. `luck`
+        is the share of its changes that won by chance.
         """
-        choice = math.log(math.comb(self.target, sum(self.is_dependent))) / self.n_cases
-        search = self.price / 2 * (self.changes(best) + 1)
-        return math.log(self.loss(best) + choice + self.floor) + search < math.log(other_loss + self.floor)
+        features = math.log(math.comb(self.target, sum(self.is_dependent)))
+        calibration = math.log(len(BACKOFF_STRENGTHS) * len(EXPONENTS))
+        edges = math.log(math.comb((self.target + 1) ** 2, self.changes(genome)))
+        return self.loss(genome) + (features + calibration + luck * edges) / self.n_cases
 
     def _climb(self, genome: Genome, rng: Generator) -> Individual:
         """Improve each feature's parents, twice. The first pass is at a discount: some parents pay only in pairs."""
@@ -167,7 +170,16 @@ class SelectiveGA(BlanketGA):
         return len(set(parents).symmetric_difference(at_start))
 
 
-def are_dependent(counts: np.ndarray) -> bool:
-    """Whether the G statistic of a table of counts is two standard deviations above what chance gives."""
-    freedom = (np.count_nonzero(counts.any(axis=1)) - 1) * (np.count_nonzero(counts.any(axis=0)) - 1)
-    return bool(freedom and 2 * information(counts) > freedom + 2 * math.sqrt(2 * freedom))
+def are_dependent(tables: list[np.ndarray]) -> list[bool]:
+    """For each table of counts, whether its G statistic is two standard deviations above what chance gives.
+
+    Among many tables some are so by luck. So each must also be a discovery by the rule of Benjamini and Hochberg.
+    """
+    n_rows = np.array([np.count_nonzero(counts.any(axis=1)) for counts in tables])
+    n_columns = np.array([np.count_nonzero(counts.any(axis=0)) for counts in tables])
+    freedom = np.maximum((n_rows - 1) * (n_columns - 1), 1)
+    statistics = np.array([max(2 * information(counts), 0) for counts in tables])
+    p_values = chdtrc(freedom, statistics)
+    rising = np.sort(p_values)
+    discoveries = rising[rising <= FALSE_DISCOVERIES * np.arange(1, len(tables) + 1) / len(tables)]
+    return ((statistics > freedom + 2 * np.sqrt(2 * freedom)) & (p_values <= discoveries.max(initial=-1))).tolist()

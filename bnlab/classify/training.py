@@ -1,5 +1,6 @@
 """What scikit-learn calls X and y becomes cases: the features, then the class."""
 
+import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -22,6 +23,7 @@ from bnlab.regression.sampling import distinct_rows, sample_rows
 # A search reads its rows thousands of times, and more rows than these seldom change what it finds.
 MAX_SEARCH_ROWS = 20_000
 MAX_SEARCH_CELLS = 20_000_000  # rows times columns, and rows times 20 times the classes
+MANY_NUMBERS = 20  # among more, some would get a cut by luck. So a cut must then also pay for naming its column.
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,8 @@ class TrainingTable:
         """The cases on which cut points and structures are chosen: all that count, or a sample of a long table."""
         cases = self.cases
         most = min(MAX_SEARCH_ROWS, MAX_SEARCH_CELLS // max(len(cases.names) - 1, 20 * len(self.classes)))
-        if cases.units.counts.sum() > most and cases.units.groups is None and cases.units.censoring is None:
-            cases = _as_counts(cases)
+        if cases.units.counts.sum() > most:
+            cases = as_counts(cases)
         rows, units = sample_cases(cases.units, most, rng)
         sample = replace(cases.take(rows), weights=units.weights, units=units)
         if units.independence == cases.units.independence:
@@ -66,10 +68,11 @@ class TrainingTable:
     def cut_points(self, sample: Cases, emphasis: np.ndarray | float, fine: bool) -> dict[int, list[float]]:
         """Cut points with the class in view, by position, for the numbers that have some and were given none."""
         found, evidence = {}, evidence_on_class(sample)
+        price = math.log(max(len(sample.numbers) / MANY_NUMBERS, 1))
         for position, values in sample.numbers.items():
             if not self._has_given_cut_points(sample.names[position]):
                 weights = sample.weights * emphasis * evidence[position]
-                found[position] = supervised_cut_points(values, sample.codes[-1], weights, fine)
+                found[position] = supervised_cut_points(values, sample.codes[-1], weights, fine, price)
         return {position: points for position, points in found.items() if points}
 
     def whole(self) -> pd.DataFrame:
@@ -114,8 +117,10 @@ def sample_cases(units: Units, most: int, rng: Generator) -> tuple[np.ndarray, U
     return rows, replace(sample, independence=min(n_units / sample.weights.sum(), 1))
 
 
-def _as_counts(cases: Cases) -> Cases:
-    """Independent cases with their equal rows merged. So a long table and a table of its counts give one sample."""
+def as_counts(cases: Cases) -> Cases:
+    """The cases with equal rows merged, if they are independent. So rows and their counts give one sample."""
+    if cases.units.groups is not None or cases.units.censoring is not None:
+        return cases
     if not cases.weights.all():
         cases = cases.take(np.flatnonzero(cases.weights))
     of_one_case = cases.weights / cases.units.counts

@@ -31,7 +31,7 @@ def uncut_design(X: pd.DataFrame, train: np.ndarray, weights: np.ndarray | None 
     """
     in_training = np.zeros(len(X))
     in_training[train] = 1 if weights is None else weights[train]
-    blocks = []
+    blocks: list[Any] = []
     for name, cells in X.items():
         if name in RESERVED:
             continue

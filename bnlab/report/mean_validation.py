@@ -10,6 +10,7 @@ from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import GroupKFold
 
 import bnlab
+from bnlab.classify.folds import UNTESTED, deal
 from bnlab.data.intervals import quantile_cut_points
 from bnlab.data.units import Units
 from bnlab.errors import recording
@@ -40,7 +41,7 @@ class MeanValidation(Validation):
         super().__init__(findings)
         assert isinstance(findings.measure, Means)
         self.measure, units = findings.measure, self.study.seen.units
-        tested = deal_units(units, self.study.is_labelled, self.study.folds, self.study.seed)
+        tested = self._deal(units)
         folds = run_all([partial(self._test, times) for times in tested], "Fold", -1, True)
         self.predictions = pd.concat(folds, keys=range(len(folds)), names=["fold", "row"])
         self.losses = self.predictions.groupby("fold").apply(_squared_errors)
@@ -68,6 +69,11 @@ class MeanValidation(Validation):
             "agree with that, the predictions can be taken at face value."
         )
         return [block(said, html_table(["predicted", "cases", f"observed {measure.name()} (95% interval)"], rows, 0))]
+
+    def _deal(self, units: Units) -> list[np.ndarray]:
+        """For each fold, how many units of each id it tests."""
+        strata = np.where(np.bincount(units.ids, self.study.is_labelled) > 0, 0, UNTESTED)
+        return [shares * units.sizes for shares in deal(units, strata, self.study.folds, self.study.seed)]
 
     def _test(self, times: np.ndarray) -> pd.DataFrame:
         """The three predictions for the rows of one fold, with their values and weights."""
@@ -112,22 +118,6 @@ class MeanValidation(Validation):
         if self._explained(MODEL) > TOO_GOOD_R2:
             return ["The model is almost never wrong. Check that no column is the target in another form."]
         return []
-
-
-def deal_units(units: Units, rows: np.ndarray, n_folds: int, seed: int) -> list[np.ndarray]:
-    """For each fold, how many units of each id it tests. The units of these rows are dealt out in turn, like cards.
-
-    >>> from bnlab.data.units import read_units
-    >>> units = read_units(pd.DataFrame({"pain": [1, 2], "sample_count": [4, 6]}))
-    >>> [times.tolist() for times in deal_units(units, np.ones(2, bool), 2, seed=0)]
-    [[2.0, 3.0], [2.0, 3.0]]
-    """
-    sizes = units.sizes * (np.bincount(units.ids, rows) > 0)
-    order = np.random.default_rng(seed).permutation(len(sizes))
-    ends = np.cumsum(np.ceil(sizes[order]))[np.argsort(order)]
-    starts = ends - np.ceil(sizes)
-    dealt = [np.ceil((ends - fold) / n_folds) - np.ceil((starts - fold) / n_folds) for fold in range(n_folds)]
-    return [np.minimum(times, sizes) for times in dealt]
 
 
 def _squared_errors(predictions: pd.DataFrame) -> pd.Series:

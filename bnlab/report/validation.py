@@ -55,7 +55,7 @@ class Validation(ABC):
         """How the test was made."""
         return (
             f"The test is {self.study.folds}-fold cross-validation. In it, {self.usual} has all the columns, with "
-            "their numbers uncut, and a tuned ridge penalty."
+            "their numbers uncut, logged where they are skewed and free to bend, and a tuned ridge penalty."
         )
 
     def shortcomings(self) -> HTML:

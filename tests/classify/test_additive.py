@@ -107,7 +107,7 @@ def test_the_regression_keeps_to_forbidden_edges_and_to_its_size(monkeypatch):
     assert 0 not in model.predictors_
     monkeypatch.setattr(additive, "MAX_ADDITIVE_COEFFICIENTS", 20)
     estimates = BackOffEstimates(read_cases(X.assign(y=y), bins=8))
-    assert len(additive.fit_regression(estimates, list(range(12))).codings) == 4  # of five coefficients each
+    assert 0 < len(additive.fit_regression(estimates, list(range(12))).codings) <= 4  # of five coefficients each
 
 
 def test_on_a_long_table_the_regression_learns_from_every_case_of_a_rare_class(monkeypatch):

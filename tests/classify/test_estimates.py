@@ -56,6 +56,7 @@ def test_the_odds_are_those_of_a_network_refitted_without_the_rows_unit(seed, sm
     whole, without = (BackOffEstimates(own, 3.0, smoothing) for own in (cases, without_unit_of(row, cases)))
     without.by_class = whole.by_class  # the base rates and the flows stay those of all the rows
     without.training = without.training._replace(flows=whole.training.flows)
+    without.sharp_flows = whole.sharp_flows
     network = Network(cases.variables, PARENTS, [without.cpt(*family) for family in enumerate(PARENTS)])
     assert_odds_are_those_of(network, whole, row)
 

@@ -1,0 +1,62 @@
+"""The default classifier keeps the better of its two models, keeps steps sharp, and finds nothing in noise."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.metrics import log_loss
+
+from bnlab import BNClassifier
+
+
+@pytest.mark.parametrize("n_noise", [0, 3, 20])
+def test_a_band_keeps_its_rate_beside_columns_of_noise(n_noise):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(1000, 1 + n_noise))
+        in_band = np.abs(X[:, 0] - 0.3) < 0.25
+        y = rng.random(1000) < np.where(in_band, 0.87, 0.15)
+        found = BNClassifier().fit(X, y).predict_proba(X)[:, 1]
+        assert np.median(found[in_band]) == pytest.approx(y[in_band].mean(), abs=0.03)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_in_noise_of_60_rows_and_1500_columns_it_finds_nothing(seed):
+    X = np.random.default_rng(seed).normal(size=(60, 1500))
+    model = BNClassifier().fit(X, np.arange(60) % 2)
+    assert model.predictors_ == []
+    assert model.predict_proba(X[:1])[0] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(("n_classes", "required"), [(12, []), (2, [("x0", "x1")])])
+def test_nor_does_it_where_there_is_no_regression(n_classes, required):
+    X = np.random.default_rng(0).normal(size=(120, 300))
+    assert BNClassifier(required=required).fit(X, np.arange(120) % n_classes).predictors_ == []
+
+
+def test_two_real_features_are_found_among_hundreds():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1200, 300))
+    truth = expit(1.5 * (X[:, 7] - X[:, 99]))
+    y = rng.random(1200) < truth
+    model = BNClassifier().fit(X[:200], y[:200])
+    assert {"x7", "x99"} <= set(model.predictors_)
+    assert log_loss(y[200:], model.predict_proba(X[200:])) < 1.15 * log_loss(y[200:], truth[200:])
+
+
+def test_a_blanket_that_fits_almost_separable_classes_by_luck_loses_to_the_regression():
+    """Ratings from 1 to 10, as of cells under a microscope. Few cases are in doubt, so a search can learn them all."""
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        y = rng.random(500) < 0.35
+        severity = 0.3 * rng.normal(size=(500, 1)) + 1.4 * y[:, None]
+        X = np.exp(severity + 0.7 * rng.normal(size=(500, 9))).round().clip(1, 10)
+        assert BNClassifier().fit(X, y).fitted_by_ == "regression"
+
+
+def test_a_blanket_of_many_real_edges_beats_the_regression():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(3000, 12))
+    y = (X[:, :3].all(axis=1) | X[:, 3:6].all(axis=1) | X[:, 6:9].all(axis=1)) ^ (rng.random(3000) < 0.02)
+    model = BNClassifier().fit(X[:1500], y[:1500])
+    assert model.fitted_by_ == "counting"
+    assert model.score(X[1500:], y[1500:]) > 0.93
