@@ -47,10 +47,13 @@ class ClassifierComparison:
     table : DataFrame
         By method, with "logistic" and "majority" last: `accuracy`, `log_loss`, `auc` and `brier`, each with its `_std`
         over the folds; `calibration_slope` with its standard error `_se`; and the `evaluations` of a mean fold.
+        `brier` is the mean squared error of the second class's probability. With more classes it is summed over all,
+        and AUC and the slope set each class against the rest. A constant prediction has no slope.
     folds : DataFrame
         The measures of each method in each fold.
     roc, calibration : DataFrame
-        The points of each method's curves.
+        The points of each method's curves. With more than two classes, the ROC curve is the mean of each class's, and
+        the calibration pools them.
     classifiers : dict
         Each method's `BNClassifier`, fitted on all the rows.
     """

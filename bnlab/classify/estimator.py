@@ -34,17 +34,19 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         GAs of Sierra and Larrañaga. "naive" is naive Bayes, and "tan" adds a tree over its features.
     n_networks : int, default 1
         How many networks are learned. The prediction is their mean.
-        Only "selective" and the paper's GAs have several.
+        Only "selective" and the paper's GAs have several. After the first, each cuts its numbers under random weights.
     max_parents : int, None or "auto", default "auto"
-        The most parents of one variable. "auto" is 4, except that "outcome" and "network" then have no limit.
+        The most parents of a variable, the class among them. "auto" is 4, or no limit for "outcome" and "network".
     required, forbidden : list of (parent, child), optional
         Edges that the network must have, and must not have. The class has the name of y, or else "class".
+        They overrule the shape of a method, except that required edges which "rmb-ga" rules out are refused.
     bins : int or dict, optional
         A number of quantiles, or cut points by column. By default the cut points are chosen with the class in view.
     missing : {"unknown", "state"}, default "unknown"
         As in `learn`, for "outcome" and "network". The other methods always take a missing value as a state.
     population, offspring, generations, crossover_rate, mutation_rate, tournament, patience : optional
-        The settings of the GA, as in `learn`. None is the method's default.
+        The settings of the GA, as in `learn`. None is the method's default. The work of "selective" is bounded by a
+        count and not by the clock, so for a longer search raise `generations`.
     time_limit : float, optional
         Seconds for all the searches of one fit.
     n_jobs : int, optional
@@ -65,11 +67,14 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
     predictors_ : list
         The features in the Markov blanket of the class, in any network.
     fitted_by_ : str
-        Whether the first network's probabilities for the class come from "counting" or from "regression".
+        Whether the first network's probabilities for the class come from "counting" or from "regression". After a
+        regression, a row that holds only a few of many related features stays nearer to the prior than a classifier
+        of those few would; and with more than two classes, P(class) can be some points off its share in the table.
     history_ : DataFrame
-        The history of the first search. "naive" and "tan" have no search, so theirs has no rows.
+        The history of the first search, also where its blanket lost to the regression. "naive" and "tan" have no
+        search, so theirs has no rows.
     evaluations_ : int
-        How many individuals the searches evaluated.
+        How many individuals the searches evaluated, apart from the trial of a close call.
 
     Examples
     --------
@@ -198,6 +203,8 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the cases that are classified right. In a survival table only the known outcomes count.
 
+        The weights are read as in `fit`.
+
         Examples
         --------
         >>> model = BNClassifier("naive").fit([["+"], ["-"]], ["ill", "well"])
@@ -215,6 +222,8 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
 
     def explain(self, row: Any, label: Any = None) -> Explanation:
         """How far each feature of one row moved the odds of a class.
+
+        The features are revealed one at a time, parents first. An effect that two have only together goes to the later.
 
         Parameters
         ----------
