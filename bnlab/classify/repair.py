@@ -60,9 +60,6 @@ class BlanketLimits(NamedTuple):
         ]
 
 
-Rules = BlanketLimits
-
-
 def repaired(limits: BlanketLimits, genome: np.ndarray, order: list[int], roles: list[int]) -> np.ndarray:
     """The required edges, and those of the genome that break no rule. The variables take their turns in `order`.
 

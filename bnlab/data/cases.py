@@ -12,10 +12,7 @@ import pandas as pd
 
 from bnlab.data.columns import FEW_NUMBERS, Column, LeftOut, read_column
 from bnlab.data.intervals import interval_means, magnitudes
-from bnlab.data.units import RESERVED as RESERVED
-from bnlab.data.units import WEIGHT as WEIGHT
-from bnlab.data.units import Units, read_units
-from bnlab.data.units import check_table as check_table
+from bnlab.data.units import RESERVED, Units, check_table, read_units
 from bnlab.data.variable import MISSING, MISSING_STATE, Variable, from_magnitude, plain, with_natural_type
 from bnlab.errors import MAX_STATES, Argument, InputError, check_choice, check_integer, give_warning, listing, warn
 
@@ -215,12 +212,6 @@ def _explain_bins(table: pd.DataFrame, variables: list[Variable], bins: Bins) ->
             warn(fact, " To cut one, name it, as in ", Argument("bins", {uncut[0]: bins}), ".", fact=fact)
 
 
-def usable_columns(table: pd.DataFrame, weights: np.ndarray, bins: Bins, missing: str) -> list[Column]:
-    """`variable_columns` under these weights."""
-    units = read_units(table, kept=bins if isinstance(bins, Mapping) else ())
-    return variable_columns(table, replace(units, weights=weights), bins, missing)
-
-
 def read_columns(
     table: pd.DataFrame, weights: np.ndarray, bins: Bins, missing: str, left_out: Mapping[Hashable, str] | None = None
 ) -> Iterator[tuple[Hashable, Column | LeftOut]]:
@@ -271,11 +262,6 @@ def check_name(name: Hashable) -> None:
     """Refuse NaN as a variable's name. It does not equal itself, so nothing could find that variable."""
     if any(part is not None and pd.isna(part) is True for part in (name if isinstance(name, tuple) else [name])):
         raise InputError(f"A column or variable has {name!r} for its name. Give it a name, or drop it.")
-
-
-def read_weights(table: pd.DataFrame) -> np.ndarray:
-    """The evidence that each row counts for."""
-    return read_units(table).weights
 
 
 def encode_table(table: pd.DataFrame, variables: Sequence[Variable], unseen_is_missing: bool = False) -> np.ndarray:

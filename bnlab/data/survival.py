@@ -106,22 +106,6 @@ def survival_table(
     return shared_out
 
 
-def patient_numbers(table: pd.DataFrame) -> np.ndarray:
-    """The unit that each row belongs to."""
-    return read_units(table).ids
-
-
-def resampled_weights(table: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
-    """Each row's weight in a sample that holds the units with id i `counts[i]` times."""
-    units = read_units(table)
-    return units.resampled(counts * units.sizes).weights
-
-
-def scoring_weights(table: pd.DataFrame) -> np.ndarray:
-    """Each row's weight in a test of predictions."""
-    return read_units(table).scoring_weights
-
-
 def _shared_out(patients: pd.DataFrame) -> pd.DataFrame:
     """The patients, with a second row for each censored one, and with the answer and the weight of every row."""
     n_rows = np.where(patients[STATUS] == MAYBE_DIED, 2, 1)

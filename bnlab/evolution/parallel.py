@@ -7,8 +7,8 @@ pieces of work to `parallel_map`. Threads help only kernels, which run without P
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed, wait
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from itertools import count
@@ -22,6 +22,7 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 OnDone: TypeAlias = Callable[[int, int], object] | None  # is told how many runs are done, and how many there are
 
+WAKE_EVERY = 0.2  # seconds
 WORTH_SHARING = 300e-6  # seconds of work left, below which waking another thread costs more than it saves
 
 
@@ -142,12 +143,22 @@ def _on_threads(calls: Sequence[Callable[[], Answer]], on_answer: Callable[[], o
     try:
         for call in calls:
             futures.append(current.executor.submit(context.copy().run, call))
-        _collect((future.result() for future in as_completed(futures)), on_answer)
+        _collect((future.result() for future in _as_they_end(futures)), on_answer)
     except BaseException:
         has_ended.set()
         wait([future for future in futures if not future.cancel()])
         raise
     return [future.result() for future in futures]
+
+
+def _as_they_end(futures: list[Future[Answer]]) -> Iterator[Future[Answer]]:
+    """The futures as they end. Once polars is loaded, Ctrl+C no longer ends a wait, so it is short."""
+    pending = set(futures)
+    while pending:
+        with suppress(TimeoutError):
+            for future in as_completed(pending, WAKE_EVERY):
+                pending.remove(future)
+                yield future
 
 
 def _collect(answers: Iterable[Answer], on_answer: Callable[[], object]) -> list[Answer]:

@@ -19,7 +19,7 @@ INFERENCE_METHODS = ("auto", "exact", "likelihood_weighting")
 FEW_SAMPLES = 100  # an estimate that rests on fewer is off by 0.05 or so
 MAX_SEPARATE_QUERIES = 100  # in `marginals`; more would cost much more than the rounding that they avoid
 
-Inferred = TypeVar("Inferred")
+ExactOrEstimated = TypeVar("ExactOrEstimated")
 
 
 class Method:
@@ -35,7 +35,9 @@ class Method:
         """The most for any probability of this call, which is that of a probability of ½. It is 0 if all are exact."""
         return 0.5 / math.sqrt(self.fewest)
 
-    def answer(self, exact: Callable[[], Inferred], estimated: Callable[[], Inferred]) -> Inferred:
+    def answer(
+        self, exact: Callable[[], ExactOrEstimated], estimated: Callable[[], ExactOrEstimated]
+    ) -> ExactOrEstimated:
         """The exact answer, or else the estimated one."""
         if self.name != "likelihood_weighting":
             try:
@@ -45,7 +47,7 @@ class Method:
                     raise
         return self.estimated(estimated)
 
-    def estimated(self, estimate: Callable[[], Inferred]) -> Inferred:
+    def estimated(self, estimate: Callable[[], ExactOrEstimated]) -> ExactOrEstimated:
         """The estimated answer. The user is told if it was not asked for, or is poor."""
         self.samples = check_integer("samples", self.samples, 1, sampling.MAX_SAMPLES)
         self.seed = check_integer("seed", self.seed)

@@ -18,7 +18,6 @@ from bnlab.regression.coding import (
     code_state,
     code_threshold,
     n_ordered,
-    state_scores,
     state_shares,
 )
 
@@ -132,11 +131,3 @@ class Design:
             slopes = np.linalg.solve(gram, sums - np.outer(sums.sum(axis=1), shares))
             guesses[variable] = shares + helpers[~known] @ slopes
         return guesses
-
-
-TREND = 0.5
-
-
-def trend(shares: np.ndarray, count: int) -> np.ndarray:
-    """For classify/additive.py, until it uses `code_predictor`."""
-    return TREND * np.append(state_scores(shares[:count]), np.zeros(len(shares) - count))[:, None]

@@ -164,10 +164,13 @@ def estimate_effect(
         network = replicates.network(number, others[number].structure)
         return question.answers(network, others[number], REPLICATE_SAMPLES)
 
-    estimate, *by_way = question.answers(replicates.network(None, whole.structure), whole, SAMPLES)
+    found = question.answers(replicates.network(None, whole.structure), whole, SAMPLES)
     spans = replicates.ask(answers, len(others))
-    low, _ = percentile_interval(np.min([estimate, *by_way], axis=0), np.array([s.min(axis=0) for s in spans]), level)
-    _, high = percentile_interval(np.max([estimate, *by_way], axis=0), np.array([s.max(axis=0) for s in spans]), level)
+    low, high = _spanning_interval(found, spans, level)
+    if not is_learned:  # a replicate shrinks a large CPT further, so the same spread is also laid around the estimate
+        centred_low, centred_high = _spanning_interval(found, spans + (found - np.median(spans, axis=0)), level)
+        low, high = np.minimum(low, centred_low), np.maximum(high, centred_high)
+    estimate, by_way = found[0], found[1:]
 
     baseline, *states = cause.states
     levels = {"state": states} if question.of_mean else {"state": states, "target_state": target.states}
@@ -181,7 +184,7 @@ def estimate_effect(
         table[["low", "high"]] = np.nan
         sentences.append("That is too few for an interval. A missing path does not show that there is no effect.")
     if whole.unsure:
-        sentences += _directions(names, question, whole, table, np.array(by_way))
+        sentences += _directions(names, question, whole, table, by_way)
     if finer:
         sentences.append(f"For this effect, finer intervals are used for {listing(names[node] for node in finer)}.")
     table.attrs = {
@@ -193,6 +196,13 @@ def estimate_effect(
         "unsure": [names[node] for node in whole.unsure],
     }
     return with_level(table, level, len(spans), sentences)
+
+
+def _spanning_interval(found: np.ndarray, spans: Sequence[np.ndarray], level: float) -> tuple[np.ndarray, np.ndarray]:
+    """From the lower end for each replicate's least answer, to the upper end for its greatest."""
+    low, _ = percentile_interval(found.min(axis=0), np.array([span.min(axis=0) for span in spans]), level)
+    _, high = percentile_interval(found.max(axis=0), np.array([span.max(axis=0) for span in spans]), level)
+    return low, high
 
 
 def _for_effects(
@@ -234,8 +244,8 @@ def _assumptions(
     ):
         sentences.append(f"The model of {target} keeps {cause} and its parents here.")
         opening = "As first learned, there"
-    path = np.mean([doors.has_path for doors in all_doors])
-    unsure = np.mean([doors.has_path and not doors.has_firm_path for doors in all_doors])
+    path = sum(doors.has_path for doors in all_doors) / len(all_doors)
+    unsure = sum(doors.has_path and not doors.has_firm_path for doors in all_doors) / len(all_doors)
     ending = f", and in {percent(unsure)} it needs an edge that could point either way." if unsure else "."
     return [
         *sentences,

@@ -250,7 +250,7 @@ def test_on_survival_times_of_noise_the_methods_stay_at_chance():
 @pytest.mark.parametrize("job", ["folds", "networks"])
 def test_an_interrupt_ends_every_thread(job):
     threads, calls = set(), itertools.count()
-    signal.siginterrupt(signal.SIGINT, True)  # Python's default, which importing polars undoes
+    signal.siginterrupt(signal.SIGINT, False)  # as importing polars leaves it
 
     def mutate(genome, rng):
         """The searches would run for hours. Ctrl+C comes once two of them are at work."""

@@ -139,3 +139,16 @@ def test_an_effect_within_people_is_found_and_one_between_them_has_the_wider_int
     assert real["low"] > 0.05
     assert idle["low"] < 0 < idle["high"]
     assert idle["high"] - idle["low"] > 1.3 * (real["high"] - real["low"])
+
+
+def test_an_effect_among_many_given_confounders_has_the_interval_of_a_regression():
+    """Nearly every case has a row of the CPT to itself, so a replicate shrinks the effect more than the table does."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(0, 3, (1200, 8))).add_prefix("z").assign(x=rng.random(1200) < 0.3)
+    table["y"] = rng.random(1200) < expit(0.3 * (table["z0"] - table["z1"]) + 0.8 * table["x"] - 1)
+    design = np.column_stack([np.ones(1200), table.iloc[:, :-1].astype(float)])
+    slopes, squares, *_ = np.linalg.lstsq(design, table["y"].astype(float))
+    error = np.sqrt(squares[0] / 1190 * np.linalg.inv(design.T @ design)[-1, -1])
+    result = bnlab.bootstrap(table, 80, edges=[(name, "y") for name in table.columns[:-1]])
+    expected = slopes[-1] + 1.96 * error * np.array([0, -1, 1])
+    assert last_row(result.effect("x", "y")).tolist() == pytest.approx(expected, abs=0.025)
