@@ -171,7 +171,8 @@ class Scorer(ScoreArrays):
         if score is None:
             if len(self._known) >= KNOWN_FAMILIES:
                 self._known.clear()
-            score = self._known[key] = family_score(self, int(child), np.fromiter(key[1], np.int64))
+            no_extra = len(self.keys) - 1
+            score = self._known[key] = float(self.with_each(child, key[1], [no_extra])[0])
         return score
 
     def with_each(
@@ -256,9 +257,9 @@ def _with_intervention_marks(cases: Cases) -> tuple[Cases, np.ndarray]:
     return Cases(cases.variables + marks, codes, cases.weights), was_set
 
 
-@kernel
+@subkernel
 def family_score(scorer: ScoreArrays, child: int, parents: np.ndarray) -> float:
-    """The score of one family. A GA asks for the same ones again and again, so they are cached too."""
+    """The score of one family, for other kernels. They ask for the same ones again and again, so these are cached."""
     key = scorer.child_keys[child]
     for parent in parents:
         key ^= scorer.keys[parent]
