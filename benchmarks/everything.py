@@ -11,12 +11,13 @@ structure.py, inference.py, classify.py and rules.py measure how good the answer
 import argparse
 import subprocess
 import sys
+import tempfile
 import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from harness import median_time, peer, random_network, show
+from harness import median_time, peer, random_network, show, timed
 from inference import pyagrum_model
 
 import bnlab
@@ -117,14 +118,65 @@ def rules(on):
     yield "extract_rules, confidence", lambda: extract(fitness="confidence").table
 
 
+def study_table(on):
+    """Half as many columns: numbers and scales that follow trends, with gaps, weights, and four rows to a person."""
+    n_rows, n_columns = len(on.table), len(on.network.variables) // 2
+    people = np.arange(n_rows) // 4
+    values = on.rng.normal(size=(n_columns, n_rows)) + on.rng.normal(0, 0.5, (n_columns, n_rows // 4))[:, people]
+    for child in range(1, n_columns):
+        values[child] += on.rng.uniform(0.3, 0.6, 2) @ values[on.rng.integers(max(child - 8, 0), child, 2)]
+    table = pd.DataFrame(values.T).add_prefix("x")
+    table.iloc[:, 2:-1:3] = table.iloc[:, 2:-1:3].round().clip(-2, 2)
+    table.iloc[:, 1:-1:4] = table.iloc[:, 1:-1:4].mask(on.rng.random(n_rows) < 0.05, axis=0)
+    return table.assign(x0=table["x0"] > 0, sample_group=people, sample_weight=on.rng.lognormal(0, 0.5, n_rows))
+
+
+def studies(on):
+    table = study_table(on)
+    target = table.columns[-3]
+    network = bnlab.learn(table, outcome=target, progress=False).network
+    replicates = partial(bnlab.bootstrap, table, 10, outcome=target, progress=False)
+    drawn = replicates()
+    yield "study: learn and fit, a numeric outcome", lambda: bnlab.learn(table, outcome=target, progress=False).network
+    yield "study: learn, pc", partial(bnlab.learn, table, "pc", progress=False)
+    yield "study: predict", partial(network.predict, table, target)
+    yield "study: impute", partial(network.impute, table)
+    yield "study: update", partial(network.update, table)
+    yield "study: edge_effects", network.edge_effects
+    yield "study: rules and chains", lambda: bnlab.extract_rules(network, target, progress=False).chains()
+    yield "study: bootstrap, 10 replicates", replicates
+    yield "study: their effect on a mean", partial(drawn.effect, "x0", target, mean=True)
+    yield "study: BNClassifier.fit", partial(bnlab.BNClassifier(progress=False).fit, table.iloc[:, 1:], table["x0"])
+    yield "study: the Learn panel", lambda: bnlab.widgets.LearnPanel(table, outcome=target).run()
+    yield "study: the Query panel", lambda: bnlab.widgets.QueryPanel(network, variable=target).run()
+
+
+def reports(on):
+    table = study_table(on)
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(f"{folder}/study.csv", index=False)
+        command = [
+            sys.executable,
+            "-m",
+            "bnlab",
+            "report",
+            "study.csv",
+            "--target",
+            table.columns[-3],
+            "--effect",
+            "x0",
+        ]
+        yield "study: the report", partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
+
+
 def seconds(job):
-    """A job's time once it is warm."""
-    job()
-    return median_time(job, repeats=3, budget=1)
+    """A job's time once it is warm. A long one is run only once."""
+    first, _ = timed(job)
+    return first if first > 5 else median_time(job, repeats=3, budget=1)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start_up, networks, searches, classifiers, rules)}
+    parts = {part.__name__: part for part in (start_up, networks, searches, classifiers, rules, studies, reports)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--sizes", nargs="+", choices=list(INPUTS), default=list(INPUTS))
