@@ -127,7 +127,8 @@ def study_table(on):
         values[child] += on.rng.uniform(0.3, 0.6, 2) @ values[on.rng.integers(max(child - 8, 0), child, 2)]
     table = pd.DataFrame(values.T).add_prefix("x")
     table.iloc[:, 2:-1:3] = table.iloc[:, 2:-1:3].round().clip(-2, 2)
-    table.iloc[:, 1:-1:4] = table.iloc[:, 1:-1:4].mask(on.rng.random(n_rows) < 0.05, axis=0)
+    for name in table.columns[1:-1:4]:
+        table.loc[on.rng.random(n_rows) < 0.05, name] = np.nan
     return table.assign(x0=table["x0"] > 0, sample_group=people, sample_weight=on.rng.lognormal(0, 0.5, n_rows))
 
 
