@@ -155,6 +155,7 @@ class SelectiveGA(BlanketGA):
             if work > 0 and cells <= 4 * self.n_cases * estimates.n_classes:  # else most cells would see no case
                 tried.append(parent)
                 work -= 6 * len(odds) + odds.size + 5 * cells + TRIAL_WORK
+                work -= self._work_on_groups([child, *parents, parent])
         if not tried:
             return {}
         families = np.empty((len(tried), len(parents) + 2), np.int64)
@@ -163,6 +164,12 @@ class SelectiveGA(BlanketGA):
         strength = estimates.strength / estimates.evidence[child]
         losses = losses_with_each(estimates.training, odds, families, factor, strength)
         return {(*parents, tried[losses.argmin()]): losses.min()}
+
+    def _work_on_groups(self, family: list[int]) -> int:
+        """What it costs to leave out units of several rows. Each row flows into three intervals of each number."""
+        training = self.estimates.training
+        n_numbers = sum(training.flows[member].any() for member in family) if len(training.members) else 0
+        return 2 * len(training.members) * 3 ** int(n_numbers)
 
     def _changes(self, node: int, parents: Sequence[int]) -> int:
         """How many edges into the node differ from those of the start."""
