@@ -60,7 +60,7 @@ def jobs_on_alarm(n_rows):
         "learn, interventions": lambda: learn(trials, interventions="set").network,
         "learn, missing values": lambda: learn(incomplete).network,
         "learn, pc": lambda: learn(table, "pc").network,
-        "fit": lambda: bnlab.fit(table, network),
+        "fit": lambda: bnlab.fit(table, network.edges),
         "fit, hidden variable": lambda: bnlab.fit(hidden, [("cause", name) for name in hidden.columns[:3]]),
         "bootstrap of 10, query": lambda: bnlab.bootstrap(table, 10, progress=False).query(target),
         "predict_proba": lambda: network.predict_proba(table, target),
