@@ -24,8 +24,6 @@ from bnlab.structure.trend import MAX_COVARIANCES, columns_of, has_order, moment
 
 CHOICE_ROWS = 2_000  # a sample of so many rows shows what kind of table it is
 LEAN = 0.05  # the share of its gain that "sparse" must have to spare, if every variable is a number that was cut
-SECOND_LOOK = 6  # generations, after which counting has tried all pairs of parents, and so has found any XOR
-SECOND_LOOK_VARIABLES = 100  # with more, that would take longer than the search itself
 STRAIGHT_PRECISION = 0.5  # of the prior on a coefficient, for a column with a variance of 1
 BEND_PRECISION = 4.0
 CHOICE_TOLERANCE = 0.3  # nats, to which a logistic model is fitted
@@ -48,13 +46,10 @@ def choose_score(cases: Cases, outcome: int | None = None, n_jobs: int = -1) -> 
         judge = _Judge(cases)
         trends = make_scorer(cases, "trend", moments=moments_of(cases, judge.columns))
         by_trends = quick_parents(trends, constraints, n_jobs)
-        for generations in (1, SECOND_LOOK) if len(cases.variables) <= SECOND_LOOK_VARIABLES else (1,):
-            counts_win = judge.prefers(quick_parents(judge.counts, constraints, n_jobs, generations), by_trends)
-            if out_of_time():
-                return "trend" if cases.numbers else "sparse"
-            if counts_win:
-                return "sparse"
-    return "trend"
+        counts_win = judge.prefers(quick_parents(judge.counts, constraints, n_jobs), by_trends)
+        if out_of_time():
+            return "trend" if cases.numbers else "sparse"
+    return "sparse" if counts_win else "trend"
 
 
 class _Judge:

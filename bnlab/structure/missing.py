@@ -57,10 +57,10 @@ def completed(cases: Cases, by_trend: bool = False, n_jobs: int = -1, progress: 
     return table
 
 
-def quick_parents(scorer: Scorer, constraints: Constraints, n_jobs: int, generations: int = 1) -> list[list[int]]:
+def quick_parents(scorer: Scorer, constraints: Constraints, n_jobs: int) -> list[list[int]]:
     """Each variable's parents in a good network, by a short run of the default search with two children."""
     search = Search(MemeticGA(Task(scorer, constraints)), population=2, offspring=2, n_jobs=n_jobs, progress=False)
-    return parents_in(len(scorer.sizes), search.run(generations).generations[-1].solution)
+    return parents_in(len(scorer.sizes), search.run(1).generations[-1].solution)
 
 
 def _round_by_counts(table: Cases, unknown: Unknown, rng: Generator, n_jobs: int) -> None:

@@ -84,10 +84,11 @@ class LearningProblem:
         return completed(self.cases, False, self.n_jobs, self.progress)
 
     @cached_property
-    def moments(self) -> Moments:
-        """What the score "trend" needs of the table, with any missing values filled in."""
+    def for_trends(self) -> tuple[Cases, Moments]:
+        """What the score "trend" needs: the cases with any missing values filled in its own way, and their moments."""
+        cases = completed(self.cases, True, self.n_jobs, self.progress)
         with limits(n_jobs=self.n_jobs):
-            return moments_of(completed(self.cases, True, self.n_jobs, self.progress))
+            return cases, moments_of(cases)
 
     def settled(self, outcome: Hashable, bins: Bins) -> "LearningProblem":
         """The problem with the outcome's parents and their cut points, which are chosen before a search."""
@@ -160,7 +161,8 @@ class LearningProblem:
 
     def _scorer(self, score: str, entries: float | None) -> Scorer:
         if score == "trend":
-            return make_scorer(self.cases, score, entries=entries, moments=self.moments)
+            cases, moments = self.for_trends
+            return make_scorer(cases, score, entries=entries, moments=moments)
         return make_scorer(self.complete, score, self.ess, entries)
 
     def _family_score(self, scorer: Scorer, child: int, parents: Sequence[int]) -> float:

@@ -7,8 +7,8 @@ The fit is a difference of two terms, each of which belongs to a set of variable
     fit = term(parents and child) − term(parents)
 
 That is `log_likelihood_term` for "bic", "aic" and "sparse", and `ch_metric_term` for "k2" and "bdeu". Both sum over
-a contingency table. Families that are made of the same variables share these terms, so they are cached. "trend" has
-the `normal_term` of trend.py, which needs no counting.
+a contingency table. Families that are made of the same variables share these terms, so they are cached. "trend" counts
+as "sparse" does among categories, and adds the regressions of trend.py for numbers and scales.
 
 Every summand is rounded to one grid, on which sums are exact. A term is then the same number whichever thread counted
 it, in whichever order, and equivalent networks tie to the last bit.
@@ -30,14 +30,15 @@ from bnlab.data.variable import Variable
 from bnlab.errors import MAX_CELLS, Argument, InputError, check_choice, check_number
 from bnlab.regression.logistic import MAX_COEFFICIENTS
 from bnlab.structure.cache import make_cache, random_keys, recall, remember
-from bnlab.structure.dags import joined
-from bnlab.structure.trend import MOST_INDICATORS, Moments, add_columns, moments_of, normal_term, set_variables
+from bnlab.structure.dags import joined, without
+from bnlab.structure.trend import Moments, counted_among, make_room, moments_of, regression_fit, set_variables
 
 ANALYST_SCORES = ("auto", "trend", "sparse")  # they come with the outcome's regression and with the prior "auto"
 SCORES = (*ANALYST_SCORES, "bic", "aic", "k2", "bdeu")
 FAMILY_CELLS = 10_000  # no search tries a family with more cells than this, or than twice the cases if that is more
 TREND_CELLS = 100_000  # the same under "trend", whatever the cases: seven parents of four states
-BEND_PRICE = 2.0  # nats, for the choice between two regressions, which gives noise a second chance
+SMALL_FAMILY = 128  # cells. "trend" also counts such a family whole: two parents of five states.
+CHOICE_PRICE = 2.0  # nats, for a further way to fit a family, which gives noise a further chance
 TREND_COEFFICIENTS = MAX_COEFFICIENTS // 5  # the prior of a CPT has up to five coefficients for each of these
 LONG_TABLE = 2_000  # cases, above which the edges of "trend" cost more
 BATCH_CELLS = 2**15  # tables are counted together until they hold so many cells
@@ -46,7 +47,7 @@ KNOWN_FAMILIES = 100_000  # that a scorer keeps for plain Python: about 40 MB
 # With a plain 0 or 1 as an argument, numba would compile a kernel once more for each.
 FAMILY_TERM: Any = np.int64(0)
 PARENTS_TERM: Any = np.int64(1)
-NO_COLUMNS: Any = np.int64(0)
+STRAIGHT: Any = np.int64(0)
 
 
 @register_jitable
@@ -127,7 +128,7 @@ class ScoreArrays(NamedTuple):
     and leaves each variable's best parents as they were.
     """
 
-    counter: Counter  # under "trend" it knows the variables' sizes, and holds only one case
+    counter: Counter
     moments: Moments  # empty, except under "trend"
     cache: np.ndarray
     keys: np.ndarray  # [variable]: its key in a set of variables
@@ -206,16 +207,15 @@ def make_scorer(
             Argument(WEIGHT),
             f" and not as {COUNT!r}.",
         )
+    counted, was_set = _with_intervention_marks(cases)
+    largest_sum = 2 * (total + ess) * (math.log(total + ess + 1) + np.log(cases.sizes).sum() + 1)
     if score == "trend":
         moments = moments_of(cases) if moments is None else moments
-        counted, was_set = cases.take(np.arange(1)), np.full(n, -1)
         max_cells = TREND_CELLS
-        largest_sum = 10 * total * moments.widths.sum()  # the ridge bounds the likelihood of a column
+        largest_sum += 10 * total * moments.widths.sum()  # the ridge bounds the likelihood of a column
     else:
         moments = Moments.empty()
-        counted, was_set = _with_intervention_marks(cases)
         max_cells = int(min(max(FAMILY_CELLS, 2 * total), MAX_CELLS))
-        largest_sum = 2 * (total + ess) * (math.log(total + ess + 1) + np.log(cases.sizes).sum() + 1)
     grid = grid_for(largest_sum)
     parameter_price, edge_price = prices(score, cases.n_cases, n)
     pseudocounts = np.column_stack((np.ones(n), cases.sizes)) if score == "k2" else np.zeros((n, 2))
@@ -280,7 +280,7 @@ def scores_with_each(
 
     It is −inf, and never counted, where the CPT would be too large or the prices alone sink it below the floor.
     """
-    sizes, scale, bonus = scorer.counter.sizes, scorer.scales[child], scorer.bonus[child]
+    sizes = scorer.counter.sizes
     cells = count_cells(sizes, parents) * sizes[child]
     scores = np.empty(len(extras), np.float64)
     for k, extra in enumerate(extras):
@@ -288,17 +288,27 @@ def scores_with_each(
         is_too_large = sizes[extra] > 1 and cells * sizes[extra] > scorer.max_cells
         scores[k] = -np.inf if is_too_large else -scorer.edge_price * n_edges
     if len(scorer.moments.totals):
-        _add_regressions(scorer, child, parents, extras, scores)
+        _add_trends(scorer, child, parents, extras, scores, floor)
     else:
-        for k, extra in enumerate(extras):
-            scores[k] -= scorer.parameter_price * _n_parameters(cells * sizes[extra], sizes[child])
-            if scale * scores[k] + bonus < floor:  # a fit is the logarithm of a probability, and can only sink it more
-                scores[k] = -np.inf
-        _add_terms(scorer, child, joined(parents, child), extras, scores, FAMILY_TERM)
-        _add_terms(scorer, child, parents, extras, scores, PARENTS_TERM)
+        _add_counts(scorer, child, parents, extras, scores, floor)
     for k in range(len(scores)):
-        scores[k] = on_grid(scale * scores[k], scorer.grid) + bonus
+        scores[k] = on_grid(scorer.scales[child] * scores[k], scorer.grid) + scorer.bonus[child]
     return scores
+
+
+@subkernel
+def _add_counts(
+    scorer: ScoreArrays, child: int, parents: np.ndarray, extras: np.ndarray, scores: np.ndarray, floor: float
+) -> None:
+    """Add to each score the fit of the family's CPT, less the price of its parameters."""
+    sizes = scorer.counter.sizes
+    cells = count_cells(sizes, parents) * sizes[child]
+    for k, extra in enumerate(extras):
+        scores[k] -= scorer.parameter_price * _n_parameters(cells * sizes[extra], sizes[child])
+        if scorer.scales[child] * scores[k] + scorer.bonus[child] < floor:  # a fit can only sink it more
+            scores[k] = -np.inf
+    _add_terms(scorer, child, joined(parents, child), extras, scores, FAMILY_TERM)
+    _add_terms(scorer, child, parents, extras, scores, PARENTS_TERM)
 
 
 @register_jitable
@@ -308,37 +318,56 @@ def _n_parameters(cells: int, states: int) -> int:
 
 
 @subkernel
+def _add_trends(
+    scorer: ScoreArrays, child: int, parents: np.ndarray, extras: np.ndarray, scores: np.ndarray, floor: float
+) -> None:
+    """Add to each score what "trend" gives the family, in the better of two ways.
+
+    1. A small family is counted whole. That sees what no regression does, such as an effect that another reverses.
+    2. Only categories are counted, and a regression adds what the other parents gain.
+    """
+    sizes = scorer.counter.sizes
+    cells = count_cells(sizes, parents) * sizes[child]
+    counted_whole = np.empty(len(extras), np.float64)
+    for k, extra in enumerate(extras):
+        counted_whole[k] = scores[k] - CHOICE_PRICE if cells * sizes[extra] <= SMALL_FAMILY else -np.inf
+    _add_counts(scorer, child, parents, extras, counted_whole, floor)
+
+    counted = without(counted_among(scorer.moments, child, parents), len(sizes) - 1)
+    _add_counts(scorer, child, counted, counted_among(scorer.moments, child, extras), scores, -np.inf)
+    _add_regressions(scorer, child, parents, extras, scores)
+    for k in range(len(scores)):
+        scores[k] = max(scores[k], counted_whole[k])
+
+
+@subkernel
 def _add_regressions(
     scorer: ScoreArrays, child: int, parents: np.ndarray, extras: np.ndarray, scores: np.ndarray
 ) -> None:
-    """Add to each score that of the better regression: on the parents' straight columns, or on their bends too.
+    """Add to each score what a regression on all parents gains over one on those that were counted.
 
-    The network stays discrete, and the prior "auto" fills a large CPT by a regression of its own. A family that is too
-    large for that will have to be counted, so it pays for all the parameters of its CPT.
+    It is the better of two regressions: on the parents' straight columns, or on their bends too. The network stays
+    discrete, and the prior "auto" fills a large CPT by a regression of its own. A family that is too large for that
+    will have to be counted, so it pays for all the parameters of its CPT.
     """
-    moments, sizes, grid = scorer.moments, scorer.counter.sizes, scorer.grid
-    first, widths, subset = moments.first, moments.widths, moments.subset[child]
-    covariances, n_cases = moments.covariances[subset], moments.totals[subset] * scorer.evidence[child]
-    states, cells = sizes[child], count_cells(sizes, parents) * sizes[child]
-    room = widths[child, 0] + MOST_INDICATORS  # for the columns of the child, the extra parent and the others
-    for parent in parents:
-        room += widths[parent, 1]
-    columns, factor = np.empty(room, np.int64), np.empty((room, room), np.float64)
+    moments, sizes = scorer.moments, scorer.counter.sizes
+    n_cases = moments.totals[moments.subset[child]] * scorer.evidence[child]
+    family = joined(parents, len(sizes) - 1)  # each extra parent in turn takes the last place
+    counted = counted_among(moments, child, family)
+    counted_extras = counted_among(moments, child, extras)
+    room = make_room(moments, child, parents)
     for k, extra in enumerate(extras):
         if scores[k] == -np.inf:
             continue
+        family[-1], counted[-1] = extra, counted_extras[k]
+        known, n_known = regression_fit(moments, n_cases, scorer.grid, child, counted, STRAIGHT, room)
         best = -np.inf
         for bent in range(2):
-            n_given = add_columns(columns, NO_COLUMNS, first[extra], widths[extra, bent])
-            for parent in parents:
-                n_given = add_columns(columns, n_given, first[parent], widths[parent, bent])
-            given = on_grid(normal_term(covariances, n_cases, columns[:n_given], factor), grid)
-            n_joint = add_columns(columns, n_given, first[child], widths[child, 0])
-            joint = on_grid(normal_term(covariances, n_cases, columns[:n_joint], factor), grid)
-            n_parameters = n_given * widths[child, 0]
-            if n_parameters > TREND_COEFFICIENTS:
-                n_parameters = _n_parameters(cells * sizes[extra], states)
-            best = max(best, joint - given - scorer.parameter_price * n_parameters - BEND_PRICE * bent)
+            fit, n_coefficients = regression_fit(moments, n_cases, scorer.grid, child, family, bent, room)
+            n_parameters = n_coefficients - n_known
+            if n_coefficients > TREND_COEFFICIENTS:
+                n_parameters = (count_cells(sizes, family) - count_cells(sizes, counted)) * (sizes[child] - 1)
+            best = max(best, fit - known - scorer.parameter_price * n_parameters - CHOICE_PRICE * bent)
         scores[k] += best
 
 

@@ -2,9 +2,12 @@
 
 Cut at its quartiles, a number no longer separates its neighbours, and a CPT over k five-point scales has 5ᵏ rows. So
 this score treats a family as a linear regression. An ordered variable becomes its normal scores, and a category its
-indicators. The covariances of these columns then hold all that a search needs, and nothing is counted:
+indicators. The covariances of these columns then hold all that the regressions need:
 
     log-likelihood(child | parents) = normal_term(parents and child) − normal_term(parents)
+
+Among themselves, categories follow no line, and are still counted. So this is the location model of Olkin and Tate
+(1961): a table of the categories, and normal variables whose means depend on them.
 
 An ordered parent has a second column, its *bend*: the distance from its middle. That finds U shapes.
 
@@ -13,13 +16,14 @@ effects would seem to be joined. Such a number stays as it was measured, if that
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from bnlab.compiling import inner_step
+from bnlab.compiling import inner_step, subkernel
 from bnlab.data.cases import Cases
+from bnlab.data.counting import on_grid
 from bnlab.data.variable import MISSING, Variable
 from bnlab.errors import InputError
 from bnlab.evolution.parallel import parallel_map
@@ -171,7 +175,7 @@ def set_variables(cases: Cases) -> list[int]:
 
 
 class Moments(NamedTuple):
-    """The covariances of the columns. As in a `Counter`, one more variable, with no columns, stands for none."""
+    """The covariances of the columns. A `Counter` has some more variables, which have no columns here."""
 
     covariances: np.ndarray  # [subset, column, column]
     totals: np.ndarray  # [subset]: the weight of its rows
@@ -214,7 +218,8 @@ def moments_of(cases: Cases, columns: list[TrendColumns] | None = None) -> Momen
 
     subset = np.zeros(len(columns), np.int64)
     subset[targets] = 1 + np.arange(len(targets))
-    widths = np.array([*((own.n_straight, len(own.values)) for own in columns), (0, 0)], np.int64)
+    widths = np.zeros((len(columns) + len(targets) + 1, 2), np.int64)
+    widths[: len(columns)] = [(own.n_straight, len(own.values)) for own in columns]
     return Moments(covariances, totals, subset, widths[:, 1].cumsum() - widths[:, 1], widths)
 
 
@@ -228,6 +233,49 @@ def _products(columns: list[TrendColumns], weights: np.ndarray, rows: np.ndarray
         values *= np.sqrt(weights[block])
         sums += values @ values.T
     return sums
+
+
+@subkernel
+def counted_among(moments: Moments, child: int, parents: np.ndarray) -> np.ndarray:
+    """The parents that are categories, if the child is one too. For each other, the variable that stands for none."""
+    widths = moments.widths
+    counted = np.empty(len(parents), np.int64)
+    for k, parent in enumerate(parents):
+        have_no_bend = widths[child, 0] == widths[child, 1] and widths[parent, 0] == widths[parent, 1]
+        counted[k] = parent if have_no_bend else len(widths) - 1
+    return counted
+
+
+class Room(NamedTuple):
+    """The arrays that a regression works in. To make them anew for each would take longer than its sums."""
+
+    columns: np.ndarray
+    factor: np.ndarray
+
+
+@subkernel
+def make_room(moments: Moments, child: int, parents: np.ndarray) -> Room:
+    """Room for the child's regression on these parents and any one more."""
+    size = moments.widths[child, 0] + MOST_INDICATORS
+    for parent in parents:
+        size += moments.widths[parent, 1]
+    return Room(np.empty(size, np.int64), np.empty((size, size), np.float64))
+
+
+@inner_step
+def regression_fit(
+    moments: Moments, n_cases: float, grid: float, child: int, parents: np.ndarray, bent: int, room: Room
+) -> tuple[float, int]:
+    """The log-likelihood of the child's regression on the parents, and its coefficients. If `bent` is 1, bends count."""
+    first, widths, covariances = moments.first, moments.widths, moments.covariances[moments.subset[child]]
+    columns, factor = room
+    n_given: Any = np.int64(0)  # with a plain 0, numba would compile `add_columns` a second time
+    for parent in parents:
+        n_given = add_columns(columns, n_given, first[parent], widths[parent, bent])
+    given = on_grid(normal_term(covariances, n_cases, columns[:n_given], factor), grid)
+    n_joint = add_columns(columns, n_given, first[child], widths[child, 0])
+    joint = on_grid(normal_term(covariances, n_cases, columns[:n_joint], factor), grid)
+    return joint - given, n_given * widths[child, 0]
 
 
 @inner_step
