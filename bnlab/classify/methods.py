@@ -28,7 +28,7 @@ from bnlab.structure.dags import parents_in
 from bnlab.structure.learners.learner import Task
 from bnlab.structure.learners.matrix import MatrixGA
 from bnlab.structure.problem import reversible_under
-from bnlab.structure.scores import make_scorer
+from bnlab.structure.scorer import make_scorer
 from bnlab.structure.search import learn
 
 CLASSIFIERS = ("selective", "outcome", "ch-ga", "mb-ga", "rmb-ga", "naive", "tan")  # those that are compared by default

@@ -19,7 +19,7 @@ from bnlab.regression.logistic import INTERCEPT_PRECISION, MAX_CLASSES, MAX_COEF
 from bnlab.regression.sampling import sample_rows
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.missing import quick_parents
-from bnlab.structure.scores import make_scorer
+from bnlab.structure.scorer import make_scorer
 from bnlab.structure.trend import MAX_COVARIANCES, columns_of, has_order, moments_of, n_covariances
 
 CHOICE_ROWS = 2_000  # a sample of so many rows shows what kind of table it is

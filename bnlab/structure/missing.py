@@ -22,7 +22,7 @@ from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import parents_in
 from bnlab.structure.learners.learner import Task
 from bnlab.structure.learners.memetic import MemeticGA
-from bnlab.structure.scores import Scorer, make_scorer
+from bnlab.structure.scorer import Scorer, make_scorer
 from bnlab.structure.trend import Moments, TrendColumns, columns_of, moments_of
 
 MOST_COPIES = 30_000  # of all the incomplete rows together, unless there are more such rows

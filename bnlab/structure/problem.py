@@ -24,7 +24,8 @@ from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import parents_in
 from bnlab.structure.missing import completed
 from bnlab.structure.outcome.family import outcome_family, outcome_parents
-from bnlab.structure.scores import ANALYST_SCORES, Scorer, make_scorer
+from bnlab.structure.scorer import Scorer, make_scorer
+from bnlab.structure.scores import ANALYST_SCORES
 from bnlab.structure.trend import Moments, moments_of
 
 

@@ -266,7 +266,7 @@ def make_room(moments: Moments, child: int, parents: np.ndarray) -> Room:
 def regression_fit(
     moments: Moments, n_cases: float, grid: float, child: int, parents: np.ndarray, bent: int, room: Room
 ) -> tuple[float, int]:
-    """The log-likelihood of the child's regression on the parents, and its coefficients. If `bent` is 1, bends count."""
+    """The log-likelihood of the child's regression, and its number of coefficients. Bends count if `bent` is 1."""
     first, widths, covariances = moments.first, moments.widths, moments.covariances[moments.subset[child]]
     columns, factor = room
     n_given: Any = np.int64(0)  # with a plain 0, numba would compile `add_columns` a second time

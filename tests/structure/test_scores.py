@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 import bnlab
 from bnlab.data.cases import read_cases
-from bnlab.structure.scores import ch_metric_term, make_scorer
+from bnlab.structure.scorer import make_scorer
+from bnlab.structure.scores import ch_metric_term
 
 SCORES = ["bic", "aic", "k2", "bdeu"]
 

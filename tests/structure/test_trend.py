@@ -93,6 +93,47 @@ def test_codes_of_states_are_counted_as_their_names_are(alarm):
     assert (by_codes.scored_by, by_codes.edges) == ("sparse", bnlab.learn(alarm, "hill_climb").edges)
 
 
+def test_among_categories_trend_is_sparse(alarm):
+    edges = bnlab.datasets.network("alarm").edges
+    short = alarm.head(2000)  # on a longer table the two have other prices
+    assert bnlab.score(short, edges, "trend") == pytest.approx(bnlab.score(short, edges, "sparse"))
+
+
+def test_categories_beside_many_numbers_get_no_false_edges():
+    network = bnlab.datasets.network("alarm")
+    numbers = [chain(2000, seed).add_suffix(str(seed)) for seed in range(6)]
+    result = bnlab.learn(pd.concat([network.sample(2000, seed=3), *numbers], axis=1))
+    true = set(map(frozenset, network.edges))
+    true |= {frozenset(f"{name}{seed}" for name in edge) for edge in CHAIN for seed in range(6)}
+    assert result.scored_by == "trend"
+    assert len(skeleton(result) - true) <= 1
+    assert len(skeleton(result) & true) >= 58
+
+
+@pytest.mark.parametrize("switch", ["number", "category", "scale"])
+def test_an_effect_that_another_cause_reverses_is_found_beside_trends(switch):
+    rng = np.random.default_rng(1)
+    side = {"number": rng.normal(size=1000), "category": rng.choice([-1, 1], 1000), "scale": rng.integers(-2, 3, 1000)}
+    table = chain().assign(side=side[switch], dose=rng.normal(size=1000))
+    table["y"] = table["side"] * table["dose"] + rng.normal(0, 0.5, 1000)
+    found = skeleton(bnlab.learn(table, score="trend"))
+    assert found >= CHAIN
+    assert set().union(*(found - CHAIN)) == {"side", "dose", "y"}
+
+
+def test_an_interaction_gains_what_the_counts_give_beyond_each_cause_alone():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(3, size=(900, 2)), columns=["a", "b"])
+    table["y"] = (table["a"] + table["b"] + (rng.random(900) < 0.3)) % 3
+
+    def gain(*causes):
+        counts = pd.crosstab([table[cause] for cause in causes], table["y"])
+        return stats.chi2_contingency(counts, lambda_="log-likelihood").statistic / 2
+
+    found = bnlab.score(table, [("a", "y"), ("b", "y")], "trend") - bnlab.score(table, [], "trend")
+    assert found == pytest.approx(gain("a", "b") - gain("a") - gain("b") - 8 * 0.9 - 3 * 2 * math.log(3))
+
+
 @pytest.mark.parametrize("n_numbers", [2, 45])
 def test_an_xor_beside_numbers_is_still_found(n_numbers):
     rng = np.random.default_rng(0)

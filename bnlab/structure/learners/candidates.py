@@ -14,7 +14,7 @@ import numpy as np
 from bnlab.compiling import kernel, subkernel
 from bnlab.structure.constraints import Constraints, eligible_parents
 from bnlab.structure.dags import joined, members, without
-from bnlab.structure.scores import Scorer, family_score, scores_with_each
+from bnlab.structure.scorer import Scorer, family_score, scores_with_each
 
 CAPACITY = 1024  # sets of one variable. Every climb reads them, so more would slow the search more than they help it.
 KEPT_SUPERSETS = 24  # of one expanded set. The others are seldom used, and would fill the list.

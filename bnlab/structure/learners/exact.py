@@ -14,7 +14,7 @@ from bnlab.evolution.parallel import out_of_time, parallel_map
 from bnlab.structure.constraints import Constraints, eligible_parents
 from bnlab.structure.dags import joined, members
 from bnlab.structure.learners.learner import Task
-from bnlab.structure.scores import Scorer, scores_with_each
+from bnlab.structure.scorer import Scorer, scores_with_each
 
 MAX_EXACT_VARIABLES = 20  # the table of best scores then takes 170 MB, and each further variable doubles it
 CHUNK = 256  # subsets that are scored before the time limit is checked again

@@ -9,7 +9,7 @@ from bnlab.caching import cached_property
 from bnlab.evolution.algorithm import Step
 from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import structure_of
-from bnlab.structure.scores import Scorer
+from bnlab.structure.scorer import Scorer
 
 
 @dataclass(frozen=True, eq=False)
