@@ -103,7 +103,7 @@ def times(checkouts):
 def kernels(checkouts):
     for checkout in checkouts:
         source = "".join(path.read_text("utf-8") for path in (checkout / "bnlab").rglob("*.py"))
-        count = len(re.findall(r"^@(?:kernel|subkernel|inner_step)$", source, re.MULTILINE))
+        count = len(re.findall(r"^@(?:kernel|subkernel|inlined|inner_step)$", source, re.MULTILINE))
         print(f"{count} compiled functions in {checkout}")
 
 

@@ -44,6 +44,14 @@ def subkernel(function: Compiled) -> Compiled:
     return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
 
 
+def inlined(function: Compiled) -> Compiled:
+    """A subkernel that is compiled as a part of its caller.
+
+    numba optimises all that a function calls once more with that function, so a long chain of calls is slow to compile.
+    """
+    return numba.njit(error_model="numpy", inline="always")(function)
+
+
 def inner_step(function: Compiled) -> Compiled:
     """A subkernel that makes no array, and takes views of its caller's.
 

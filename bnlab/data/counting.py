@@ -11,7 +11,7 @@ import numpy as np
 from numba import config, types
 from numba.extending import intrinsic, register_jitable
 
-from bnlab.compiling import subkernel
+from bnlab.compiling import inlined, subkernel
 from bnlab.data.cases import Cases
 from bnlab.data.variable import MISSING
 
@@ -103,7 +103,7 @@ def count_cells(sizes: np.ndarray, variables: np.ndarray) -> int:
     return cells
 
 
-@subkernel
+@inlined
 def count_with_each(counter: Counter, base: np.ndarray, extras: np.ndarray) -> np.ndarray:
     """The joint tables of the base variables with each extra one, stacked: [state of an extra, cell of the base]."""
     cells = count_cells(counter.sizes, base)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from bnlab.compiling import kernel, subkernel
+from bnlab.compiling import inlined, kernel, subkernel
 from bnlab.data.cases import Cases
 from bnlab.data.counting import Counter, count_cells, count_with_each, grid_for, make_counter, on_grid
 from bnlab.data.units import COUNT, WEIGHT
@@ -173,7 +173,7 @@ def _with_intervention_marks(cases: Cases) -> tuple[Cases, np.ndarray]:
     return Cases(cases.variables + marks, codes, cases.weights), was_set
 
 
-@subkernel
+@inlined
 def family_score(scorer: ScoreArrays, child: int, parents: np.ndarray) -> float:
     """The score of one family, for other kernels. They ask for the same ones again and again, so these are cached."""
     key = scorer.child_keys[child]
@@ -233,7 +233,7 @@ def _n_parameters(cells: int, states: int) -> int:
     return cells // states * (states - 1)
 
 
-@subkernel
+@inlined
 def _add_trends(scorer: ScoreArrays, child: int, parents: np.ndarray, extras: np.ndarray, scores: np.ndarray) -> None:
     """Add to each score what "trend" gives the family.
 
@@ -256,7 +256,7 @@ def _add_trends(scorer: ScoreArrays, child: int, parents: np.ndarray, extras: np
         scores[k] = max(scores[k], by_interaction[k])
 
 
-@subkernel
+@inlined
 def _add_interactions(
     scorer: ScoreArrays, child: int, parents: np.ndarray, extras: np.ndarray, scores: np.ndarray
 ) -> None:
