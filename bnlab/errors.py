@@ -175,7 +175,8 @@ def check_number(name: str, value: Any, low: float = 0, high: float = math.inf) 
 
 
 def _bounds(low: float, high: float) -> str:
-    return f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
+    least, most = (f"{bound:,}".removesuffix(".0") for bound in (low, high))
+    return f"of at least {least}" if high == math.inf else f"from {least} to {most}"
 
 
 def check_states(name: Hashable, n_states: int) -> None:
