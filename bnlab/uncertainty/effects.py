@@ -268,7 +268,9 @@ def _directions(
         return f"{listing(names[node] for node in way)} {'causes' if len(way) == 1 else 'cause'} {cause}"
 
     def figure(difference: float) -> str:
-        return f"{difference:.3g}" if question.of_mean else f"{round(difference, 2) + 0.0:.2f}"
+        if question.of_mean:
+            return np.format_float_positional(difference, 3, fractional=False, trim="-")
+        return f"{round(difference, 2) + 0.0:.2f}"
 
     answers = [f"{figure(found[row])} if {supposing(way)}" for way, found in zip(doors.ways, by_way, strict=True)]
     sentences = [

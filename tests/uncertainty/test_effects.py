@@ -118,6 +118,14 @@ def test_an_effect_on_a_mean_is_in_the_targets_unit():
         result.effect("old", "dose", mean=True)
 
 
+def test_the_note_writes_a_large_mean_in_plain_digits():
+    rng = np.random.default_rng(0)
+    trained = rng.random(2000) < 0.5
+    table = pd.DataFrame({"trained": trained, "pay": rng.normal(30_000 + 12_000 * trained, 4000)})
+    effect = bnlab.bootstrap(table, 5).effect("trained", "pay", mean=True)
+    assert f"; {round(effect['difference'][0], -2):.0f} if trained causes pay" in effect.attrs["note"]
+
+
 def test_an_effect_on_a_mean_is_not_blunted_by_the_targets_quartiles():
     rng = np.random.default_rng(0)
     insured = rng.random(20_000) < 0.5
