@@ -19,7 +19,8 @@ from bnlab.data.variable import MISSING, plain, with_natural_type
 
 FEW_ROWS = 20  # in a table this short nothing counts as an identifier
 FEW_GROUPS = 20  # fewer are not found without being told, and they make intervals rough
-MANY_VISITS = 30  # a value with more rows is likelier a place or a kind than a person
+FEW_VISITS = 10  # a value with more rows may be a kind, such as a treatment, by which the table was sorted
+MANY_VISITS = 30  # and with more than these it is likelier a place or a kind than a person
 NO_LUCK = 1e-8  # just above the chance that 21 draws from 21 values all differ
 
 # Patterns for the words of a name, in lower case and with one space between them.
@@ -28,12 +29,17 @@ SERIAL_WORDS = "(no|nr|num|number|code|key)"
 PERSON_WORDS = "(u?subj|subject|patient|participant|person|respondent|individual|proband|sujet|sujeto|paciente)"
 SHORT_FOR_PERSON = "(p|s|pt|pat|pers|resp|indiv)"
 ROW_WORDS = "(case|record|row|obs|index|unnamed)"
-BEING_WORDS = (
-    "(child|kid|student|pupil|woman|mother|mom|employee|worker|customer|client|user|member|player"
-    "|fam|family|hh|household|animal|mouse|rat|chick|pig|cow|dog|sheep|bird)"
+HUMAN_WORDS = "(child|kid|student|pupil|woman|mother|mom|employee|worker|customer|client|user|member|player|athlete)"
+BEING_WORDS = f"({HUMAN_WORDS}|fam|family|hh|household|animal|mouse|rat|chick|pig|cow|dog|sheep|bird)"
+NAME_WORDS = f"{HUMAN_WORDS}|({PERSON_WORDS}|{HUMAN_WORDS}|full)? ?name|e ?mail"  # over text such as Ann Lee
+QUANTITY_WORDS = (
+    "(time|year|season|month|week|day|date|hour|period|rank|score|dose|depth|distance|height|weight|length|speed"
+    "|temperature|pressure|concentration|income|salary|price|cost|amount|population)"
 )
-QUANTITY_WORDS = r"(time|year|season|month|week|day|date|hour|period|rank|score|dose|depth|distance)"
-SHORT_FOR_QUANTITY = "(t|yr|age|dist|count)"
+SHORT_FOR_QUANTITY = "(t|yr|age|dist|count|temp|size|wage|area|level|value)"
+
+CODE = r"[^\s,<>]*\d[^\s,<>]*|[A-Za-z]+ \d+[A-Za-z]?"  # P017, 03-114, a hash, or Patient 17
+DATE = r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}.*|(19|20)\d\d\W?[MQW]?\d\d?|\d\d?:\d\d.*"
 
 
 class Naming(IntEnum):
@@ -184,14 +190,15 @@ class _Suspect:
             return True
         if self.span <= 2 * n_rows and 0 <= cells.min() <= n_rows / 4:
             return True
-        if not cells.is_monotonic_increasing:
-            return False
-        if self.naming >= Naming.THING:
-            return True
-        # What is left of a long numbering is spread evenly, with irregular gaps. Sorted measurements bunch.
-        places = (cells.to_numpy(float) - float(cells.min())) / self.span
-        is_even = np.abs(places - np.arange(n_rows) / n_rows).max() < 0.1
-        return bool(n_rows >= 100 and is_even and cells.diff().nunique() > 3)
+        signs = [cells.is_monotonic_increasing, self.naming >= Naming.THING, self._is_spread_evenly()]
+        return sum(signs) >= 2
+
+    def _is_spread_evenly(self) -> bool:
+        """Whether it looks like what is left of a long numbering: even, with irregular gaps. Measurements bunch."""
+        rising = np.sort(self.cells.to_numpy(float))
+        places = (rising - rising[0]) / self.span
+        is_even = np.abs(places - np.arange(len(rising)) / len(rising)).max() < 0.1
+        return bool(len(rising) >= 100 and is_even and len(np.unique(np.diff(rising))) > 3)
 
     def identifies_people(self, columns: Mapping[Hashable, pd.Series]) -> bool:
         """Whether each of its values is one person, or other unit, and some of those have several rows."""
@@ -205,17 +212,19 @@ class _Suspect:
         come_together = np.count_nonzero(np.diff(self.numbers)) < 1.05 * n_values
         is_laid_out = bool(come_together or self.sizes.min() == self.sizes.max())
         if self.naming == Naming.PERSON:
-            return self._holds_codes() or self._traits(columns) >= (1 if is_laid_out else 2)
-        if not (1.2 * n_values <= n_rows <= MANY_VISITS * n_values and self._holds_codes()):
+            return self._holds_codes() or is_laid_out + self._traits(columns) >= 2
+        fewest_visits = 1.2 if self.naming == Naming.ID_OF_THING else 2
+        if not fewest_visits <= n_rows / n_values <= MANY_VISITS:
             return False
+        words = words_of(self.name)
+        if not self._holds_codes():
+            return bool(re.fullmatch(NAME_WORDS, words)) and is_laid_out + self._traits(columns) >= 2
         if self.naming == Naming.ID_OF_THING:
-            return is_laid_out or self._traits(columns) >= 1
+            return (is_laid_out and n_rows / n_values <= FEW_VISITS) or self._traits(columns) >= 1
         is_numbering = not self.is_number or self.span <= 2 * n_values or self.cells.is_monotonic_increasing
-        if not (is_laid_out and is_numbering and n_rows >= 2 * n_values):
-            return False
-        if re.fullmatch(BEING_WORDS, words_of(self.name)):
-            return True
-        return self._traits(columns) >= 2
+        if re.fullmatch(BEING_WORDS, words):
+            return (is_laid_out and is_numbering) or self._traits(columns) >= 2
+        return is_laid_out and (is_numbering or self.naming == Naming.THING) and self._traits(columns) >= 2
 
     def names_the(self, groups: np.ndarray) -> bool:
         """Whether it is constant within these groups, and differs in most of them."""
@@ -227,7 +236,7 @@ class _Suspect:
         if self.is_number:
             return True
         texts = spread_sample(self.cells).dropna().astype(str)
-        return bool(texts.str.fullmatch(r"[A-Za-z]{0,12}[ _.-]?\d+[A-Za-z]?").all())
+        return bool(texts.str.fullmatch(CODE).mean() > 0.9 and not texts.str.fullmatch(DATE).all())
 
     def _traits(self, columns: Mapping[Hashable, pd.Series]) -> int:
         """How many columns describe its values, as sex describes a person.

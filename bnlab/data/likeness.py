@@ -53,12 +53,21 @@ def _combinations(values: np.ndarray) -> float:
     ranks = pd.DataFrame(values).rank(pct=True).fillna(0.5).to_numpy()
     combinations = 1.0
     for position, column in enumerate(ranks.T):
+        if any(_describe_the_same_kinds(earlier, column) for earlier in ranks.T[:position]):
+            continue
         before = np.column_stack((np.ones(len(column)), ranks[:, :position]))
         residuals = column - before @ np.linalg.lstsq(before, column)[0]
         shares = np.unique(column, return_counts=True)[1] / len(column)
         its_own = residuals.std() / (column.std() or 1)
         combinations *= max(its_own / (shares @ shares), 1)
     return combinations
+
+
+def _describe_the_same_kinds(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two numbers come in a few fixed pairs, as the price and the weight of some products do."""
+    n_pairs = len(np.unique(np.column_stack((first, second)), axis=0))
+    n_values = min(len(np.unique(first)), len(np.unique(second)))
+    return n_pairs < min(2 * n_values, len(first) / 2)
 
 
 class GroupedRows(NamedTuple):

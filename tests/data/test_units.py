@@ -160,6 +160,31 @@ def test_a_column_that_identifies_people_becomes_the_group(name, label):
     assert "100 groups" in summary.attrs["why"]
 
 
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("Teilnehmer", lambda number: f"{number % 3:02}-{number:03}"),
+        ("token", lambda number: f"{number * 2_654_435_761:x}"),
+        ("nhs_number", lambda number: 10_000 + number * 7_919 % 9_973),
+        ("customer", lambda number: 10_000 + number * 7_919 % 9_973),
+        ("patient_name", lambda number: f"Mx {chr(0x100 + number)}"),
+        ("student", lambda number: f"Mx {chr(0x100 + number)}"),
+    ],
+    ids=["site and number", "hash", "number with gaps", "customer", "name", "student"],
+)
+def test_any_label_that_comes_with_a_persons_traits_becomes_the_group(name, label):
+    table = visits().assign(id=lambda table: table["id"].map(label)).rename(columns={"id": name})
+    units = read_units(table)
+    assert (units.group_column, units.n_cases) == (name, 100)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%Y-%m", "%d-%b-%y", "%YM%m"])
+def test_dates_in_text_are_no_group(form):
+    months = pd.date_range("2001-01-01", periods=101, freq="MS").strftime(form)
+    table = visits().assign(id=lambda table: months[table["id"]]).rename(columns={"id": "when"})
+    assert read_units(table).groups is None
+
+
 def test_a_persons_name_goes_with_the_persons_number():
     table = visits().assign(name=lambda table: "Mx " + table["id"].map(lambda number: chr(0x100 + number)))
     assert list(bnlab.describe(table).attrs["left_out"]) == ["name"]
@@ -222,6 +247,10 @@ def ordinary_tables():
         "ranks": pd.DataFrame({name: rng.permutation(80) + 1 for name in ("wealth", "crime")}),
         "sorted prices": pd.DataFrame({"price": np.unique(rng.lognormal(13, 0.5, 200).astype(int))}),
         "numbers of employees": pd.DataFrame({"employee_number": rng.integers(1, 90, 300), "ill": ill[:300]}),
+        "sorted incomes": pd.DataFrame({"income": np.sort(rng.choice(range(20_000, 90_000), 300, replace=False))}),
+        "a grid of temperatures": pd.DataFrame({"temperature": range(10, 70), "yield": rng.normal(size=60)}),
+        "sorted by treatment": pd.DataFrame({"treatment_id": np.arange(500) // 20, "ill": ill[:500]}),
+        "sales of a few products": places[:5000][["sun", "rain"]].assign(sold=rng.integers(30, size=5000)),
         "the number of a visit": pd.DataFrame({"obs": np.tile(np.arange(25), 10), "ill": ill[:250]}),
     }
 
@@ -230,7 +259,9 @@ def test_an_ordinary_table_loses_no_variable_and_no_case():
     assert [name for name, table in ordinary_tables().items() if not is_untouched(table)] == []
 
 
-@pytest.mark.parametrize(("name", "shuffled"), [("patient_id", True), ("rownames", True), ("Akte", False)])
+@pytest.mark.parametrize(
+    ("name", "shuffled"), [("patient_id", True), ("rownames", True), ("record_no", True), ("Akte", False)]
+)
 def test_a_numeric_identifier_with_gaps_is_left_out(name, shuffled):
     rng = np.random.default_rng(0)
     ids = rng.choice(np.arange(10_000, 90_000), 300, replace=False)
