@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import least_squares
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax
 
 from bnlab.classify.estimates import BackOffEstimates
 from bnlab.data.cases import Cases
@@ -19,6 +19,7 @@ from bnlab.evolution.parallel import out_of_time
 from bnlab.regression.coding import Coding, code_predictor
 from bnlab.regression.logistic import INTERCEPT_PRECISION, Logistic, class_contrasts, fit_logistic
 from bnlab.regression.sampling import sample_rows
+from bnlab.regression.selection import price_of_any
 
 FIRST_VARIANCE, BEND_SHARE = 1.0, 0.15  # the first guess at a coefficient's prior variance, and a bend's share of that
 N_PARTS = 20  # where a unit has several rows, the units are left out in so many parts
@@ -37,6 +38,12 @@ class AdditiveModel(NamedTuple):
         """The intercepts [class], and each feature's effects [state, class]. Their sum is the logit of a class."""
         by_class, columns = self.model.coefficients @ self.model.contrasts.T, _columns(self.codings)
         return by_class[0], {feature: own.values @ by_class[columns[feature]] for feature, own in self.codings.items()}
+
+    def doubted(self, cases: Cases, belief: float) -> "AdditiveModel":
+        """The model if its features matter only with this probability, which scales the variance of their prior."""
+        precisions = np.append(self.precisions[0], self.precisions[1:] / belief)
+        model = fit_logistic(_design(cases, self.codings), _counts(cases), precisions, self.model.coefficients)
+        return AdditiveModel(self.codings, model, precisions)
 
     def refitted(self, cases: Cases) -> "AdditiveModel":
         """The same columns, fitted to a longer table. Only a class with very many rows is thinned."""
@@ -69,7 +76,8 @@ def fit_regression(estimates: BackOffEstimates, features: list[int]) -> Additive
 
     Features that the data speak against are dropped, round after round. The most informative of very many columns all
     look good, so of those the weaker half is dropped too. Of the models on this path the most probable is kept, where
-    every number of the features is equally likely beforehand. So many weak features stay, and noise goes.
+    every number of the features is equally likely beforehand. So many weak features stay, and noise goes. Noise can
+    still beat the model with no feature by luck, so a narrow winner is doubted.
     """
     cases, codings = estimates.cases, _within_limits(estimates, features)
     was_screened, path, start = len(codings) < len(features), [], None
@@ -78,7 +86,8 @@ def fit_regression(estimates: BackOffEstimates, features: list[int]) -> Additive
         log_posterior = model.log_evidence - math.log(math.comb(len(features), len(codings)))
         path.append((log_posterior, AdditiveModel(codings, model, precisions)))
         if not codings:
-            return max(path, key=lambda step: step[0])[1]
+            best_log_posterior, best = max(path, key=lambda step: step[0])
+            return best.doubted(cases, expit(best_log_posterior - log_posterior - price_of_any(len(features))))
         columns = _columns(codings)
         support = {feature: _log_bayes_factor(model, precisions, columns[feature]) for feature in codings}
         kept = [feature for feature in codings if support[feature] > 0]

@@ -15,10 +15,16 @@ from bnlab.regression.terms import Design, Predictor, Term, variables_in
 
 MAX_OUTCOME_CELLS = 200_000  # of the outcome's CPT, which inference and rules must read
 EXPECTED_PARENTS = 3  # before any is found: with few variables left beside those found and these, one more is free
+ENOUGH_SURPLUS = 2.5  # nats by which a model must beat none at all; with under 12 variables, the log of their number
 REFITTED = 3  # the score test is rough, so this many of its best are fitted
 FEW_COLUMNS = 16  # of all main effects, up to which every product of three of them is tried
 HOPELESS = -3.0  # an estimated net gain, in nats, that no fit has turned positive
 NEARLY = 0.9  # and a term that is so far below this share of the best estimate seldom wins its fit
+
+
+def price_of_any(n_variables: int) -> float:
+    """What a model pays for using any of so many variables. That none matters is likelier than one number of them."""
+    return min(math.log(n_variables or 1), ENOUGH_SURPLUS)
 
 
 class FamilyLimits(NamedTuple):

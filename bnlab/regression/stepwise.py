@@ -25,14 +25,13 @@ from bnlab.regression.logistic import (
     softmax,
 )
 from bnlab.regression.sampling import MAX_REGRESSION_ROWS, distinct_rows, sample_rows
-from bnlab.regression.selection import CandidateTerms, FamilyLimits
+from bnlab.regression.selection import CandidateTerms, FamilyLimits, price_of_any
 from bnlab.regression.terms import Design, Predictor, Term, product_columns, variables_in
 
 MAX_TERMS = 40  # more gain next to nothing, and each takes a step of the selection
 ROUGH = 0.25  # nats, as the tolerance of a fit. Each fit goes on from the last, so the final one is close.
 TAIL_DEGREES = 2  # of freedom, of the Student prior on a term
 TAIL_ROUNDS = 3
-ENOUGH_SURPLUS = 2.5  # nats by which a model must beat none at all; with under 12 variables, the log of their number
 LOOSER = 0.5  # during the selection, a term's prior is loosened if its precision would fall below this share
 CONTRADICTION = 0.005  # the level of the test by which a state's counts contradict the model
 CONTRADICTED_PRECISION = 0.25  # of the prior on that state's own term, since its effect may be large
@@ -178,8 +177,8 @@ def regress(
         best = max(gains, key=gains.__getitem__)
         prior[best], model = 1.0, models[best]
         surplus += gains[best]
-    if not required and surplus < min(math.log(len(variables) or 1), ENOUGH_SURPLUS):
-        prior, model = {}, first  # that nothing matters is likelier than the prices alone suppose
+    if not required and surplus < price_of_any(len(variables)):
+        prior, model = {}, first
 
     terms, precisions = list(prior), by_column(prior)
     for _ in range(TAIL_ROUNDS):

@@ -29,6 +29,14 @@ def test_in_noise_of_60_rows_and_1500_columns_it_finds_nothing(seed):
     assert model.predict_proba(X[:1])[0] == pytest.approx(0.5)
 
 
+def test_a_regression_that_wins_by_luck_on_a_short_table_of_noise_stays_near_a_coin():
+    rng = np.random.default_rng(1)
+    models = [BNClassifier().fit(X, np.arange(40) % 2) for X in rng.normal(size=(40, 40, 15))]
+    lucky = [model for model in models if len(model.predictors_) == 15]
+    losses = [-np.log(model.predict_proba(rng.normal(size=(500, 15)))).mean() for model in lucky]
+    assert np.median(losses) < np.log(2) + 0.03
+
+
 @pytest.mark.parametrize(("n_classes", "required"), [(12, []), (2, [("x0", "x1")])])
 def test_nor_does_it_where_there_is_no_regression(n_classes, required):
     X = np.random.default_rng(0).normal(size=(120, 300))
