@@ -13,8 +13,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bnlab.data.cases import Cases
 from bnlab.errors import MAX_CELLS, Argument, InputError, counted, listing
 from bnlab.inference.sampling import SAMPLES
+from bnlab.network.equivalence import orient
 from bnlab.network.influence import rounded
 from bnlab.network.means import checked_values, expected_value, holds_dates
 from bnlab.network.model import Network, parts_of
@@ -77,7 +79,24 @@ class EffectQuestion:
         # Two parents that are not joined would make a v-structure, which the data would have shown.
         cliques = nx.enumerate_all_cliques(graph.subgraph(unsure).to_undirected())
         ways = sorted(map(sorted, [[], *cliques]), key=lambda way: (-len(way), way))
+        structure = self._towards_target(problem.cases, structure, reversible)
         return BackDoors(structure, sorted(parents), sorted(unsure), ways, has_path, has_firm_path)
+
+    def _towards_target(self, cases: Cases, structure: np.ndarray, reversible: list[tuple[int, int]]) -> np.ndarray:
+        """The equivalent network whose reversible edges point to the target, and then to the cause, where they can.
+
+        Equivalent networks smooth their CPTs differently. So it must not be the search that picks one of them.
+        """
+
+        def lateness(node: int) -> tuple[bool, bool, bytes]:
+            return node == self.target, node == self.cause, cases.codes[node].tobytes()
+
+        directed = [edge for edge in map(tuple, structure.tolist()) if edge not in reversible]
+        undirected = [(min(edge, key=lateness), max(edge, key=lateness)) for edge in reversible]
+        undirected.sort(key=lambda edge: (lateness(edge[1]), lateness(edge[0])))
+        while undirected:
+            directed, undirected = orient([*directed, undirected[-1]], undirected[:-1])
+        return np.array(sorted(directed), structure.dtype).reshape(-1, 2)
 
     def answers(self, network: Network, doors: BackDoors, samples: int) -> np.ndarray:
         """The differences as the estimate has them, and then under each of the ways."""

@@ -118,6 +118,18 @@ def test_an_effect_on_a_mean_is_in_the_targets_unit():
         result.effect("old", "dose", mean=True)
 
 
+def test_equivalent_networks_give_one_effect_beside_a_finely_cut_confounder():
+    rng = np.random.default_rng(0)
+    age = rng.normal(size=400)
+    drug = rng.random(400) < expit(age)
+    table = pd.DataFrame({"age": age, "drug": drug, "died": rng.random(400) < expit(1.5 * age + 1.5 * drug)})
+    edges = [("age", "drug"), ("age", "died"), ("drug", "died")]
+    given = bnlab.bootstrap(table, 1, edges=edges).effect("drug", "died")
+    for names in permutations(table.columns):
+        learned = bnlab.bootstrap(table[list(names)], 1).effect("drug", "died")
+        assert learned["difference"].tolist() == pytest.approx(given["difference"].tolist(), abs=1e-6)
+
+
 def test_the_note_writes_a_large_mean_in_plain_digits():
     rng = np.random.default_rng(0)
     trained = rng.random(2000) < 0.5
