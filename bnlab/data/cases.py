@@ -83,6 +83,24 @@ class Cases:
         weights = units.weights if weights is None else weights
         return Cases(self.variables, codes, weights, interventions, units, self.evidence, numbers)
 
+    def own_order(self) -> np.ndarray:
+        """The variables' positions in an order that follows from their values, and not from their places or names."""
+
+        def key(variable: int) -> tuple[list[float], tuple[float, ...], bytes]:
+            counts = self.count([variable]).round(6).tolist()
+            return counts, self.variables[variable].means, self.codes[variable].tobytes()
+
+        return np.array(sorted(range(len(self.variables)), key=key))
+
+    def reordered(self, order: np.ndarray) -> "Cases":
+        """The same cases, in which variable k is the one that was at `order[k]`."""
+        places = np.append(np.argsort(order), MISSING)  # MISSING is the index -1
+        interventions = None if self.interventions is None else places[self.interventions]
+        numbers = {place: self.numbers[old] for place, old in enumerate(order.tolist()) if old in self.numbers}
+        variables = tuple(self.variables[old] for old in order)
+        evidence = self.evidence[order]
+        return Cases(variables, self.codes[order], self.weights, interventions, self.units, evidence, numbers)
+
     def resampled(self, times: np.ndarray) -> "Cases":
         """The cases of a sample of the units, as `Units.resampled` makes it. Rows that it lacks are dropped."""
         units = self.units.resampled(times)

@@ -38,10 +38,11 @@ def trend_may_suit(cases: Cases) -> bool:
 def choose_score(cases: Cases, outcome: int | None = None, n_jobs: int = -1) -> str:
     """The score that suits complete cases. An outcome has no say, since its family is not the search's to choose."""
     sample = sample_rows(np.zeros(len(cases.weights)), cases.weights, 1, CHOICE_ROWS)
-    cases = cases.take(sample.rows, sample.weights)
+    order = cases.own_order()  # a quick search depends on the order of the columns, and the choice must not
+    cases = cases.take(sample.rows, sample.weights).reordered(order)
     constraints = Constraints.of(cases)
     if outcome is not None:
-        constraints.allowed[outcome] = constraints.allowed[:, outcome] = False
+        constraints.allowed[order == outcome] = constraints.allowed[:, order == outcome] = False
     with limits(larger_job=True):
         judge = _Judge(cases)
         trends = make_scorer(cases, "trend", moments=moments_of(cases, judge.columns))

@@ -40,7 +40,8 @@ def completed(cases: Cases, by_trend: bool = False, n_jobs: int = -1, progress: 
     if not cases.has_missing:
         return cases
     rng = np.random.default_rng(0)
-    table = _with_copies(cases)
+    order = cases.own_order()  # so that the order of the columns changes no draw
+    table = _with_copies(cases.reordered(order))
     unknown = [np.flatnonzero(codes == MISSING) for codes in table.codes]
     _draw_from_margins(table, unknown, rng)
     if by_trend:
@@ -54,7 +55,7 @@ def completed(cases: Cases, by_trend: bool = False, n_jobs: int = -1, progress: 
             bar.show(done + 1)
     if not by_trend:
         _draw_numbers(table, unknown, rng)
-    return table
+    return table.reordered(np.argsort(order))
 
 
 def quick_parents(scorer: Scorer, constraints: Constraints, n_jobs: int) -> list[list[int]]:

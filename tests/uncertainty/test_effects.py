@@ -172,3 +172,14 @@ def test_an_effect_among_many_given_confounders_has_the_interval_of_a_regression
     result = bnlab.bootstrap(table, 80, edges=[(name, "y") for name in table.columns[:-1]])
     expected = slopes[-1] + 1.96 * error * np.array([0, -1, 1])
     assert last_row(result.effect("x", "y")).tolist() == pytest.approx(expected, abs=0.025)
+
+
+def test_with_empty_cells_the_order_of_the_columns_changes_neither_the_score_nor_the_effect():
+    rng = np.random.default_rng(0)
+    age, noise = rng.normal(size=(2, 600))
+    drug = rng.random(600) < expit(age)
+    table = pd.DataFrame({"age": age, "load": age + noise, "drug": drug, "died": rng.random(600) < expit(age + drug)})
+    table = table.mask(rng.random(table.shape) < 0.1)
+    tables = [table[rng.permutation(table.columns)] for _ in range(4)]
+    assert np.ptp([bnlab.learn(own).score for own in tables]) < 1e-6
+    assert np.ptp([bnlab.bootstrap(own, 1).effect("drug", "died")["difference"][1] for own in tables]) < 0.01
