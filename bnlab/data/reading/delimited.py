@@ -13,7 +13,7 @@ from bnlab.data.reading.separator import find_separator
 from bnlab.data.reading.spelling import tidy
 from bnlab.errors import InputError
 
-EXCELS_HINT = re.compile(r'"?sep=([\t !#-~])"?[\t;,]*(?=\n)', re.IGNORECASE)  # a first line such as sep=;
+EXCELS_HINT = re.compile(r'"?sep=([\t !#-~])"?[\t;,]*(?=[\r\n])', re.IGNORECASE)  # a first line such as sep=;
 END_MARK = "\0"  # a last line of our own, which ends up inside a cell if a quotation mark is left open
 
 
@@ -52,19 +52,19 @@ class Delimited(NamedTuple):
 
 
 def open_delimited(text: str, conventions: Conventions) -> Delimited:
-    """The text with plain line ends, and the separator that the user gives, the file declares, or its lines show."""
-    text = text.replace("\0", "").removesuffix("\x1a")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    """The text, and the separator that the user gives, the file declares, or its lines show."""
+    if "\0" in text:  # which is far sooner seen than counted
+        text = text.replace("\0", "")
+    text = text.removesuffix("\x1a")
     sep = conventions.sep
     if hint := EXCELS_HINT.match(text):
         sep = sep or hint[1]
         text = text[hint.end() :]
     if is_netica_cases(text):
-        text = re.sub(r"(?m)^//.*", "", text if sep else text.replace("\t", " "))  # it mixes tabs and spaces
+        text = re.sub(r"(?<![^\r\n])//[^\r\n]*", "", text if sep else text.replace("\t", " "))  # it mixes tabs and spaces
         text = re.sub(r"(?<![^\s,])\*(?![^\s,])", "?", text)  # a star is a missing value there
     head = islice(_lines(text, conventions.header_line or 1), HEAD_ROWS)
-    return Delimited(text, sep or find_separator("".join(head)))
+    return Delimited(text, sep or find_separator("\n".join(line.rstrip("\r\n") for line in head)))
 
 
 def is_netica_cases(text: str) -> bool:
@@ -72,5 +72,5 @@ def is_netica_cases(text: str) -> bool:
 
 
 def _lines(text: str, first_line: int) -> Iterator[str]:
-    lines = (line[0] for line in re.finditer(r".+\n?|\n", text))
+    lines = (line[0] for line in re.finditer(r"[^\r\n]*+(?:\r\n?|\n)|.+", text))
     return islice(lines, min(first_line - 1, len(text)), None)

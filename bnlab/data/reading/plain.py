@@ -5,8 +5,11 @@ the same cells as `delimited`, many times sooner. But it cannot say what is wron
 """
 
 import io
+import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +23,8 @@ from bnlab.data.reading.spelling import MISSING_AMONG_NUMBERS, MISSING_SPELLINGS
 # Before 3.1, pandas by default gets the last digit of a long number wrong.
 _IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 EXACT_FLOATS: dict[str, Any] = {} if _IS_EXACT else {"float_precision": "round_trip"}
+PIECE = 4_000_000  # the characters that a thread reads at a time, for each hundred columns
+MAX_THREADS = 6
 
 
 def read_plain(
@@ -31,92 +36,96 @@ def read_plain(
     """
     first_line = int(head.lines[0])
     width = int(head.widths[0])
-    data = file.text.encode()
-    start = len(file.before(first_line).encode())
-    n_rows = data.count(b"\n", start, _end(data)) + 1
-    if (head.widths != width).any() or (file.sep == " " and b"\t" in data):
+    text = file.text
+    start = len(file.before(first_line))
+    if (head.widths != width).any() or (file.sep == " " and "\t" in text):
         return None
-    if mark is None and (file.sep == "," or b"." not in data):  # then no point can separate thousands
+    if mark is None and (file.sep == "," or "." not in text):  # then no point can separate thousands
         mark = "."
     missing = MISSING_SPELLINGS | MISSING_AMONG_NUMBERS | set(gaps)
-    numeric = _numeric_columns(head, mark, missing, data, start) if mark else set()
+    numeric = _numeric_columns(head, mark, missing, text, start) if mark else set()
     if width == len(names) and set(as_text) <= set(names):
         numeric -= {names.index(name) for name in as_text}
     elif as_text:  # it is not known yet which column has which name
         numeric = set()
 
-    buffer = io.BytesIO(data)
-    buffer.seek(start)
+    options = {
+        "sep": file.sep,
+        "decimal": mark or ".",
+        "dtype": {position: np.dtype(float if position in numeric else object) for position in range(width)},
+        "na_values": dict.fromkeys(numeric, missing),
+    }
+    stretches = _stretches(text, start, PIECE * (1 + width // 100))
     try:
-        check_extent(n_rows, width)  # empty lines count here, so the general reader has the last word
-        table = pd.read_csv(
-            buffer,
-            engine="c",
-            sep=file.sep,
-            decimal=mark or ".",
-            header=None,
-            nrows=n_rows,
-            dtype={position: float if position in numeric else str for position in range(width)},
-            na_values=dict.fromkeys(numeric, missing),
-            keep_default_na=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            **EXACT_FLOATS,
-        )
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as threads:
+            pieces = list(threads.map(partial(_read_piece, text, width, options), stretches))
+            n_rows = sum(len(piece[0]) for piece in pieces)
+            check_extent(n_rows, width)
+            arrays = list(threads.map(np.concatenate, zip(*pieces, strict=True)))
     except ValueError:
         return None
-    columns = [
-        NumberCells(column.to_numpy()) if position in numeric else TextCells.of(column.fillna(""))
-        for position, column in table.items()
-    ]
-    grid = Grid(columns, first_line + np.arange(len(table)), np.full(len(table), width), file.sep)
-    is_plain = table.shape == (n_rows, width) and _are_rows_full(grid, data, start) and not _has_long_numbers(grid)
-    return grid if is_plain else None
+    columns = [TextCells.of(cells) if cells.dtype == object else NumberCells(cells) for cells in arrays]
+    return Grid(columns, first_line + np.arange(n_rows), np.full(n_rows, width), file.sep)
 
 
-def _end(data: bytes) -> int:
-    """Where the last line ends."""
-    tail = data[-1000:]
-    return len(data) - len(tail) + len(tail.rstrip(b"\n"))
+def _stretches(text: str, start: int, size: int) -> Iterator[slice]:
+    """Stretches of whole lines from `start` on, without the empty lines at the end."""
+    tail = text[-1000:]
+    end = len(text) - len(tail) + len(tail.rstrip("\r\n"))
+    while start < end:
+        stop = text.find("\n", start + size, end) + 1 or end
+        yield slice(start, stop)
+        start = stop
 
 
-def _numeric_columns(head: Grid, mark: str, missing: Collection[str], data: bytes, start: int) -> set[int]:
+def _read_piece(text: str, width: int, options: dict[str, Any], stretch: slice) -> list[np.ndarray]:
+    """The columns in a stretch of the text. A ValueError means that it is not plain."""
+    data = text[stretch].encode()
+    table = pd.read_csv(
+        io.BytesIO(data),
+        engine="c",
+        header=None,
+        keep_default_na=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        **options,
+        **EXACT_FLOATS,
+    )
+    columns = [column.to_numpy() for _, column in table.items()]
+    n_lines = _count(data, "\n") + (not data.endswith(b"\n"))
+    if table.shape != (n_lines, width) or not _are_rows_full(columns, data, options["sep"]):
+        raise ValueError("A line is not one full row.")
+    if any((np.abs(cells) >= LONG_NUMBER).any() for cells in columns if cells.dtype != object):
+        raise ValueError("A float may have lost digits of a long identifier.")
+    return columns
+
+
+def _count(data: bytes, character: str) -> int:
+    """As `bytes.count`, but NumPy is faster and lets the other threads run."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
+
+
+def _numeric_columns(head: Grid, mark: str, missing: Collection[str], text: str, start: int) -> set[int]:
     """The positions of the columns that start with plain numbers, and cannot turn out to be codes such as 007."""
     plain_number = re.compile(rf"-?\d+(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
     whole: set[int] = set()
     fractional: set[int] = set()
     for position, column in head.text_columns().items():
-        values = [text for text in column.texts if text not in missing]
+        values = [cell for cell in column.texts if cell not in missing]
         if values and all(map(plain_number.fullmatch, values)):
             (fractional if mark in "".join(values) else whole).add(position)
-    leading_zero = re.compile(rf"0(?<![\d{mark}]0)\d".encode())
-    if whole and leading_zero.search(data, start):
+    leading_zero = re.compile(rf"0(?<![\d{mark}]0)\d", re.ASCII)
+    if whole and leading_zero.search(text, start):
         return fractional
     return fractional | whole
 
 
-def _are_rows_full(grid: Grid, data: bytes, start: int) -> bool:
+def _are_rows_full(columns: list[np.ndarray], data: bytes, sep: str) -> bool:
     """Whether no row ends early, and none is empty. pandas fills up such rows without a word."""
-    is_empty = _are_empty(grid.columns[-1])
-    if not is_empty.any():
+    last = columns[-1]
+    if not (last == "" if last.dtype == object else np.isnan(last)).any():
         return True
-    sep = str(grid.sep)
-    n_separators = data.count(sep.encode(), start)
-    for cells in grid.text_columns().values():
-        within_cells = np.array([cell.count(sep) for cell in cells.written])
-        n_separators -= within_cells[cells.codes].sum()
-    for column in grid.columns[:-1]:
-        is_empty &= _are_empty(column)
-    empty_line = re.compile(rf'\n(?:[ \t"]|{re.escape(sep)})*+(?=\n|\Z)'.encode())
-    has_empty_line = is_empty.any() and empty_line.search(data, start, _end(data))
-    return n_separators == (grid.widths - 1).sum() and not has_empty_line
-
-
-def _are_empty(column: TextCells | NumberCells) -> np.ndarray:
-    return np.isnan(column.numbers) if isinstance(column, NumberCells) else (column.texts == "")[column.codes]
-
-
-def _has_long_numbers(grid: Grid) -> bool:
-    """Whether a float may have lost digits of a long identifier."""
-    numeric = (column.numbers for column in grid.columns if isinstance(column, NumberCells))
-    return any(np.fmax.reduce(numbers) >= LONG_NUMBER for numbers in numeric)
+    within_cells = sum("".join(cells).count(sep) for cells in columns if cells.dtype == object)
+    empty_line = re.compile(rf'\n(?:[ \t\r"]|{re.escape(sep)})*+\n'.encode())
+    has_empty_line = empty_line.search(b"\n" + data.removesuffix(b"\n") + b"\n")
+    return _count(data, sep) - within_cells == len(last) * (len(columns) - 1) and not has_empty_line
