@@ -17,6 +17,7 @@ from bnlab.errors import Argument, InputError, Message, suggestion
 
 MAX_NETWORK_BYTES = 250_000_000  # of a file, also once unzipped
 MAX_TABLE_BYTES = 1_000_000_000
+MAX_WORDS = 8  # that a warning shows of a guessed encoding
 GZIP = b"\x1f\x8b"  # how every .gz file starts
 ESCAPE = b"\x1b"  # how ISO 2022 switches from ASCII to Japanese
 # Besides OSError, pathlib raises ValueError for a NUL in a path, and RuntimeError for ~nobody or a loop of links.
@@ -109,21 +110,26 @@ def decode(data: bytes, encoding: str | None = None, *, can_be_told: bool = Fals
         text = data.decode(taken).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise InputError(f"It cannot be read as text: {error}. Save it as UTF-8.") from None
-    if not encoding and not taken.lower().startswith("utf") and (word := _accented_word(text)):
+    if not encoding and not taken.lower().startswith("utf") and (words := _accented_words(text)):
         fact = f"The file does not say its encoding, and is read as {taken}"
         if can_be_told:
-            advice = ("If that word is wrong, pass the right one, such as ", Argument("encoding", "cp1252"), ".")
-            remark(fact, *advice, cells=repr(word), argument="encoding", choices=dict.fromkeys([taken, "cp1252"]))
+            advice = ("If a letter is wrong, pass the right encoding, such as ", Argument("encoding", "cp1252"), ".")
+            remark(fact, *advice, cells=words, argument="encoding", choices=dict.fromkeys([taken, "cp1252"]))
         else:
-            remark(fact, "If that word is wrong, save the file as UTF-8.", cells=repr(word))
+            remark(fact, "If a letter is wrong, save the file as UTF-8.", cells=words)
     return text
 
 
-def _accented_word(text: str) -> str:
-    """The first word that is not ASCII, or "" if there is none."""
+def _accented_words(text: str) -> str:
+    """A word for each letter that is not ASCII. Encodings that agree on é may still differ on ñ."""
     if text.isascii():
         return ""
-    return next(word[0][:40] for word in re.finditer(r'[^\s,;|"]+', text, re.ASCII) if not word[0].isascii())
+    words = []
+    for letter in list(dict.fromkeys(re.findall(r"[^\0-\x7f]", text)))[:MAX_WORDS]:
+        at = text.index(letter)
+        nearby = re.findall(r'[^\s,;|"]+', text[max(at - 20, 0) : at + 20], re.ASCII)
+        words.append(next(word for word in nearby if letter in word))
+    return ", ".join(map(repr, dict.fromkeys(words)))
 
 
 def check_path(path: Any) -> Path:

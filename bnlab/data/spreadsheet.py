@@ -79,7 +79,8 @@ def _as_csv(table: pd.DataFrame, quoting: Any, declared: Collection[int]) -> byt
             write = _declared if position in declared else inert
             safe.isetitem(position, table.iloc[:, position].astype(object).map(write, na_action="ignore").array)
     has_empty_rows = table.isna().all(axis=1).any()  # an empty line would be no case
-    text = safe.to_csv(index=False, lineterminator="\n", quoting=quoting, na_rep="NA" if has_empty_rows else "")
+    # A cell is put in quotation marks for either character of the line end.
+    text = safe.to_csv(index=False, lineterminator="\r\n", quoting=quoting, na_rep="NA" if has_empty_rows else "")
     return text.encode("utf-8-sig", "backslashreplace")  # without the byte-order mark, Excel does not take it for UTF-8
 
 

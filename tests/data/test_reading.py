@@ -168,7 +168,9 @@ def test_codes_that_differ_in_case_stay_apart(codes):
         (["36.", "36.1", "37."], [36, 36.1, 37]),
         (["01", "02", "10"], ["01", "02", "10"]),
         (["5", "6", "97000000000000001"], ["5", "6", "97000000000000001"]),
+        (["-12345678901234567", "-12345678901234568"], ["-12345678901234567", "-12345678901234568"]),
         (["(1)", "(2)"], ["(1)", "(2)"]),
+        (["15-", "25-"], ["15-", "25-"]),
         (["$5", "€5"], ["$5", "€5"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
     ],
@@ -216,9 +218,11 @@ def test_a_column_that_is_almost_numbers_or_dates_stays_text_with_a_warning(cell
         assert column(*cells) == cells
 
 
-def test_a_year_of_two_digits_is_warned_of():
+@pytest.mark.parametrize("style", ["%d/%m/%y", "%d-%b-%y"])
+def test_a_year_of_two_digits_is_warned_of(style):
+    days = pd.to_datetime(["1968-01-31", "1930-05-02", "2029-05-02"])
     with pytest.warns(UserWarning, match="two digits"):
-        assert column("31/01/68") == [pd.Timestamp("1968-01-31")]
+        assert column(*days.strftime(style)) == list(days)
 
 
 def test_late_rows_count_as_much_as_the_first():
@@ -277,6 +281,37 @@ def test_classes_and_tickets_with_numbers_among_them_stay_text():
     tickets = [*map(str, range(3000, 3060)), *(f"PC {number}" for number in range(20))]
     with pytest.warns(InputWarning, match="'x' is read as text"):
         assert column(*tickets) == tickets
+
+
+def test_numbers_with_codes_of_a_letter_among_them_stay_text():
+    chromosomes = [*map(str, range(1, 23)), "X", "Y", "MT"] * 3
+    with pytest.warns(InputWarning, match="'x' is read as text.*'X' in line 24"):
+        assert column(*chromosomes) == chromosomes
+    with pytest.raises(InputError, match="'4O' in line 52"):
+        column(*range(20, 70), "4O")
+
+
+def test_replace_finds_a_number_however_it_is_written():
+    assert column("1.0", "9.0", "2.50", replace={"x": {9: None, 2.5: 3}}) == [1, None, 3]
+    assert column("1,5", "9,0", "9.000", replace={"x": {9: None}}, decimal=",") == [1.5, None, 9000]
+    assert column("1.1", "1.10", replace={"x": {"1.10": 2}}) == [1.1, 2]
+
+
+def test_a_decimal_comma_in_just_one_column_between_commas_is_asked_about():
+    content = lines("ticked,kg", '"1,2",70.5', "3,80.25", '"2,3",66')
+    with pytest.warns(InputWarning, match=r"'ticked'.*1,2.*text=\['ticked'\]"):
+        read_table(content)
+    assert read_table(content, text=["ticked"])["ticked"].tolist() == ["1,2", "3", "2,3"]
+    assert read_table(b'a,b\n"1,5","2,25"').iloc[0].tolist() == [1.5, 2.25]
+
+
+def test_rows_between_stray_quotation_marks_are_asked_about():
+    with pytest.warns(InputWarning, match="quotation mark in line 3"):
+        read_table(lines("ward,age,sex", "east,1,f", '",2,m', '",3,f', "west,4,m"))
+
+
+def test_a_huge_number_in_a_workbook_stays_a_number():
+    assert read_table(saved(book(data=[["x", "y"], [6.02e23, "a"], [1.5, "b"]])))["x"].tolist() == [6.02e23, 1.5]
 
 
 def test_one_slip_never_turns_a_column():
@@ -341,6 +376,29 @@ def test_subtotals_are_named_after_a_single_case_and_beside_their_group():
         read_table(lines("team,won,sales", "a,yes,1", "a,no,2", "a,Total,3", "b,yes,4", "b,no,4", "b,Total,8"))
 
 
+@pytest.mark.parametrize("label", ["All", "合計", ""])
+def test_a_last_row_that_adds_up_is_asked_about_whatever_its_label(label):
+    rows = [f"P{n},{n},{2 * n}" for n in range(1, 11)]
+    with pytest.warns(InputWarning, match=r"Line 12 is kept.*skip_lines=\[12\]"):
+        assert len(read_table(lines("who,a,b", *rows, f"{label},55,110"))) == 11
+    assert len(read_table(lines("who,a,b", *rows, f"{label},50,100"))) == 11
+
+
+def test_rows_below_the_last_total_are_asked_about():
+    with recording() as caught:
+        read_table(lines("who,age,kg", "Al,30,70", "Bo,40,80", "Cy,50,60", "Mean,40,70", "SD,10,10"))
+    assert [warning.question.choices for warning in caught] == [(5,), (5, 6)]
+
+
+def test_a_sentence_names_no_total():
+    remark = "I was told that the total of my pay would rise"
+    assert len(read_table(lines("remark,pay", "fine,10", "bad,20", f"{remark},30"))) == 3
+
+
+def test_a_number_that_is_merely_near_the_sum_makes_no_total():
+    assert len(read_table(lines("film,year", "Alien,1979", "Total Recall,1990", "Up,2009"))) == 3
+
+
 def test_a_row_that_only_looks_like_a_total_is_kept_with_a_question_and_the_answer_wins():
     content = lines("surgery,days,sex", "partial,3,f", "none,4,m", "total,7,f")
     with pytest.warns(InputWarning, match=r"Line 4 is kept.*skip_lines=\[4\]"):
@@ -355,6 +413,15 @@ def test_a_last_case_is_kept_whatever_its_first_cell(last):
         assert read_table(lines("what,days", "Oslo,3", "Bern,4", last))["what"].tolist()[2:] == [last.split(",")[0]]
 
 
+def test_a_cell_of_two_lines_sets_no_row_apart_as_a_note():
+    assert read_table(lines("who,note", "Al,fine", 'Bo,"two', 'lines"', "Cy,"))["who"].tolist() == ["Al", "Bo", "Cy"]
+
+
+def test_a_late_row_with_a_blank_between_spaces_is_named():
+    with pytest.warns(InputWarning, match="fewer cells than columns in line 602"):
+        read_table(lines("a b c", *["1 2 3"] * 600, "1  3", "1 2 3"))
+
+
 def test_the_row_names_of_r_are_kept_unless_they_only_count():
     with pytest.warns(InputWarning, match="Column 1 has no name"):
         assert read_table(lines("mpg cyl", "Mazda 21 6", "Datsun 22.8 4"), sep=" ")["column 1"][1] == "Datsun"
@@ -365,6 +432,7 @@ def test_the_row_names_of_r_are_kept_unless_they_only_count():
     [
         ["mass,size", "declined,unknown", "1,2", "3,4"],
         ["mass,size", "heavy,tall", "1,2", "3,4"],
+        ["patient,age", "P1,(refused)", "P2,30", "P13,41"],
         ["week,mood", "1,bad", "3,fine", "2,average"],
         ["mood,week", "bad,1", "fine,2", "average,3"],
         ["surgery,days,sex", "partial,3,f", "none,4,m", "total,7,f"],
@@ -385,6 +453,14 @@ def test_a_second_row_of_names_tells_the_columns_of_a_group_apart():
     with pytest.warns(InputWarning, match="Line 2"):
         table = read_table(lines("before,,after,", "low,high,low,high", "1,2,3,4", "5,6,7,8"))
     assert list(table) == ["before low", "before high", "after low", "after high"]
+
+
+def test_a_name_may_be_merged_down_over_both_rows_of_names():
+    file = book(data=[["id", "pressure", None], [None, "high", "low"], [1, 120, 80], [2, 130, 85]])
+    file["data"].merge_cells("A1:A2")
+    file["data"].merge_cells("B1:C1")
+    with pytest.warns(InputWarning, match="Line 2"):
+        assert list(read_table(saved(file))) == ["id", "pressure high", "pressure low"]
 
 
 @pytest.mark.parametrize(("content", "sep"), [(b"a:b\nx:u\ny:v", ":"), (b"Export\na b\nx u\ny v", " ")])
@@ -416,6 +492,19 @@ def test_a_guessed_encoding_is_named_with_a_word_to_check(word, n_rows):
     assert f"read as {taken}: {read!r}" in str(caught[0].message)
     assert read == word.encode("cp1252").decode(taken)
     assert read_table(content, encoding="cp1252")["what"].iloc[-1] == word
+
+
+def test_each_accent_of_a_guessed_encoding_is_shown():
+    with pytest.warns(InputWarning) as caught:
+        names = read_table("name;n\nJosé;1\nRené;2\nMuñoz;3".encode("cp1252"))["name"]
+    assert f": {names[0]!r}, {names[2]!r}." in str(caught[0].message)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "iso2022_jp"])
+def test_a_word_after_a_long_stretch_of_ascii_keeps_its_letters(encoding):
+    content = "\n".join(["town,n", *["Oslo,1"] * 50_000, "東京,2"]).encode(encoding)
+    with recording():
+        assert read_table(content)["town"].iloc[-1] == "東京"
 
 
 def test_a_file_from_windows_keeps_its_letters():
@@ -513,7 +602,13 @@ def test_arguments_overrule_the_file():
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b",a\n0,x\n1,y", "Column 1 has no name"), (b"a,b\n1,2\n3\n4,5", "line 3"), (b"1.5,x\n2,x\n3,y", "header_line=0")],
+    [
+        (b",a\n0,x\n1,y", "Column 1 has no name"),
+        (b"a,b\n1,2\n3\n4,5", "line 3"),
+        (b"1.5,x\n2,x\n3,y", "header_line=0"),
+        (b"63,170\n41,182\n55,164", "header_line=0"),
+        (b"id,kg\n1,70,5\n2,80,25", "one cell more"),
+    ],
 )
 def test_a_doubtful_shape_is_warned_of(content, message):
     with pytest.warns(UserWarning, match=message):
@@ -531,6 +626,7 @@ def test_a_doubtful_shape_is_warned_of(content, message):
         (b",,\n", {}, "empty"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\xff", {}, "cannot be read as text"),
         (b"digraph network {\n  a -> b;\n}", {}, "not a table"),
+        (b'[{"a": 1, "b": 2},\n{"a": 3, "b": 4}]', {}, "JSON"),
         (b"<!DOCTYPE html>\n<html>", {}, "not a table"),
         (b"a\n1", {"replace": {"a": 1}}, "replace must"),
         (b"age\n1", {"replace": {"agee": {}}}, "Did you mean 'age'"),

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from bnlab import InputError, read_table, write_table
 from bnlab.data import reading
+from bnlab.data.reading import plain
 from bnlab.errors import recording
 
 STATES = [
@@ -105,6 +106,8 @@ ODD_CELLS = [
     '"a\nb"',
     "x",
     "9" * 17,
+    "-" + "9" * 17,
+    '"a,b"',
 ]
 
 
@@ -113,10 +116,13 @@ ODD_CELLS = [
     first=st.sampled_from(["7,1.5,a", "7,1.5", "7", "a,7"]),
     late=st.lists(st.lists(st.sampled_from(ODD_CELLS), min_size=1, max_size=3), max_size=2),
     ending=st.sampled_from(["", "\n", "\n\n", "\n,,\n"]),
+    line_end=st.sampled_from(["\n", "\r\n", "\r", "\r\r\n"]),
+    piece=st.sampled_from([495, 1000, 10**6]),
 )
-def test_pandas_reads_a_file_as_the_general_reader_does(first, late, ending):
+def test_pandas_reads_a_file_as_the_general_reader_does(first, late, ending, line_end, piece):
     names = ",".join("abc"[: first.count(",") + 1])
     content = ("\n".join([names.upper(), *[first] * 500, *map(",".join, late), first]) + ending).encode()
+    content = content.replace(b"\n", line_end.encode())
 
     def outcome():
         with recording() as caught:
@@ -126,15 +132,25 @@ def test_pandas_reads_a_file_as_the_general_reader_does(first, late, ending):
                 return str(error)
         return cells_of(table), table.dtypes.tolist(), list(map(str, caught))
 
-    by_pandas = outcome()
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plain, "PIECE", piece)
+        by_pandas = outcome()
         patch.setattr(reading, "read_plain", lambda *_: None)
         assert outcome() == by_pandas
 
 
-def test_floats_keep_their_last_digit():
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_floats_keep_their_last_digit_and_their_order_across_pieces(line_end, monkeypatch):
+    monkeypatch.setattr(plain, "PIECE", 1000)
     numbers = np.random.default_rng(0).normal(size=2000)
-    assert read_table("\n".join(["x", *map(repr, numbers.tolist())]).encode())["x"].tolist() == numbers.tolist()
+    assert read_table(line_end.join(["x", *map(repr, numbers.tolist())]).encode())["x"].tolist() == numbers.tolist()
+
+
+def test_a_truth_value_alone_in_its_piece_is_no_number(monkeypatch):
+    monkeypatch.setattr(plain, "PIECE", 100)
+    rows = ["dose,ward", *["1.5,a"] * 500, *[",a"] * 100, "TRUE,a"]
+    with pytest.warns(UserWarning, match="'TRUE' in line 602"):
+        assert read_table("\n".join(rows).encode())["dose"].iloc[-1] == "TRUE"
 
 
 TRICKY = [
@@ -162,6 +178,9 @@ TRICKY += [
     "mg",
     " two  spaces ",
     "two\nlines",
+    "two\r\nlines",
+    "two\rlines",
+    "'",
     "a;b",
     "a b",
     "2024-01-02",

@@ -22,7 +22,7 @@ from bnlab.data.reading.cells import ColumnContext, read_cells
 from bnlab.data.reading.conventions import Conventions, check_columns, check_conventions
 from bnlab.data.reading.declared import read_binary, with_conventions
 from bnlab.data.reading.delimited import is_netica_cases, open_delimited
-from bnlab.data.reading.doubts import warn_of_missing_codes, warn_of_na_among_codes
+from bnlab.data.reading.doubts import warn_of_missing_codes, warn_of_na_among_codes, warn_of_swallowed_rows
 from bnlab.data.reading.grid import HEAD_ROWS, Grid, TextCells
 from bnlab.data.reading.header import Header, find_header, name_columns
 from bnlab.data.reading.numerals import count_marks, shown_mark
@@ -35,7 +35,7 @@ from bnlab.errors import InputError
 from bnlab.files import MAX_TABLE_BYTES, decode, name_of, place, read_bytes
 
 OTHER_DOCUMENT = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*+(?:<(?:\?xml|!doctype|html|svg)\b|%PDF|digraph |import bnlab)", re.IGNORECASE
+    rb'(?:\xef\xbb\xbf)?\s*+(?:<(?:\?xml|!doctype|html|svg)\b|\[?\s*+\{\s*+"|%PDF|digraph |import bnlab)', re.IGNORECASE
 )
 
 
@@ -116,7 +116,7 @@ def read_table(
 
 def _read_content(data: bytes, sheet: str | None, conventions: Conventions) -> pd.DataFrame:
     if OTHER_DOCUMENT.match(data):
-        raise InputError("It is a page, a picture or a program, and not a table. Save the table as CSV or .xlsx.")
+        raise InputError("It is a page, a picture, JSON or a program, and not a table. Save the table as CSV or .xlsx.")
     if is_workbook(data):
         return _read_sheet(read_workbook(data, sheet), conventions)
     if declared := read_binary(data):
@@ -150,7 +150,10 @@ def _read_text(text: str, conventions: Conventions) -> pd.DataFrame:
     marks = _marks(head)
     mark = conventions.decimal or shown_mark(marks, file.sep)
     as_text = {*conventions.text, *conventions.replace}
-    body = read_plain(file, head, header.names, mark, as_text, conventions.gaps) or file.grid(int(head.lines[0]))
+    body = read_plain(file, head, header.names, mark, as_text, conventions.gaps)
+    if body is None:
+        body = file.grid(int(head.lines[0]))
+        warn_of_swallowed_rows(body)
     return _read_cases(body.without(skipped), header, marks, conventions)
 
 

@@ -34,6 +34,7 @@ from bnlab.data.reading.spelling import (
 from bnlab.errors import MAX_STATES, Argument, listing
 
 WITH_UNIT = re.compile(r"[-\d.,]*\d ?([^\W\d_][^\s\d]*)")
+LETTER_CODE = re.compile(r"\d*[A-Za-z]")  # as chromosome X, or subject 207a
 STRAY_SHARE = 0.05  # more cells than this of varied text make a column of codes, such as tickets, and are no slips
 
 
@@ -119,8 +120,13 @@ def _are_in(texts: np.ndarray, wanted: Any) -> np.ndarray:
 
 def _replaced(cells: TextCells, replacements: dict[str, Any]) -> TextCells:
     written = cells.written.copy()
-    for at in np.flatnonzero(_are_in(cells.texts, replacements)):
-        value = replacements[cells.texts[at]]
+    keys = cells.texts.copy()
+    numbers = either_way(cells.texts, ".")
+    numbers[numbers != either_way(cells.texts, ",")] = np.nan
+    for key in sorted(set(replacements) - set(keys)):  # 9 also names 9.0 and 9,0, but not a 9.000 that may be 9000
+        keys[numbers == to_numbers([key], ".")] = key
+    for at in np.flatnonzero(_are_in(keys, replacements)):
+        value = replacements[keys[at]]
         if pd.isna(value) is True:
             written[at] = ""
         else:
@@ -170,8 +176,10 @@ def _numbers(cells: DistinctCells, context: ColumnContext, n_said: int) -> np.nd
 def _are_codes(cells: DistinctCells, numbers: np.ndarray) -> bool:
     """Whether digits say more than their number, as in 00501 or in an identifier that is too long for a float."""
     numerals = cells.texts[~np.isnan(numbers)]
-    long = [text for text in cells.texts[np.abs(numbers) >= LONG_NUMBER] if text.isdecimal()]
+    long = [text for text in cells.texts[np.abs(numbers) >= LONG_NUMBER] if text.removeprefix("-").isdecimal()]
     if 2 * len(long) > len(numerals) or any(f"{float(text):.0f}" != text for text in long):
+        return True
+    if all(text.endswith("-") and text[:-1].isdigit() for text in numerals):  # bands of age, such as 15- and 25-
         return True
     padded = [text for text in numerals if len(text) > 1 and text[0] == "0" and text.isdigit()]
     if not padded or not all(map(str.isdigit, numerals)):
@@ -191,6 +199,12 @@ def _are_codes(cells: DistinctCells, numbers: np.ndarray) -> bool:
 def _decimal_mark(name: str, texts: np.ndarray, context: ColumnContext) -> str | None:
     """The decimal mark for numerals such as 1,234, if there are any. Their column decides, or else their file."""
     own = count_marks(texts)
+    if own[","] and context.sep == "," and context.marks()[","] == own[","]:  # no other column has a decimal comma
+        fact = f"In column {name!r}, the comma is read as a decimal mark"
+        as_thousands = ("If it separates thousands, pass ", Argument("decimal", "."), ".")
+        as_list = (" If it separates the items of a list, pass ", Argument("text", [name]), ".")
+        example = next(text for text in texts if marks_of(text) == [","])
+        remark(fact, *as_thousands, *as_list, cells=example, argument="text", choices=[name])
     if not own[".,"]:
         return None
     if mark := shown_mark(own, context.sep):
@@ -228,15 +242,16 @@ def _on_one_scale(cells: DistinctCells, numbers: np.ndarray) -> np.ndarray:
 def _ask_about(cells: DistinctCells, is_odd: np.ndarray, values: np.ndarray) -> None:
     """Ask what the cells mean that stand among numbers or dates, and are none.
 
-    Among a few numbers, or where there are many such cells, the column can stay text. Measurements cannot: as text they
-    would be so many states, without an order.
+    Among a few numbers, or where such cells are many or are codes, the column can stay text. Measurements cannot: as
+    text they would be so many states, without an order.
     """
     name = cells.name
     odd = cells.texts[is_odd].tolist()
     kind = "dates" if values.dtype.kind == "M" else "numbers"
     are_few = np.count_nonzero(pd.notna(values)) <= FEW_NUMBERS
-    are_classes = not any(map(marks_of, odd)) and cells.counts[is_odd].max() > 1
-    if are_few and are_classes and kind == "numbers" and _are_whole(values):  # such as 1, 2, 3+
+    are_whole = kind == "numbers" and _are_whole(values)
+    are_classes = are_whole and not any(map(marks_of, odd)) and cells.counts[is_odd].max() > 1  # a slip comes once
+    if are_few and are_classes:  # such as 1, 2, 3+
         return
     shown = listing((f"{text[:40]!r} in line {line}" for text, line in zip(odd, cells.lines()[is_odd], strict=True)), 5)
     advice = (
@@ -244,7 +259,8 @@ def _ask_about(cells: DistinctCells, is_odd: np.ndarray, values: np.ndarray) -> 
         *(", or take it as missing with ", Argument("gaps", odd[:FEW_NUMBERS])),
     )
     are_slips = len(odd) <= FEW_NUMBERS or cells.counts[is_odd].sum() <= STRAY_SHARE * cells.counts.sum()
-    if are_slips and not are_few:
+    are_codes = are_classes and any(map(LETTER_CODE.fullmatch, odd))
+    if are_slips and not are_few and not are_codes:
         question = Question(f"Column {name!r} holds {kind}, but also {shown}.", "gaps", tuple(odd))
         raise question.error(*advice, ", or keep the column as text with ", Argument("text", [name]), ".")
     fact = f"Column {name!r} is read as text, because among its {kind} it holds something else"

@@ -40,11 +40,19 @@ def read_dates(name: str, texts: np.ndarray, dayfirst: bool | None) -> np.ndarra
 def _days(name: str, texts: list[str], dayfirst: bool | None) -> np.ndarray:
     numeric = [match for match in map(DAY_AND_MONTH.match, texts) if match]
     dayfirst = _is_day_first(name, numeric) if dayfirst is None else dayfirst
-    days = _moments([_year_first(text, dayfirst) for text in texts], format="mixed")
+    days = _moments([_year_first(_with_century(text), dayfirst) for text in texts], format="mixed")
     if short := next((text for text in texts if text and not re.search(r"\d{4}", text)), None):
         read = str(days[texts.index(short)])[:10]
         remark(f"Column {name!r} has years of two digits", "Check their century.", cells=f"{short} is read as {read}")
     return days
+
+
+def _with_century(text: str) -> str:
+    """The date with a year of four digits. As in Excel, 30 is 1930 and 29 is 2029."""
+    if not text or re.search(r"\d{4}", text):
+        return text
+    century = "20" if int(text[-2:]) < 30 else "19"
+    return text[:-2] + century + text[-2:]
 
 
 def _year_first(text: str, dayfirst: bool) -> str:
@@ -53,10 +61,7 @@ def _year_first(text: str, dayfirst: bool) -> str:
     if not match:
         return text
     day, month = (match[1], match[3]) if dayfirst else (match[3], match[1])
-    year = text[match.end() :]
-    if len(year) == 2:
-        year = f"20{year}" if int(year) < 30 else f"19{year}"  # as Excel has it
-    return f"{year}-{month:0>2}-{day:0>2}"
+    return f"{text[match.end() :]}-{month:0>2}-{day:0>2}"
 
 
 def _is_day_first(name: str, dates: list[re.Match[str]]) -> bool:

@@ -61,7 +61,9 @@ def open_delimited(text: str, conventions: Conventions) -> Delimited:
         sep = sep or hint[1]
         text = text[hint.end() :]
     if is_netica_cases(text):
-        text = re.sub(r"(?<![^\r\n])//[^\r\n]*", "", text if sep else text.replace("\t", " "))  # it mixes tabs and spaces
+        text = re.sub(
+            r"(?<![^\r\n])//[^\r\n]*", "", text if sep else text.replace("\t", " ")
+        )  # it mixes tabs and spaces
         text = re.sub(r"(?<![^\s,])\*(?![^\s,])", "?", text)  # a star is a missing value there
     head = islice(_lines(text, conventions.header_line or 1), HEAD_ROWS)
     return Delimited(text, sep or find_separator("\n".join(line.rstrip("\r\n") for line in head)))

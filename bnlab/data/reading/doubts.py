@@ -7,7 +7,7 @@ import pandas as pd
 
 from bnlab.data.questions import remark
 from bnlab.data.reading.conventions import Conventions
-from bnlab.data.reading.grid import TextCells
+from bnlab.data.reading.grid import Grid, TextCells
 from bnlab.data.reading.spelling import MISSING_SPELLINGS, are_two_letter_codes
 from bnlab.errors import Argument, listing
 
@@ -38,6 +38,18 @@ def _far_code(values: np.ndarray) -> int | None:
             if code < 0 <= low or max(low - code, code - high) > 2 * (high - low) + 10:
                 return int(code)
     return None
+
+
+def warn_of_swallowed_rows(grid: Grid) -> None:
+    """Warn of a cell that holds whole rows, as it does between two stray quotation marks."""
+    n_separators = len(grid.columns) - 1
+    for cells in grid.text_columns().values():
+        for code, cell in enumerate(cells.written):
+            if "\n" in cell and 0 < cell.count(grid.sep) == n_separators * cell.count("\n"):
+                line = grid.lines[cells.codes == code][0]
+                fact = f"A quotation mark in line {line} makes one cell of several lines, which look like rows"
+                remark(fact, "If they are, remove it and the next one.")
+                return
 
 
 def warn_of_na_among_codes(columns: dict[str, TextCells], conventions: Conventions) -> None:

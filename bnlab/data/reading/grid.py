@@ -1,5 +1,6 @@
 """A file's cells, before anything is known of their meaning."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -110,6 +111,11 @@ class Grid(NamedTuple):
 
     def text_columns(self) -> dict[int, TextCells]:
         return {position: column for position, column in enumerate(self.columns) if isinstance(column, TextCells)}
+
+    def last_line(self, at: int) -> int:
+        """The line in which a row ends. In a text file, a cell may hold line breaks."""
+        cells = [column.written[column.codes[at]] for column in self.text_columns().values()] if self.sep else []
+        return int(self.lines[at]) + len(re.findall(r"\r\n?|\n", " ".join(cells)))
 
     def usual_width(self) -> int:
         """The length of the rows that hold most of the cells. Where spaces split a title too, that of most rows."""

@@ -34,14 +34,15 @@ class TypicalCases:
 
     def __init__(self, rows: np.ndarray) -> None:
         self.values = [set(column) - MISSING_SPELLINGS for column in rows.T]
-        self.is_full = (rows != "").all(axis=0)
         self.are_quantities = np.array([_are_mostly_quantities(values) for values in self.values], bool)
+        self.is_full = (rows != "").all(axis=0)
+        self.forms = [set(map(_form, values - DASHES)) for values in self.values]
 
     def is_at_home(self, position: int, cell: str) -> bool:
         """Whether the cell is like the others of its column."""
         if self.are_quantities[position]:
             return is_quantity(cell)
-        return cell in self.values[position] and cell not in DASHES
+        return _form(cell) in self.forms[position]
 
     def could_hold(self, row: np.ndarray) -> bool:
         return any(self.is_at_home(position, cell) for position, cell in enumerate(row))
@@ -50,6 +51,11 @@ class TypicalCases:
         """The row's cells that stand in columns of numbers or dates, and are neither of these nor missing."""
         cells = set(row[self.are_quantities]) - MISSING_SPELLINGS - MISSING_AMONG_NUMBERS
         return {cell for cell in cells if not is_quantity(cell)}
+
+
+def _form(text: str) -> str:
+    """The text but for its digits, so that P7 is like P12."""
+    return re.sub(r"\d+", "0", text)
 
 
 def _are_mostly_quantities(values: set[str]) -> bool:
@@ -106,7 +112,8 @@ def _row_of_names(cells: np.ndarray, head: Grid) -> int:
     if ((filled[:at].sum(axis=1) > 1) & (counts[:at] > 0)).any():
         advice = ("If that is wrong, pass ", Argument("header_line", ...), ".")
         remark(f"{taken}, and what is above it is skipped", *advice, argument="header_line")
-    if _count_values(cells[at:]) > filled[at].sum() / 2 and not _has_groups(cells[at:]):
+    has_values = _count_values(cells[at:]) > filled[at].sum() / 2 or all(map(is_quantity, cells[at]))
+    if has_values and not _has_groups(cells[at:]):
         advice = ("If it is one, pass ", Argument("header_line", 0), ".")
         remark(f"{taken}, but looks like a case", *advice, argument="header_line", choices=[0])
     return at
@@ -129,7 +136,7 @@ def _has_groups(rows: np.ndarray) -> bool:
     if len(rows) < 3 or np.count_nonzero(rows[0]) < 2 or any(map(is_quantity, rows[1])):
         return False
     groups = rows[0] != ""
-    members = rows[1] != ""
+    members = (rows[1] != "") & (rows[1] != rows[0])  # a name may be merged down over both rows
     if not (~groups & members & np.logical_or.accumulate(groups)).any():
         return False
     below = TypicalCases(rows[2:])
@@ -187,6 +194,9 @@ def name_columns(grid: Grid, names: list[str]) -> dict[str, int]:
     if _has_row_names(grid, names):
         names = ["", *names]
         skipped = int(_counts_from_one(grid))
+        if skipped and grid.sep not in (" ", "\t"):  # R's own separators
+            fact = "Each row has one cell more than there are names, so the first is left out as its number"
+            remark(fact, f"If that is wrong, add a name, or put quotation marks around cells that hold {grid.sep!r}.")
     _check_widths(grid, names)
     taken = set(filter(None, names))
     for position, name in list(enumerate(names))[skipped:]:

@@ -2,11 +2,14 @@
 
 A file is plain if each line is one full row, and a column that starts with plain numbers goes on so. pandas then finds
 the same cells as `delimited`, many times sooner. But it cannot say what is wrong with any other file.
+
+pandas itself uses threads only for a path. Here the text is cut at line ends, and each thread reads a piece.
 """
 
 import io
 import os
 import re
+import warnings
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -52,12 +55,13 @@ def read_plain(
     options = {
         "sep": file.sep,
         "decimal": mark or ".",
-        "dtype": {position: np.dtype(float if position in numeric else object) for position in range(width)},
+        "dtype": {position: np.dtype(object) for position in range(width) if position not in numeric},
         "na_values": dict.fromkeys(numeric, missing),
     }
     stretches = _stretches(text, start, PIECE * (1 + width // 100))
     try:
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as threads:
+        # pandas changes the filters of warnings for a moment, and two threads could leave them changed.
+        with warnings.catch_warnings(), ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as threads:
             pieces = list(threads.map(partial(_read_piece, text, width, options), stretches))
             n_rows = sum(len(piece[0]) for piece in pieces)
             check_extent(n_rows, width)
@@ -85,19 +89,31 @@ def _read_piece(text: str, width: int, options: dict[str, Any], stretch: slice) 
         io.BytesIO(data),
         engine="c",
         header=None,
+        low_memory=False,
         keep_default_na=False,
         skip_blank_lines=False,
         skipinitialspace=True,
         **options,
         **EXACT_FLOATS,
     )
-    columns = [column.to_numpy() for _, column in table.items()]
     n_lines = _count(data, "\n") + (not data.endswith(b"\n"))
-    if table.shape != (n_lines, width) or not _are_rows_full(columns, data, options["sep"]):
-        raise ValueError("A line is not one full row.")
-    if any((np.abs(cells) >= LONG_NUMBER).any() for cells in columns if cells.dtype != object):
-        raise ValueError("A float may have lost digits of a long identifier.")
+    if table.shape != (n_lines, width):
+        raise ValueError("A line is not one row.")
+    columns = [column.to_numpy() for _, column in table.items()]
+    columns = [cells if at in options["dtype"] else _as_floats(cells) for at, cells in enumerate(columns)]
+    if not _are_rows_full(columns, data, options["sep"]):
+        raise ValueError("A row is not full.")
     return columns
+
+
+def _as_floats(cells: np.ndarray) -> np.ndarray:
+    # pandas has found the type. If it were told to read floats, it would take TRUE for 1.
+    if cells.dtype.kind not in "if":
+        raise ValueError("A column that starts with numbers does not go on so.")
+    numbers = cells.astype(float, copy=False)
+    if (np.abs(numbers) >= LONG_NUMBER).any():
+        raise ValueError("A float may have lost digits of a long identifier.")
+    return numbers
 
 
 def _count(data: bytes, character: str) -> int:
@@ -125,6 +141,8 @@ def _are_rows_full(columns: list[np.ndarray], data: bytes, sep: str) -> bool:
     last = columns[-1]
     if not (last == "" if last.dtype == object else np.isnan(last)).any():
         return True
+    if sep == " " and re.search(rb"(?m)  |^ | \r?$", data):  # then spaces cannot be counted as separators
+        return False
     within_cells = sum("".join(cells).count(sep) for cells in columns if cells.dtype == object)
     empty_line = re.compile(rf'\n(?:[ \t\r"]|{re.escape(sep)})*+\n'.encode())
     has_empty_line = empty_line.search(b"\n" + data.removesuffix(b"\n") + b"\n")

@@ -4,8 +4,7 @@ A row is left out only if it cannot be a case. One that merely looks like a note
 """
 
 import re
-from collections import defaultdict
-from itertools import islice
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +19,8 @@ _SUM = "(?:grand |sub-?)?totals?|sum|(?:gesamt|zwischen)?summe|gesamt|insgesamt|
 TOTAL_WORD = re.compile(rf"\b(?:{_SUM}|(?P<mean>mean|average|mittelwert|moyenne))\b:?", re.IGNORECASE)
 FOOTNOTE = re.compile(r"[`©†]|\*+ ?\w|#+ |(?:sources?|notes?|quelle|fuente|fonte) ?:", re.IGNORECASE)
 TOTAL_TOLERANCE = 0.01  # the share by which a total may miss the sum of its rounded parts
+FOOT_ROWS = 6  # so many rows of totals, means and the like may end a table
+LABEL_WORDS = 8  # a longer text is a sentence, and names no total
 
 
 def without_other_rows(grid: Grid, header: Header, mark: str) -> Grid:
@@ -53,7 +54,7 @@ def without_other_rows(grid: Grid, header: Header, mark: str) -> Grid:
 
 def _labels(grid: Grid, lines: list[int]) -> str:
     rows = grid.as_texts(np.isin(grid.lines, lines[:5]))
-    return listing(repr(next(filter(None, row))[:40]) for row in rows)
+    return listing(repr(next(filter(None, row), "")[:40]) for row in rows)
 
 
 def _repeated_names(grid: Grid, names: list[str]) -> list[int]:
@@ -89,7 +90,7 @@ def _notes(grid: Grid, width: int) -> tuple[list[int], list[int]]:
             notes.clear()  # this is a case, and so nothing above it is at the end
             doubts.clear()
         elif is_lone or n_cells != usual_width:
-            is_set_apart = line > grid.lines[at - 1] + 1 or notes
+            is_set_apart = line > grid.last_line(at - 1) + 1 or notes
             is_misfit = n_cells < usual_width - 1 or (is_lone and above.words_among_quantities(row))
             if is_marked or is_set_apart or is_misfit:
                 notes.append(line)
@@ -105,42 +106,88 @@ def _has_shape_of_note(grid: Grid, at: int, usual_width: int) -> bool:
     return bool(grid.widths[at] != usual_width or not any(row[1:]) or FOOTNOTE.match(row[0]))
 
 
-class TotalLabel(NamedTuple):
-    """A text with a word such as "total" in it, and the position of its column."""
-
-    position: int
-    text: str
-
-
 def _totals(grid: Grid, mark: str) -> tuple[list[int], list[int]]:
     """The lines of the totals and subtotals, and of the rows that only look like them.
 
     A word such as "total" may also be a state. So its rows are totals only if none of them is an ordinary case.
     """
     labels = _total_labels(grid)
-    unlabelled = list(islice((at for at in range(len(grid.lines)) if at not in labels), HEAD_ROWS))
+    unlabelled = np.delete(np.arange(len(grid.lines)), list(labels))[:HEAD_ROWS]
     if not labels or len(unlabelled) < 2:
         return [], []
     typical = TypicalCases(grid.as_texts(unlabelled))
-    sums = RunningSums(grid, typical, mark)
-    verdicts: defaultdict[TotalLabel, dict[int, bool | None]] = defaultdict(dict)
+    numbers = (grid.columns[position].as_numbers(mark) for position in np.flatnonzero(typical.are_quantities))
+    verdicts = {}
     states = set()
-    for at, label in sorted(labels.items()):
-        if label in states:
-            continue
-        is_total = _is_total(grid, at, label, typical, sums)
-        if is_total is False:
-            states.add(label)
-            sums.take_back(list(verdicts.pop(label, ())))
-        else:
-            verdicts[label][at] = is_total
-            sums.leave_out(at)
-    by_line = {int(grid.lines[at]): is_total for rows in verdicts.values() for at, is_total in rows.items()}
-    return [line for line in by_line if by_line[line]], [line for line in by_line if not by_line[line]]
+    for (at, label), n_sums in zip(labels.items(), _count_sums(numbers, labels), strict=True):
+        if label not in states:
+            verdicts[at] = _is_total(grid, at, label, typical, n_sums)
+            if verdicts[at] is False:
+                states.add(label)
+    totals = [at for at in verdicts if labels[at] not in states and verdicts[at]]
+    doubts = [at for at in verdicts if labels[at] not in states and not verdicts[at]]
+    if totals and len(grid.lines) - totals[-1] <= FOOT_ROWS:  # such as a median below a mean
+        doubts += range(totals[-1] + 1, len(grid.lines))
+    return grid.lines[totals].tolist(), grid.lines[doubts].tolist()
 
 
-def _is_total(grid: Grid, at: int, label: TotalLabel, typical: TypicalCases, sums: "RunningSums") -> bool | None:
-    """True if two signs say that a row is a total, False if none does, and else None."""
+class Label(NamedTuple):
+    """A text that may name a total, and the position of its column."""
+
+    position: int
+    text: str
+
+    def is_mean(self) -> bool:
+        return any(word["mean"] for word in TOTAL_WORD.finditer(self.text))
+
+
+def _total_labels(grid: Grid) -> dict[int, Label]:
+    """By row, the first text with a word such as "total"; and the last row's first cell, if it is unlike the others."""
+    labels: dict[int, Label] = {}
+    if len(grid.lines) > FOOT_ROWS:  # below fewer rows, a number may be their sum by chance
+        above = TypicalCases(grid.columns[0].as_texts(slice(min(HEAD_ROWS, len(grid.lines) - 1)))[:, None])
+        [first_cell] = grid.columns[0].as_texts([-1])
+        if not above.is_at_home(0, first_cell):
+            labels[len(grid.lines) - 1] = Label(0, first_cell)
+    for position, column in reversed(grid.text_columns().items()):
+        found = [code for code, text in enumerate(column.texts) if TOTAL_WORD.search(text)]
+        found = [code for code in found if len(column.texts[code].split()) <= LABEL_WORDS]
+        for at in np.flatnonzero(np.isin(column.codes, found)).tolist():
+            labels[at] = Label(position, column.texts[column.codes[at]])
+    return dict(sorted(labels.items()))
+
+
+def _count_sums(columns: Iterable[np.ndarray], labels: dict[int, Label]) -> np.ndarray:
+    """How many numbers of each labelled row are sums, or means, of the rows above it; or 0 if fewer than half are."""
+    rows = np.array(list(labels))
+    are_means = np.array([label.is_mean() for label in labels.values()])
+    n_numbers = np.zeros(len(rows), int)
+    n_matches = np.zeros((3, len(rows)), int)
+    for numbers in columns:
+        is_known = np.isfinite(numbers)
+        numbers = np.where(is_known, numbers, 0)
+        sums = _sums_above(numbers, rows)
+        counts = _sums_above(is_known.astype(int), rows)
+        expected = np.where(are_means, sums / counts.clip(1), sums)
+        tolerance = np.minimum(TOTAL_TOLERANCE * np.abs(numbers[rows]), counts)  # a part is rounded by less than 1
+        n_matches += np.abs(numbers[rows] - expected) < tolerance
+        n_numbers += numbers[rows] != 0  # a 0 shows nothing
+    most = n_matches.max(axis=0)
+    return np.where(2 * most >= n_numbers, most, 0)
+
+
+def _sums_above(numbers: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Three sums above each of these rows: of all numbers, of all but these rows', and of those since the last one."""
+    own = numbers[rows]
+    of_all = np.cumsum(numbers)[rows] - own
+    of_others = of_all - (np.cumsum(own) - own)
+    return np.array([of_all, of_others, np.diff(of_others, prepend=0)])
+
+
+def _is_total(grid: Grid, at: int, label: Label, typical: TypicalCases, n_sums: int) -> bool | None:
+    """True if a row has a word such as "total" and two signs of one, False if it has no sign, and else None."""
+    if not TOTAL_WORD.search(label.text):
+        return None if n_sums else False
     [row] = grid.as_texts([at])
     others = [(position, cell) for position, cell in enumerate(row) if position != label.position]
     among_words = [(position, cell) for position, cell in others if cell and not typical.are_quantities[position]]
@@ -150,51 +197,7 @@ def _is_total(grid: Grid, at: int, label: TotalLabel, typical: TypicalCases, sum
     is_misfit = has_gap or typical.are_quantities[label.position]
     ends_table = at == len(grid.lines) - 1 and TOTAL_WORD.fullmatch(label.text)
 
-    is_mean = any(word["mean"] for word in TOTAL_WORD.finditer(label.text))
-    n_sums = sums.count_matches(at, is_mean)
-    adds_up = n_sums > 1 if is_mean else n_sums > 0  # one number often equals the mean by chance
+    adds_up = n_sums > 1 if label.is_mean() else n_sums > 0  # one number often equals the mean by chance
     if counts_words or (adds_up and (is_misfit or is_foreign)) or (ends_table and is_misfit and is_foreign):
         return True
     return None if n_sums or is_misfit else False
-
-
-def _total_labels(grid: Grid) -> dict[int, TotalLabel]:
-    """The first label in each row that has one."""
-    labels: dict[int, TotalLabel] = {}
-    for position, column in reversed(grid.text_columns().items()):
-        found = {code: TotalLabel(position, text) for code, text in enumerate(column.texts) if TOTAL_WORD.search(text)}
-        if found:
-            rows = np.flatnonzero(np.isin(column.codes, list(found)))
-            labels |= {at: found[code] for at, code in zip(rows.tolist(), column.codes[rows].tolist(), strict=True)}
-    return labels
-
-
-class RunningSums:
-    """The sums of the cases' numbers, from the top of the table or from the last total down to a row."""
-
-    def __init__(self, grid: Grid, typical: TypicalCases, mark: str) -> None:
-        numeric = [grid.columns[position].as_numbers(mark) for position in np.flatnonzero(typical.are_quantities)]
-        self.numbers = np.array(numeric).reshape(len(numeric), len(grid.lines)).T
-        is_known = np.isfinite(self.numbers)
-        self.parts = np.stack([np.where(is_known, self.numbers, 0), is_known], axis=1)  # by row: sum and count
-        self.above = np.cumsum(self.parts, axis=0) - self.parts
-        self.of_totals = np.zeros(self.parts.shape[1:])
-        self.start = 0  # the row after the last total
-
-    def count_matches(self, at: int, is_mean: bool) -> int:
-        """How many of a row's numbers are sums, or means, of the cases above it; or 0 if fewer than half are."""
-        row = self.numbers[at]
-        n_numbers = np.count_nonzero(self.parts[at, 0])  # a 0 shows nothing
-        for sums, counts in (self.above[at] - self.above[self.start], self.above[at] - self.of_totals):
-            expected = sums / counts.clip(1) if is_mean else sums
-            n_matches = np.count_nonzero(np.abs(row - expected) < TOTAL_TOLERANCE * np.abs(row))
-            if 2 * n_matches >= n_numbers:
-                return int(n_matches)
-        return 0
-
-    def leave_out(self, at: int) -> None:
-        self.of_totals += self.parts[at]
-        self.start = at + 1
-
-    def take_back(self, rows: list[int]) -> None:
-        self.of_totals -= self.parts[rows].sum(axis=0)

@@ -54,7 +54,7 @@ def is_declared_text(written: Collection[object]) -> bool:
 
 
 def _are_in_single_quotes(texts: list[str]) -> bool:
-    return all(len(text) > 1 and text[0] == text[-1] == "'" for text in texts if text not in MISSING_SPELLINGS)
+    return all(len(text) > 2 and text[0] == text[-1] == "'" for text in texts if text not in MISSING_SPELLINGS)
 
 
 def missing_texts(texts: Collection[str]) -> set[str]:

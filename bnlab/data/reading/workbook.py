@@ -48,10 +48,10 @@ def read_workbook(data: bytes, name: str | None) -> Grid:
 
 
 def _as_cell(value: Any) -> str | float:
-    """Text; but a stored fraction stays a float, so that no decimal mark can change it."""
+    """Text; but a stored fraction or a huge number stays a float, so that no guess can change it."""
     if not isinstance(value, float):
         return str(value)
-    return str(int(value)) if value.is_integer() else value
+    return str(int(value)) if value.is_integer() and abs(value) < 2**53 else value
 
 
 def _largest(book: Any, load: Callable[[str], Any]) -> Any:
