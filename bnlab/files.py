@@ -19,7 +19,6 @@ MAX_NETWORK_BYTES = 250_000_000  # of a file, also once unzipped
 MAX_TABLE_BYTES = 1_000_000_000
 MAX_WORDS = 8  # that a warning shows of a guessed encoding
 GZIP = b"\x1f\x8b"  # how every .gz file starts
-ESCAPE = b"\x1b"  # how ISO 2022 switches from ASCII to Japanese
 # Besides OSError, pathlib raises ValueError for a NUL in a path, and RuntimeError for ~nobody or a loop of links.
 PATH_ERRORS = (OSError, ValueError, RuntimeError)
 
@@ -100,9 +99,8 @@ def decode(data: bytes, encoding: str | None = None, *, can_be_told: bool = Fals
     """
     import chardet
 
-    # An accent may come in the last line, so chardet sees all bytes. Of mere ASCII, the start says as much.
-    n_bytes = chardet.DEFAULT_MAX_BYTES if data.isascii() and ESCAPE not in data else len(data) + 1
-    taken = encoding or chardet.detect(data, max_bytes=n_bytes)["encoding"]
+    era = ~chardet.EncodingEra.LEGACY_REGIONAL  # that one has UTF-7, in which the plain cell IgG+IgM- would be IgG∃
+    taken = encoding or chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
     if taken is None:
         other_way = Message(", or pass ", Argument("encoding", ...)) if can_be_told else ""
         raise InputError("It cannot be read as text. If it is text, save it as UTF-8", other_way, ".")

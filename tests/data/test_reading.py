@@ -507,6 +507,12 @@ def test_a_word_after_a_long_stretch_of_ascii_keeps_its_letters(encoding):
         assert read_table(content)["town"].iloc[-1] == "東京"
 
 
+@pytest.mark.parametrize("cell", ["IgG+IgM-", "a~{bc~}"])
+def test_plain_ascii_is_not_taken_for_an_escape_to_other_letters(cell):
+    content = "\n".join(["status,n", *[f"{cell},1", "other,2"] * 15]).encode()
+    assert read_table(content)["status"].tolist() == [cell, "other"] * 15
+
+
 def test_a_file_from_windows_keeps_its_letters():
     with pytest.warns(InputWarning, match="Besançon"):
         assert_frame_equal(read_table(TABLE.to_csv(index=False, sep=";", decimal=",").encode("cp1252")), TABLE)
