@@ -128,6 +128,24 @@ def test_a_numeric_target_comes_back_as_means_in_its_own_unit(study_of):
     assert sum(int(row[1]) for row in cells(validation.calibration()[0])) == 300
 
 
+def test_rules_about_a_number_are_about_its_mean_and_a_count_of_nothing_reads_0(study_of):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"nodes": np.where(np.arange(600) % 2, rng.integers(1, 30, 600), 0)})
+    table["loss"] = (rng.normal(size=600) + 3 * (table["nodes"] > 0)).round(2)
+    findings = learned(study_of(table, "loss", cuts={"nodes": ["0"]}))
+    assert [row[1] for row in cells(findings.by_predictor())] == ["0", "> 0"]
+    rules = bnlab.extract_rules(findings.network, "loss")
+    rows = {row[1]: row[2:] for row in cells(findings.by_rule(rules))}
+    assert rows["nodes = 0"][:2] == ["lower loss", "300"]
+    assert float(rows["nodes = 0"][2].split()[0].replace("−", "-")) == round(table["loss"][::2].mean(), 2)
+
+
+def test_a_second_way_to_end_the_follow_up_is_named_in_the_summary(study_of):
+    table = {"days": np.arange(1, 91), "status": ["dead", "alive", "moved"] * 30, "sex": list("fm") * 45}
+    said = fitted(study_of(table, time="days", event="status", death="dead", horizon=40), []).of_all()
+    assert "“status” is alive or moved, the case counts as lost from view" in said
+
+
 def test_a_report_says_once_how_precise_its_estimates_are(monkeypatch, recwarn):
     study = read_study(None, "survived", drop=["age"])
     findings = learned(study)
@@ -211,6 +229,15 @@ def test_an_ordered_category_is_never_hidden():
     assert table.iloc[-1].tolist() == ["top", "rare value 1"]
 
 
+def test_a_telephone_number_or_a_birthday_in_a_few_rows_is_hidden_and_an_amount_is_not(study_of):
+    table = pd.DataFrame({"ill": [0, 1] * 40, "ward": list("aabb") * 20, "phone": None, "born": None, "claim": None})
+    table.loc[:2, "phone"], table.loc[:2, "claim"] = [7700900456, 7700900123, 7700900789], [9, 250, 1_500_000]
+    table.loc[:2, "born"] = ["1954-06-21", "1961-07-16", "1968-09-24"]
+    told = text(sections.data(fitted(study_of(table, "ill"), [])))
+    assert not any(private in told for private in ("77009", "1954", "1961", "1968"))
+    assert "1500000" in told
+
+
 def test_what_the_reader_did_is_told_without_a_cell(tmp_path):
     ages = [-99 if k % 9 == 0 else 20 + k % 50 for k in range(90)]
     pd.DataFrame({"age": ages, "ill": np.arange(90) % 2}).to_csv(tmp_path / "t.csv", index=False)
@@ -242,11 +269,38 @@ def confounded():
 
 def test_the_adjusted_effect_is_the_true_one_where_the_crude_one_has_the_wrong_sign(study_of, confounded):
     effect = Effect(learned(study_of(confounded, "lived", effect="drug", tiers=["sick", "drug"]), 40).measure)
-    ((_, _, crude, adjusted),) = effect.contrasts
+    ((_, _, crude, adjusted, _),) = effect.contrasts
     assert crude.value == pytest.approx(confounded.groupby("drug")["lived"].mean().diff()[1])
     assert crude.high < 0 < adjusted.low < 0.15 < adjusted.high
     assert "adjusted for “sick”" in text(effect.section())
     assert "--tiers" not in text(effect.section())
+
+
+def test_many_weak_confounders_make_no_claim_for_a_useless_drug(study_of):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1000, 15)).round(2)).add_prefix("z")
+    risk, earlier = stats.logistic.cdf(table.sum(axis=1) / 4), list(table)
+    table["drug"], table["died"] = (rng.random((2, 1000)) < risk) * 1
+    effect = Effect(learned(study_of(table, "died", effect="drug", tiers=[earlier, "drug"]), 5).measure)
+    ((_, _, crude, _, regressed),) = effect.contrasts
+    design = np.column_stack([table["drug"], np.ones(1000), table[earlier]])
+    (slope, *_), (squares,), _, _ = np.linalg.lstsq(design, table["died"])
+    error = np.sqrt(squares / (1000 - 17) * np.linalg.inv(design.T @ design)[0, 0])
+    assert regressed[:3] == pytest.approx([slope, slope - 1.96 * error, slope + 1.96 * error], abs=0.02)
+    assert regressed.low < 0 < regressed.high < crude.low
+    assert effect.in_short().endswith("does not rule out that there is none.")
+
+
+def test_the_regression_leaves_out_a_mediator_and_counts_people_not_visits(study_of):
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame({"age": rng.integers(20, 80, 300), "drug": np.arange(300) % 2})
+    people["pressure"] = (rng.normal(size=300) - 2 * people["drug"]).round(2)
+    people["pain"] = (rng.normal(size=300) + people["pressure"]).round(2)
+    visits = people.loc[people.index.repeat(4)].reset_index(names="id")
+    study = study_of(visits, "pain", effect="drug", tiers=["age", "drug", "pressure"])
+    (contrast,) = Effect(learned(study).measure).contrasts
+    treated, others = (people["pain"][people["drug"] == arm] for arm in (1, 0))
+    assert contrast.regressed[1:3] == pytest.approx(stats.ttest_ind(treated, others).confidence_interval(), abs=0.1)
 
 
 def test_an_arrow_is_solid_only_where_its_direction_is_firm(study_of, confounded):

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
+LONG_WORD = 16  # letters
+
 
 def tag(name: str, *content: object, style: str = "") -> Markup:
     """An HTML element with this CSS. Its content is other elements, and values to show as text.
@@ -24,10 +26,19 @@ def html_table(header: Sequence[str], rows: Sequence[Sequence[object]], n_left: 
     sides = ["text-align:left"] * n_left + ["text-align:right"] * (len(header) - n_left)
 
     def line(kind: str, cells: Sequence[object]) -> Markup:
-        return tag("tr", *(tag(kind, cell, style=side) for cell, side in zip(cells, sides, strict=True)))
+        return tag(
+            "tr", *(tag(kind, cell, style=side + _wrapping(cell)) for cell, side in zip(cells, sides, strict=True))
+        )
 
     body = [line("td", row) for row in rows]
     return tag("table", tag("thead", line("th", header)), tag("tbody", *body)) if rows else Markup()
+
+
+def _wrapping(cell: object) -> str:
+    """Paper cannot scroll, so a long word may break. If any word could, a narrow column would break them all."""
+    text = cell.striptags() if isinstance(cell, Markup) else str(cell)
+    has_long_word = any(len(word) > LONG_WORD for word in text.split())
+    return ";overflow-wrap:anywhere;min-width:8em" if has_long_word else ""
 
 
 def plain_table(caption: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

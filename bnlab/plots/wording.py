@@ -91,3 +91,13 @@ def change(probability: float, baseline: float) -> str:
     decimals = next((count for count in range(8) if percent(probability, count) != percent(baseline, count)), 8)
     direction = "up" if probability > baseline else "down"
     return f"{percent(probability, decimals)}, {direction} from {percent(baseline, decimals)}"
+
+
+def amount(value: float, spread: float) -> str:
+    """A number, with enough decimals to show about a hundredth of this spread.
+
+    >>> amount(1234.56, 730), amount(-3.14159, 5.9), amount(-0.0001, 0.02)
+    ('1,235', '−3.1', '0.000')
+    """
+    decimals = max(0, 1 - math.floor(math.log10(spread / 2))) if spread > 0 else 0
+    return f"{round(value, decimals) + 0.0:,.{decimals}f}".replace("-", "−")

@@ -1,6 +1,5 @@
 """The report's outputs. Users' text goes into them escaped, and never into Markdown."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -50,7 +49,7 @@ def bars(counts: Mapping[Any, float]) -> Markup:
     total, boxes = sum(counts.values()) or 1, []
     for state, count in list(counts.items())[:MAX_PRINTED_STATES]:
         label = shorten(state, 40), " ", aside(f"×{count:,.0f}")
-        boxes.append(underlined(label, 0, count / total, "min-width:8em;margin:0 1em 4px 0", "8em"))
+        boxes.append(underlined(label, 0, count / total, "min-width:5.5em;margin:0 0.8em 4px 0", "5.5em"))
     if len(counts) > MAX_PRINTED_STATES:
         return tag("div", *boxes, f"and {len(counts) - MAX_PRINTED_STATES:,} more")
     return tag("div", *boxes)
@@ -61,15 +60,6 @@ def underlined(label: Sequence[str], start: float, end: float, style: str, lengt
     colours = f"{TRACK} {start:.0%},{BLUE} 0 {end:.0%},{TRACK} 0"
     line = f"background:linear-gradient(90deg,{colours}) 0 100%/{length} 4px no-repeat;print-color-adjust:exact"
     return tag("span", *label, style=f"display:inline-block;padding-bottom:4px;{style};{line}")
-
-
-def decimals_for(spread: float) -> int:
-    """Enough decimals to show a hundredth of this spread, or a little less.
-
-    >>> decimals_for(730), decimals_for(5.9), decimals_for(0.02)
-    (0, 1, 3)
-    """
-    return max(0, 1 - math.floor(math.log10(spread / 2))) if spread > 0 else 0
 
 
 def quoted(names: Iterable[object], most: int = 12) -> str:

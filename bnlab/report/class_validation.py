@@ -66,6 +66,8 @@ class ClassValidation(Validation):
         return block(*self._how_tested(CLASS_SCORES), table, censored)
 
     def calibration(self) -> list[Any]:
+        if not self.findings.predictors:
+            return []
         classes, event = self.classifier.classes_, self.study.event
         about = f"the answer “{classes[1]}”" if len(classes) == 2 else "all the answers together"
         said = (
@@ -86,7 +88,7 @@ class ClassValidation(Validation):
 
     def _own_shortcomings(self) -> list[str]:
         study, measure = self.study, self.findings.measure
-        points = [self._calibration_fault()]
+        points = [self._calibration_fault() if self.findings.predictors else ""]
         if self.measures["auc"][MODEL] > TOO_GOOD_AUC:
             points.append("The model is almost never wrong. Check that no column is the target in another form.")
         states = measure.network.states[study.target]

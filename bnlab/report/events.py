@@ -36,6 +36,7 @@ class Event:
     name: str  # "death", "arrest"
     horizon: str  # "10 years"
     definition: str  # a sentence that says how the table records it
+    on_other_endings: str  # a caution, if the follow-up can end in several ways without the event
 
     @classmethod
     def named(
@@ -60,7 +61,13 @@ class Event:
             f"The report is about {name}: “{event}” is {coded}, and “{time}” says when. Any other value{named} means "
             "that the follow-up ended without it, as if the case had been lost from view."
         )
-        return cls(name, _horizon_with_unit(time, horizon, unit), definition)
+        caution = ""
+        if len(others) > 1:
+            caution = (
+                f"Where “{event}” is {' or '.join(map(str, others))}, the case counts as lost from view. If one "
+                "of these is an event of its own, which those most at risk have first, the risk is understated."
+            )
+        return cls(name, _horizon_with_unit(time, horizon, unit), definition, caution)
 
     @property
     def is_death(self) -> bool:

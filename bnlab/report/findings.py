@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,9 +14,10 @@ from bnlab.data.shares import Observed
 from bnlab.errors import counted, recording
 from bnlab.plots.markup import tag
 from bnlab.report.blocks import Row, aside, block, quoted, sentences, table, whole_numbers
-from bnlab.report.measures import Means, Shares, Survivals, measure_of
+from bnlab.report.measures import Means, Survivals, measure_of
 from bnlab.report.study import Study
-from bnlab.rules.table import OTHERWISE
+from bnlab.rules.rule import condition_in_words, state_text
+from bnlab.rules.table import OTHERWISE, with_caution
 
 MAX_TELLING = 8  # columns that the findings show: more would bury the strong ones
 MAX_VALUES = 30  # of one column. Of more, those with the highest and the lowest figures are shown.
@@ -58,7 +58,9 @@ class GroupFindings:
         answer = max(self.overall, key=lambda answer: self.overall[answer].value)
         figure, cases = measure.in_words(self.overall[answer]), f"{study.seen.count(rows):,.0f} {study.noun}s"
         if isinstance(measure, Survivals):
-            return f"{self._follow_up(measure, cases)} The observed {measure.name(answer)} (Kaplan-Meier) is {figure}."
+            assert study.event
+            estimate = f"The observed {measure.name(answer)} (Kaplan-Meier) is {figure}."
+            return sentences(self._follow_up(measure, cases), estimate, study.event.on_other_endings)
         weighted = "weighted " if study.is_weighted else ""
         if isinstance(measure, Means):
             return f"In {cases}, the {weighted}{measure.name()} is {figure}."
@@ -109,17 +111,18 @@ class GroupFindings:
             return block(f"There are no rules, since {why_no_rules(rules)}.")
         applied = rules.apply(self.study.table)
         first = applied.rows["rule"].to_numpy(float, na_value=np.nan)
-        figures = applied.table[["observed", "low", "high"]].astype(float)
         rows = []
         for label, rule in applied.named.items():
             cases = self.study.is_labelled & (np.isnan(first) if label == OTHERWISE else first == label)
             number = "" if label == OTHERWISE else label + 1
-            rows.append({"": number} | self._rule_row(rule, cases, Observed(*figures.loc[label])))
+            rows.append({"": number} | self._rule_row(rule, cases))
         notes = [ABOUT_RULED_OUT] if any(str(cell).endswith(RULED_OUT) for row in rows for cell in row.values()) else []
         if applied.incomplete:
             notes.append(f"A condition on {quoted(applied.incomplete)} is not met where the value is missing.")
-        if error := max(rule.standard_error for rule in applied.named.values()):
-            notes.append(f"The model's figures are estimates, with a standard error of at most {error:.1%}.")
+        errors = [rule.mean_error if self.study.is_number else rule.standard_error for rule in applied.named.values()]
+        if max(errors):
+            error = self.measure.error_in_words(max(errors))
+            notes.append(f"The model's figures are estimates, with a standard error of at most {error}.")
         said = f"The rules sum up {rules.explained:.0%} of what the model knows about the target."
         return block(said, table(rows, n_left=3), sentences(*notes, self._on_counts()))
 
@@ -137,7 +140,7 @@ class GroupFindings:
             cases = read_cases(study.table)
         least = max(FEW_TO_CLAIM, LARGE_SHARE * study.seen.count_units(study.is_labelled))
         return [
-            variable.condition(code)
+            condition_in_words(variable, [code])
             for variable, codes in zip(cases.variables, cases.codes, strict=True)
             for code in range(len(variable.states))
             if variable.name != study.target and self._has_enough(codes == code, least)
@@ -169,11 +172,11 @@ class GroupFindings:
 
     def _rows_of(self, name: Hashable) -> list[Row]:
         """The rows of one column. Values without an order come by their figure, with the rarest ones pooled."""
-        measure = self.measure
+        measure, variable = self.measure, self.measure.variable(name)
         by_answer = [self._groups(name, answer) for answer in measure.answers]
         groups = [self._most_raised(alternatives) for alternatives in zip(*by_answer, strict=True)]
         pooled: list[Group] = []
-        if not measure.variable(name).ordered and len(groups) > 2:
+        if not variable.ordered and len(groups) > 2:
             shown = [group for group in groups if self._has_enough(group.rows, FEW_TO_SHOW)]
             shown.sort(key=lambda group: -np.nan_to_num(group.observed.value, nan=-np.inf))
             if len(shown) > MAX_VALUES:
@@ -181,7 +184,10 @@ class GroupFindings:
             values = [group.value for group in shown]
             pooled = [group for group in groups if group.value not in values]
             groups, pooled = (shown, pooled) if len(pooled) > 1 else (shown + pooled, [])
-        rows = [self._row(group, measure.modelled({name: group.value}, group.answer)) for group in groups]
+        rows = []
+        for group in groups:
+            shown_as = group._replace(value=state_text(variable, variable.code(group.value)))
+            rows.append(self._row(shown_as, measure.modelled({name: group.value}, group.answer)))
         if pooled:
             cases = np.logical_or.reduce([group.rows for group in pooled])
             label = aside(f"the other {len(pooled)} values")
@@ -194,11 +200,11 @@ class GroupFindings:
         if len(measure.answers) > 1:
             row[f"answer for “{self.study.target}”"] = group.answer
         row |= whole_numbers(measure.counts(group.rows, group.answer))
-        return row | self._figures(measure, measure.head(), group.rows, group.observed, modelled)
+        return row | self._figures(measure.head(), group.rows, group.observed, modelled)
 
-    def _figures(self, measure: Shares, head: str, rows: np.ndarray, observed: Observed, modelled: float) -> Row:
+    def _figures(self, head: str, rows: np.ndarray, observed: Observed, modelled: float) -> Row:
         """The observed figure, and the model's with a mark if the table rules it out."""
-        has_enough = self._has_enough(rows, FEW_TO_SHOW)
+        measure, has_enough = self.measure, self._has_enough(rows, FEW_TO_SHOW)
         said = "–" if math.isnan(modelled) else measure.text(modelled)
         if has_enough and measure.rules_out(observed, modelled):
             said += f"\N{NO-BREAK SPACE}{RULED_OUT}"
@@ -213,46 +219,39 @@ class GroupFindings:
 
     # Rules
 
-    @cached_property
-    def _shares(self) -> Shares:
-        """A rule concludes a state, also where the target is a number."""
-        return Shares(self.study, self.replicates) if isinstance(self.measure, Means) else self.measure
-
-    def _rule_row(self, rule: Any, cases: np.ndarray, observed: Observed) -> Row:
+    def _rule_row(self, rule: Any, cases: np.ndarray) -> Row:
         measure, event = self.measure, self.study.event
-        # A state that the table or the model finds unlikely must read as a risk, and not as a prediction.
-        cautious = replace(rule, probability=np.fmin(rule.probability, observed.value))
-        then = (replace(cautious, conclusion=event.answer(rule.state)) if event else cautious).then
-        if rule.clauses and (doubt := self._doubt(rule, cases, observed)):
-            then = tag("div", tag("s", then), tag("div", aside(f"No finding: {doubt}")))
-        row = {"IF": _lines(rule), "THEN": tag("div", then, style="min-width:7em")}
-        if event:
-            row |= whole_numbers(measure.counts(cases, rule.state))
+        answer = None if self.study.is_number else rule.state
+        observed, counts = measure.observed(cases, answer), measure.counts(cases, answer)
+        if self.study.is_number:
+            modelled, then = rule.mean, rule.scale.conclusion(rule.mean)
         else:
-            hits = self.study.seen.count(cases & measure.having(self.study.target, rule.state))
-            row |= whole_numbers(measure.sizes(cases) | {"THEN holds in": hits})
-        row |= self._figures(self._shares, "observed", cases, observed, rule.probability)
-        if isinstance(measure, Means):
-            observed_mean, modelled_mean = self._figures(
-                measure, "", cases, measure.observed(cases), rule.mean
-            ).values()
-            row |= {"observed mean": observed_mean, "the model's mean": modelled_mean}
-        return row
+            modelled, conclusion = rule.probability, event.answer(answer) if event else rule.conclusion
+            then = with_caution(conclusion, np.fmin(modelled, observed.value))
+            if not event:
+                counts = measure.sizes(cases)
+                counts["THEN holds in"] = self.study.seen.count(cases & measure.having(self.study.target, answer))
+        if rule.clauses and (doubt := self._doubt(rule, cases, answer, observed)):
+            then = tag("div", tag("s", then), tag("div", aside(f"No finding: {doubt}")))
+        row = {"IF": _lines(rule), "THEN": tag("div", then, style="min-width:9em")} | whole_numbers(counts)
+        return row | self._figures("observed mean" if self.study.is_number else "observed", cases, observed, modelled)
 
-    def _doubt(self, rule: Any, cases: np.ndarray, observed: Observed) -> str:
+    def _doubt(self, rule: Any, cases: np.ndarray, answer: Any, observed: Observed) -> str:
         """Why the table does not bear a rule out, if it does not. A finding must show in the counts themselves."""
-        overall = self._shares.observed(self.study.is_labelled, rule.state).value
+        overall = self.measure.observed(self.study.is_labelled, answer).value
         if not self._has_enough(cases, FEW_TO_CLAIM):
             return "too few cases"
         if math.isnan(observed.value):
             return "not followed so long"
-        return "not clearly commoner than in all cases" if observed.low <= overall else ""
+        if self.study.is_number and rule.mean < rule.scale.mean:
+            return "" if observed.high < overall else "not clearly below all cases"
+        return "" if observed.low > overall else "not clearly above all cases"
 
     # Words
 
     def _condition(self, name: Hashable, value: Any) -> str:
         variable = self.measure.variable(name)
-        return variable.condition(variable.code(value))
+        return condition_in_words(variable, [variable.code(value)])
 
     def _follow_up(self, measure: Survivals, cases: str) -> str:
         event = self.study.event
@@ -262,7 +261,7 @@ class GroupFindings:
             known = f"Of {cases}, {happened:,} had died by {event.horizon}, and {free:,} were known to be alive."
         else:
             known = f"Of {cases}, {happened:,} had {event.name} by {event.horizon}, and {free:,} were known to be free."
-        return f"{known} The other {censored:,} were not followed so long." if censored else known
+        return sentences(known, f"The other {censored:,} were not followed so long." if censored else "")
 
     def _on_counts(self) -> str:
         if self.study.is_weighted:

@@ -52,7 +52,8 @@ class Graphs:
         network, states = self.network, self.network.states[self.study.target]
         parts = parts_of(network)
         target = parts.nodes[parts.index(self.study.target)]
-        if len(states) == 2 and not target.ordered:  # only ordered variables have signs, and two states are an order
+        # Only ordered variables have signs, and two states are an order.
+        if len(states) == 2 and not target.ordered and self._near:
             nodes = [replace(node, ordered=True) if node is target else node for node in parts.nodes]
             network = Network(nodes, parts.parents, parts.cpts)
             note = sentences(note, f"For the target, “{states[1]}” counts as high.")

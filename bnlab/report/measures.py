@@ -20,8 +20,8 @@ from bnlab.errors import recording
 from bnlab.network.means import checked_values
 from bnlab.network.model import parts_of
 from bnlab.plots.markup import tag
-from bnlab.plots.wording import condition, percent
-from bnlab.report.blocks import aside, decimals_for, underlined
+from bnlab.plots.wording import amount, condition, percent
+from bnlab.report.blocks import aside, underlined
 from bnlab.report.study import Study
 
 # A large table rules out even a figure that is wrong by a hair. So a figure is marked only if it is wrong by this much:
@@ -58,6 +58,10 @@ class Shares:
         return (self.states[name] == state).to_numpy() & self.study.is_labelled
 
     # The figures
+
+    def outcome(self, answer: Any) -> np.ndarray:
+        """A number for each row, whose mean is the figure."""
+        return self.having(self.study.target, answer).astype(float)
 
     def observed(self, rows: np.ndarray, answer: Any) -> Observed:
         target = self.study.target
@@ -133,11 +137,11 @@ class Shares:
             return ""
         return (
             "The network is too dense for exact answers, so the model's figures are estimates from random samples. "
-            f"Their standard error is at most {self._error_in_words()}."
+            f"Their standard error is at most {self.error_in_words(self.largest_error)}."
         )
 
-    def _error_in_words(self) -> str:
-        return f"{100 * self.largest_error:.1f} {self.unit}"
+    def error_in_words(self, error: float) -> str:
+        return f"{100 * error:.1f} {self.unit}"
 
     def _posterior(self, given: Mapping[Hashable, Any]) -> tuple[pd.Series, np.ndarray]:
         """The target's posterior, and the standard error of each of its probabilities."""
@@ -181,11 +185,15 @@ class Means(Shares):
         super().__init__(study, replicates)
         self.values = magnitudes(with_natural_type(study.table[study.target]))
         self.ends = tuple(np.nanquantile(self.values, [0.02, 0.98]))
-        self.slight = SLIGHT_MEAN * np.nanstd(self.values)
+        self._spread = float(np.nanstd(self.values))
+        self.slight = SLIGHT_MEAN * self._spread
 
     @property
     def answers(self) -> list[Any]:
         return [None]
+
+    def outcome(self, answer: Any = None) -> np.ndarray:
+        return self.values
 
     def observed(self, rows: np.ndarray, answer: Any = None) -> Observed:
         return self.seen.mean(self.values, rows)
@@ -215,20 +223,17 @@ class Means(Shares):
         return f"mean of “{self.study.target}”"
 
     def text(self, value: float) -> str:
-        return f"{round(value, self._decimals) + 0.0:,.{self._decimals}f}".replace("-", "−")
+        return amount(value, self._spread)
 
     def span(self, low: float, high: float) -> str:
         return f"{self.text(low)} to {self.text(high)}"
 
     def difference(self, value: float) -> str:
-        return f"+{self.text(value)}" if round(value, self._decimals) >= 0 else self.text(value)
+        text = self.text(value)
+        return text if text.startswith("−") else f"+{text}"
 
-    def _error_in_words(self) -> str:
-        return np.format_float_positional(self.largest_error, 1, fractional=False, trim="-")
-
-    @cached_property
-    def _decimals(self) -> int:
-        return decimals_for(float(np.nanstd(self.values)))
+    def error_in_words(self, error: float) -> str:
+        return np.format_float_positional(error, 1, fractional=False, trim="-")
 
     @cached_property
     def _state_values(self) -> np.ndarray:

@@ -11,6 +11,7 @@ from bnlab.data.shares import Observations
 from bnlab.data.variable import MISSING_STATE, Variable
 
 FEW_TO_NAME = 5  # cases
+LONG_NUMBER = 6  # digits, without the zeros that end a round amount
 
 
 def with_rare_hidden(table: pd.DataFrame, exempt: Collection[Hashable], show: bool) -> tuple[pd.DataFrame, int]:
@@ -26,11 +27,12 @@ def with_rare_hidden(table: pd.DataFrame, exempt: Collection[Hashable], show: bo
     cases = read_cases(table)
     seen, table, n_hidden = Observations(cases.units), table.copy(), 0
     for variable, codes in zip(cases.variables, cases.codes, strict=True):
-        if variable.ordered or variable.name in exempt:
+        if variable.name in exempt:
             continue
         if rare := _rare_states(variable, codes, seen):
             names = {} if show else _new_names(rare, variable.states)
-            table[variable.name] = pd.Categorical.from_codes(codes, [names.get(s, s) for s in variable.states])
+            states = [names.get(state, state) for state in variable.states]
+            table[variable.name] = pd.Categorical.from_codes(codes, states, variable.ordered)
             n_hidden += len(names)
     return table, n_hidden
 
@@ -52,7 +54,14 @@ def _rare_states(variable: Variable, codes: np.ndarray, seen: Observations) -> l
         holders = pd.DataFrame({"code": codes, "unit": seen.units.ids}).drop_duplicates()
         is_rare |= np.bincount(holders["code"] + 1, seen.units.sizes[holders["unit"]], n_states + 1)[1:] <= 1
     states = [state for state, rare in zip(variable.states, is_rare, strict=True) if rare]
-    return [state for state in states if isinstance(state, str) and state != MISSING_STATE]
+    return [state for state in states if _may_be_private(state, variable)]
+
+
+def _may_be_private(state: object, variable: Variable) -> bool:
+    """Whether it is free text, names a date, or is a whole number as long as a telephone's or a record's."""
+    if isinstance(state, str):
+        return state != MISSING_STATE and (variable.is_date or not variable.ordered)
+    return isinstance(state, int) and len(str(state).rstrip("0")) >= LONG_NUMBER
 
 
 def _new_names(rare: list[str], taken: Collection[object]) -> dict[object, str]:

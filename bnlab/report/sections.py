@@ -19,6 +19,7 @@ from bnlab.report.graphs import Graphs
 from bnlab.report.measures import Survivals
 from bnlab.report.study import Study
 from bnlab.report.validation import Validation
+from bnlab.rules.rule import state_text
 
 MAX_NAMES, MAX_LISTED_COLUMNS = 200, 60
 LIBRARIES = ["numpy", "pandas", "numba", "scikit-learn", "plotly", "papermill", "nbconvert"]
@@ -126,6 +127,8 @@ def _described(findings: GroupFindings, name: Hashable) -> tuple[Any, ...]:
     states = measure.states[name]
     counts = pd.Series(study.seen.cases).groupby(states.array, observed=False).sum().to_dict()
     missing = study.seen.count(states.isna().to_numpy()) + counts.pop(MISSING_STATE, 0)
+    variable = measure.variable(name)
+    counts = {state_text(variable, variable.code(state)) if n else state: n for state, n in counts.items()}
     if name != study.target:
         return name, bars(counts), f"{missing:,.0f}"
     if isinstance(measure, Survivals):

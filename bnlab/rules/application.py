@@ -4,15 +4,18 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.cases import encode_table
+from bnlab.data.intervals import magnitudes
 from bnlab.data.shares import Observations
 from bnlab.data.units import check_table, read_units
-from bnlab.data.variable import MISSING
+from bnlab.data.variable import MISSING, Variable, with_natural_type
 from bnlab.errors import Argument, InputError, listing, suggestion
+from bnlab.network.means import checked_values
 from bnlab.plots.wording import percent
 from bnlab.rules.rule import RuleProblem, Rules, variables_of
-from bnlab.rules.table import OTHERWISE, NamedRules, RuleTable
+from bnlab.rules.table import OTHERWISE, NamedRules, RuleTable, scale_of
 
 NO_RULE = -1
+MEAN_COLUMNS = ["observed_mean", "mean_low", "mean_high"]
 
 
 class Application(RuleTable):
@@ -61,6 +64,10 @@ class Application(RuleTable):
         self._n_known = [seen.count(is_member & is_known) for is_member in members.values()]
         types = {"rows": float, "observed": "Float64", "low": "Float64", "high": "Float64"}
         self._observed = pd.DataFrame(counts, list(members), list(types)).astype(types)
+        if self._has_means():
+            values = _numbers(question.node, outcomes, table)
+            means = [seen.mean(values, is_member)[:3] for is_member in members.values()]
+            self._observed[MEAN_COLUMNS] = pd.DataFrame(means, list(members), dtype="Float64")
 
     @property
     def named(self) -> NamedRules:
@@ -84,18 +91,21 @@ class Application(RuleTable):
 
         `rows` counts the real cases that reach the row. `observed` is the share of them that are in its state, with a
         95% interval from `low` to `high`, which allows for weights and groups. For a survival table it is the estimate
-        of Kaplan and Meier.
+        of Kaplan and Meier. A target that is a number adds `observed_mean`, from `mean_low` to `mean_high`.
         """
         return super().table.join(self._observed)
 
     def describe(self) -> pd.DataFrame:
         """The table as it displays, with text in each cell."""
+        scale = scale_of(self._question) if self._is_about_means() else None
+        text = scale.text if scale else percent
+        figures = self._observed[MEAN_COLUMNS if scale else ["observed", "low", "high"]].astype(float).to_numpy()
         cells = []
-        for (rows, observed, low, high), n_known in zip(self._observed.to_numpy(), self._n_known, strict=True):
-            if pd.isna(observed):
+        for (observed, low, high), rows, n_known in zip(figures, self._observed["rows"], self._n_known, strict=True):
+            if np.isnan(observed):
                 cells.append(f"unknown in {rows:,.0f}" if rows else "no cases")
             else:
-                cells.append(f"{percent(observed)} of {n_known:,.0f} ({percent(low)} to {percent(high)})")
+                cells.append(f"{text(observed)} {'in' if scale else 'of'} {n_known:,.0f} ({text(low)} to {text(high)})")
         return super().describe().assign(**{"observed (95% interval)": cells})
 
 
@@ -112,6 +122,13 @@ def _read_codes(question: RuleProblem, variables: list[int], table: pd.DataFrame
     variables = [*variables, question.target]
     columns = encode_table(table, [question.parts.nodes[variable] for variable in variables])
     return dict(zip(variables, columns, strict=True))
+
+
+def _numbers(target: Variable, codes: np.ndarray, table: pd.DataFrame) -> np.ndarray:
+    """Each row's value of a target that is a number. Where the table has only its state, the mean of that."""
+    if target.name in table and (column := with_natural_type(table[target.name])).dtype.kind in "iufm":
+        return magnitudes(column)
+    return np.where(codes == MISSING, np.nan, checked_values(target)[codes])
 
 
 def _row_by_row(question: RuleProblem, rules: Rules, named: NamedRules, firsts: np.ndarray) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """A rule, and its exact figures in a network."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypeAlias
@@ -11,6 +11,8 @@ import pandas as pd
 
 from bnlab.caching import cached_property
 from bnlab.data.cases import Cases
+from bnlab.data.intervals import cut_point_text
+from bnlab.data.variable import Variable
 from bnlab.errors import Argument, InputError, check_integer, check_number
 from bnlab.inference.arrays import Arrays, rows_of
 from bnlab.inference.engine import TooLargeError, joint
@@ -150,10 +152,7 @@ class RuleProblem:
         """A condition as text, such as `bili > 1.3`."""
         node = self.parts.nodes[condition.variable]
         name = (labels or {}).get(node.name, node.name)
-        if condition.first == condition.last and not node.cut_points:
-            return state_in_words(name, node.states[condition.first])
-        shown = replace(node, name=in_reading_order(name), states=tuple(map(in_reading_order, node.states)))
-        return shown.condition(list(range(condition.first, condition.last + 1)))
+        return condition_in_words(replace(node, name=name), range(condition.first, condition.last + 1))
 
     def cases(self, support: float) -> str:
         """A share of the cases as text, with their number if the network knows it."""
@@ -232,6 +231,35 @@ class RuleProblem:
         if not allowed:
             raise InputError(Argument("among"), f" must name a variable other than the target, {self.node.name!r}.")
         return allowed
+
+
+def condition_in_words(variable: Variable, codes: Sequence[int]) -> str:
+    """The statement that a variable is in one of these states."""
+    if len(codes) == 1 and not _is_a_range(variable, codes[0]):
+        return state_in_words(variable.name, state_text(variable, codes[0]))
+    states = tuple(map(in_reading_order, variable.states))
+    return replace(variable, name=in_reading_order(variable.name), states=states).condition(codes)
+
+
+def _is_a_range(variable: Variable, code: int) -> bool:
+    """Whether a state is an interval that holds several values. If its mean is its upper end, it holds only that."""
+    if code >= min(len(variable.means), len(variable.cut_points)) or variable.is_date:
+        return bool(variable.cut_points)
+    if code == 0 and variable.cut_points[0] != 0:  # a first interval without any case has that mean too
+        return True
+    return not math.isclose(variable.means[code], variable.thresholds[code], rel_tol=1e-12)
+
+
+def state_text(variable: Variable, code: int) -> Any:
+    """A state as a reader should see it: a count of 0 is "0", and not "<= 0".
+
+    >>> nodes = replace(Variable.cut("nodes", [0, 1, 3]), means=(0, 1, 2.4, 9))
+    >>> [state_text(nodes, code) for code in range(4)]
+    ['0', '1', '(1, 3]', '> 3']
+    """
+    if variable.cut_points and not _is_a_range(variable, code):
+        return cut_point_text(variable.cut_points[code])
+    return variable.states[code]
 
 
 def connected(parts: Parts, target: int, allowed: list[int], blocking: bool) -> list[int]:

@@ -13,7 +13,7 @@ from bnlab.errors import Argument, InputError, Message, check_choice, check_inte
 from bnlab.evolution.search import Generation, as_history
 from bnlab.network.model import Network
 from bnlab.network.validation import checked_reversible
-from bnlab.plots.wording import Labels, check_labels, percent
+from bnlab.plots.wording import Labels, amount, check_labels, percent
 from bnlab.rules.application import Application
 from bnlab.rules.chains.graph import ChainGraph
 from bnlab.rules.chains.paper import paper_chains
@@ -103,6 +103,8 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
                 "The first rule that fits a case applies, and its figures are for the cases that reach it."
             )
         sentences.append(precision([question.baseline_error, *(rule.standard_error for rule in self.named.values())]))
+        if self._is_about_means() and (error := max(rule.mean_error for rule in self.named.values())):
+            sentences.append(f"Each mean is within about {amount(2 * error, 20 * error)}.")
         return " ".join(sentences).strip()
 
     def plot(self) -> "Figure":

@@ -9,21 +9,45 @@ import math
 import os
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bnlab.data.spreadsheet import inert
+from bnlab.data.variable import MISSING_STATE
 from bnlab.files import write_file
-from bnlab.network.means import state_values
+from bnlab.network.means import expected_value, holds_dates, state_values
 from bnlab.plots.markup import plain_table
-from bnlab.plots.wording import change
+from bnlab.plots.wording import amount, change
 from bnlab.rules.counting import first_met_mass
 from bnlab.rules.information import predict
 from bnlab.rules.rule import ROUNDING, Rule, RuleProblem, Rules, standard_error
 
 OTHERWISE = "otherwise"  # the label of the row for the cases that no rule fits
+MANY_INTERVALS = 5  # of a target. The chance of one of so many says little, and the mean says more.
+
+
+class Scale(NamedTuple):
+    """A target that is a number, in all cases."""
+
+    name: Hashable
+    mean: float
+    spread: float  # its standard deviation
+
+    def conclusion(self, mean: float) -> str:
+        """What the mean of some cases says about them."""
+        if self.text(mean) == self.text(self.mean) or math.isnan(mean):
+            return f"average {self.name}"
+        return f"{'higher' if mean > self.mean else 'lower'} {self.name}"
+
+    def text(self, mean: float) -> str:
+        return "–" if math.isnan(mean) else amount(mean, self.spread)
+
+    def change(self, mean: float) -> str:
+        if self.text(mean) == self.text(self.mean):
+            return f"{self.text(mean)}, as in all cases"
+        return f"{self.text(mean)}, {'up' if mean > self.mean else 'down'} from {self.text(self.mean)}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,7 +69,10 @@ class NamedRule:
     standard_error : float
         Of `probability`, where it was estimated from sampled cases. It is 0 for an exact figure.
     mean : float
-        Of a target that is a number, in the cases that reach the rule. Otherwise NaN.
+        Of a target that is a number, in the cases that reach the rule. Otherwise NaN. `mean_error` is about its
+        standard error.
+    is_about_mean : bool
+        Whether it is worded by its mean. So it is for a number that is cut into five intervals or more.
     is_narrowed : bool
         Whether earlier rules take some of the cases that meet its conditions.
     """
@@ -59,7 +86,10 @@ class NamedRule:
     conclusion: str = field(compare=False)
     standard_error: float = field(compare=False)
     mean: float = field(compare=False)
+    mean_error: float = field(compare=False)
+    is_about_mean: bool = field(compare=False)
     is_narrowed: bool = field(compare=False)
+    scale: Scale | None = field(compare=False)
 
     @property
     def lift(self) -> float:
@@ -71,15 +101,31 @@ class NamedRule:
 
     @property
     def then(self) -> str:
-        """The THEN part. A state that is not the likely one is only a risk, and must not read as a prediction."""
-        return self.conclusion if self.probability > 0.5 + ROUNDING else f"the chance of {self.conclusion}"
+        """The THEN part."""
+        if self.scale and self.is_about_mean:
+            return self.scale.conclusion(self.mean)
+        return with_caution(self.conclusion, self.probability)
+
+    @property
+    def figure(self) -> str:
+        """The probability or the mean that goes with the THEN part, beside that of all cases."""
+        if not self.support:
+            return "–"
+        if self.scale and self.is_about_mean:
+            return self.scale.change(self.mean)
+        return change(self.probability, self.baseline)
 
     def __repr__(self) -> str:
-        sentence = f"IF {self.premise} THEN {self.then}: {change(self.probability, self.baseline)}"
+        sentence = f"IF {self.premise} THEN {self.then}: {self.figure}"
         return f"{sentence}, where no earlier rule fits" if self.is_narrowed else sentence
 
 
 NamedRules = dict[int | str, NamedRule]  # by their numbers, and last OTHERWISE
+
+
+def with_caution(conclusion: str, probability: float) -> str:
+    """A state that is not the likely one is only a risk, and must not read as a prediction."""
+    return conclusion if probability > 0.5 + ROUNDING else f"the chance of {conclusion}"
 
 
 def name_rules(question: RuleProblem, rules: Rules, in_order: bool) -> NamedRules:
@@ -89,12 +135,12 @@ def name_rules(question: RuleProblem, rules: Rules, in_order: bool) -> NamedRule
     if not in_order:
         answers = [question.given(rule.conditions) for rule in rules]
         return {
-            number: _name_rule(question, rule, answer.posterior * answer.support, answer.n_sampled)
+            number: _name_rule(question, rule, answer.posterior * answer.support, answer.n_sampled, in_order)
             for number, (rule, answer) in enumerate(zip(rules, answers, strict=True))
         }
     masses, n_sampled = first_met_mass(question, rules)
     named: NamedRules = {
-        number: _name_rule(question, rule, masses[number], n_sampled) for number, rule in enumerate(rules)
+        number: _name_rule(question, rule, masses[number], n_sampled, in_order) for number, rule in enumerate(rules)
     }
     rest = masses[-1]
     if rest.sum() > ROUNDING:
@@ -102,15 +148,19 @@ def name_rules(question: RuleProblem, rules: Rules, in_order: bool) -> NamedRule
         state = prediction.state if prediction.strength > 0 else int(rest.argmax())
     else:  # only a real row with an empty cell can end here
         state, rest = int(question.baseline.argmax()), np.zeros_like(rest)
-    named[OTHERWISE] = _name_rule(question, Rule((), state), rest, n_sampled)
+    named[OTHERWISE] = _name_rule(question, Rule((), state), rest, n_sampled, in_order)
     return named
 
 
-def _name_rule(question: RuleProblem, rule: Rule, mass: np.ndarray, n_sampled: float) -> NamedRule:
+def _name_rule(question: RuleProblem, rule: Rule, mass: np.ndarray, n_sampled: float, in_order: bool) -> NamedRule:
     """`mass` is P(a case is in this row, state of the target)."""
     support = float(mass.sum())
     probability = float(mass[rule.state] / support) if support else math.nan
     all_that_meet = question.given(rule.conditions).support
+    node, scale = question.node, scale_of(question)
+    n_intervals = len(node.cut_points) + 1
+    has_mean = scale is not None and (n_intervals > 1 or len(set(node.states) - {MISSING_STATE}) > 2)
+    is_about_states = not in_order or question.min_probability > 0  # the search went by the probability of one
     return NamedRule(
         conditions=dict(question.named(rule.conditions)),
         state=question.node.states[rule.state],
@@ -120,19 +170,21 @@ def _name_rule(question: RuleProblem, rule: Rule, mass: np.ndarray, n_sampled: f
         clauses=[question.words(condition) for condition in rule.conditions],
         conclusion=question.words(question.conclusion(rule.state)),
         standard_error=standard_error(probability, support * n_sampled) if support else 0.0,
-        mean=_mean(question, mass),
+        mean=float(expected_value(node, mass)) if has_mean else math.nan,
+        mean_error=scale.spread / math.sqrt(support * n_sampled) if scale and support else 0.0,
+        is_about_mean=has_mean and n_intervals >= MANY_INTERVALS and not is_about_states,
         is_narrowed=bool(rule.conditions) and not math.isclose(support, all_that_meet, rel_tol=1e-6),
+        scale=scale,
     )
 
 
-def _mean(question: RuleProblem, mass: np.ndarray) -> float:
-    """The target's mean, if it is a number of more than two states. A row then names only one of many intervals."""
+def scale_of(question: RuleProblem) -> Scale | None:
+    """The target's scale, if it is a number."""
     node, values = question.node, state_values(question.node)
-    is_time = any(isinstance(point, pd.Timestamp | pd.Timedelta) for point in node.cut_points)
-    if values is None or is_time or np.count_nonzero(~np.isnan(values)) <= 2:
-        return math.nan
-    is_number = ~np.isnan(values)
-    return float(np.average(values[is_number], weights=mass[is_number])) if mass[is_number].any() else math.nan
+    if values is None or holds_dates(node):
+        return None
+    mean = float(expected_value(node, question.baseline))
+    return Scale(node.name, mean, math.sqrt(np.nansum(question.baseline * (values - mean) ** 2)))
 
 
 class RuleTable:
@@ -182,20 +234,17 @@ class RuleTable:
         >>> rules.describe().loc["otherwise"].tolist()
         ['no rule fits', 'dysp = yes', '80%, up from 44%', '48% of cases']
         """
-        rows = []
-        for rule in self.named.values():
-            if rule.support:
-                figures = change(rule.probability, rule.baseline), self._question.cases(rule.support)
-            else:
-                figures = "–", "none in the network"
-            rows.append((rule.premise, rule.then, *figures))
-        text = pd.DataFrame(rows, list(self.named), ["IF", "THEN", "probability", "cases"], object)
-        if self._has_means():
-            means = np.array([rule.mean for rule in self.named.values()])
-            spread = np.nanmax(means) - np.nanmin(means) or abs(np.nanmax(means)) or 1
-            decimals = max(1 - math.floor(math.log10(spread / 2)), 0)  # enough to tell the rows apart
-            text["mean"] = ["–" if math.isnan(mean) else f"{mean:,.{decimals}f}" for mean in means]
-        return text
+        rules = list(self.named.values())
+        cases = [self._question.cases(rule.support) if rule.support else "none in the network" for rule in rules]
+        columns = {
+            "IF": [rule.premise for rule in rules],
+            "THEN": [rule.then for rule in rules],
+            "mean" if self._is_about_means() else "probability": [rule.figure for rule in rules],
+            "cases": cases,
+        }
+        if self._has_means() and not self._is_about_means():
+            columns["mean"] = [rule.scale.text(rule.mean) for rule in rules if rule.scale]
+        return pd.DataFrame(columns, list(self.named), dtype=object)
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """Write the table for a spreadsheet. No cell can be read as a formula.
@@ -232,7 +281,7 @@ class RuleTable:
         for label, row in self.describe().iterrows():
             start = "Otherwise" if label == OTHERWISE else f"{label}. IF {row['IF']} THEN"
             others = "".join(f"; {column}: {cell}" for column, cell in row.iloc[4:].items())
-            lines.append(f"{start} {row['THEN']}: {row['probability']} ({row['cases']}){others}")
+            lines.append(f"{start} {row['THEN']}: {row.iloc[2]} ({row['cases']}){others}")
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -241,3 +290,6 @@ class RuleTable:
 
     def _has_means(self) -> bool:
         return any(not math.isnan(rule.mean) for rule in self.named.values())
+
+    def _is_about_means(self) -> bool:
+        return any(rule.is_about_mean for rule in self.named.values())

@@ -267,6 +267,20 @@ def test_rules_about_a_number_give_its_mean():
     assert f"mean: {means['north']:.0f}" in repr(rules)
 
 
+def test_rules_about_many_intervals_are_worded_and_tested_by_the_mean():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"town": ["north", "south"] * 500})
+    table["price"] = np.where(table["town"] == "north", 2000, 3000) + rng.normal(0, 300, 1000)
+    network = bnlab.fit(table, [("town", "price")], bins=8, prior=0)
+    applied, north = bnlab.extract_rules(network, "price").apply(table), table["price"][::2]
+    row = applied.describe().set_index("IF").loc["town = north"]
+    assert row["THEN"] == "lower price"
+    assert row["mean"].endswith(f"down from {table['price'].mean():,.0f}")
+    assert row["observed (95% interval)"].startswith(f"{north.mean():,.0f} in 500")
+    lowest = applied.table.sort_values("mean").iloc[0]
+    assert lowest["mean_high"] - lowest["observed_mean"] == pytest.approx(1.96 * north.sem(), rel=0.01)
+
+
 @pytest.mark.parametrize(("state", "text"), [("<=20", "size <= 20"), (">50", "size > 50"), ("<none>", "size = <none>")])
 def test_a_state_that_is_a_comparison_reads_as_one(state, text):
     assert rules_on("size", [state, "other"])[0].premise == text
