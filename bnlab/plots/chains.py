@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bnlab.errors import check_choice
-from bnlab.plots.drawing import BAR_LETTERS, DrawnEdge, DrawnNode, Legend
+from bnlab.plots.drawing import DrawnEdge, DrawnNode, Legend
 from bnlab.plots.graph import Graph
 from bnlab.plots.layout import PORT_GAP
 from bnlab.plots.networks import REVERSIBLE, records
-from bnlab.plots.shapes import BLUE, GREY, PALETTE, RED, shorten_all
+from bnlab.plots.shapes import BLUE, GREY, PALETTE, RED
 from bnlab.plots.wording import Labels
 
 HIGHLIGHT, IN_NO_RULE = "most probable chain", "grey: in no rule"
-NAME_LETTERS, BOX_LETTERS = 28, 48  # of a variable's name in a box, and of the name with its state
+NAME_LETTERS, STATE_LETTERS, BOX_LETTERS = 28, 24, 60  # in a box: of a name, of a state, and of both
 MARKED = "a condition of the rule"
 LINK_KINDS = {
     "rule": ("from a rule's condition", DrawnEdge(width=2.5)),
@@ -33,7 +33,7 @@ class Box(NamedTuple):
     text: str  # such as "smoke = yes"
     role: str  # "target", "condition" (of a rule) or "other"
     end: int  # the position of the target's state that it leads to
-    end_text: str
+    end_text: str  # that state, with the target's name if there is room
     probability: float  # of that state, given this one alone; for the target, in all cases
     cpt: pd.DataFrame | None = None
     is_marked: bool = False  # as a condition of the one rule that is shown
@@ -42,13 +42,11 @@ class Box(NamedTuple):
 
 def state_graph(boxes: Mapping[Any, Box], edges: pd.DataFrame, note: str = "", labels: Labels = None) -> Graph:
     """Chains with a node for each state. In `edges`, `source` and `target` are keys of `boxes`."""
-    ends = list(dict.fromkeys(box.end_text for box in boxes.values()))
-    short = dict(zip(ends, shorten_all(ends, BAR_LETTERS), strict=True))  # so that no two ends look alike
     nodes = []
     for key, box in boxes.items():
         is_target = box.role == "target"
         colour = GREY if box.role == "other" else _end_colour(box.end)
-        bars = pd.Series({"all cases" if is_target else short[box.end_text]: box.probability})
+        bars = pd.Series({"all cases" if is_target else box.end_text: box.probability})
         node = DrawnNode(key, colour, is_target, bars, box.tip, box.cpt)
         nodes.append(node._replace(label=box.text, letters=BOX_LETTERS, highlighted=box.is_marked))
     if len(edges):
@@ -116,8 +114,7 @@ def spotlight(whole: Graph, part: Graph) -> Graph:
     lit = {(*edge[:2], edge.label): edge._replace(highlighted=True) for edge in part.edges}
     faded = {(*edge[:2], edge.label): edge._replace(highlighted=False, opacity=0.2) for edge in whole.edges}
     nodes = {node.name: node._replace(colour=GREY) for node in whole.nodes}
-    # The whole graph's bars have texts that tell all of its ends apart.
-    nodes |= {node.name: node._replace(bars=nodes.get(node.name, node).bars) for node in part.nodes}
+    nodes |= {node.name: node for node in part.nodes}
     # A condition may also stand in the chain of another rule, to another state.
     marked = {node.label for node in part.nodes if node.highlighted}
     nodes = {name: node._replace(highlighted=node.label in marked) for name, node in nodes.items()}

@@ -213,7 +213,8 @@ def classifier_comparison(table: pd.DataFrame, roc: pd.DataFrame, calibration: p
         layout["yaxis" + suffix] = y_axis | {"anchor": "x" + suffix}
         return {"xaxis": "x" + suffix, "yaxis": "y" + suffix}
 
-    methods = category_axis([literal(method) for method in table.index]) | {"domain": [split, 1]}
+    methods = category_axis([literal(method) for method in table.index])
+    methods |= {"domain": [split, 1], "showgrid": True}  # the lines show where one panel ends and the next begins
     for column, (title, domain) in MEASURE_TITLES.items():
         axes = panel(titled_axis(title, domain=domain, nticks=4), methods | {"showticklabels": column == "accuracy"})
         for place, (method, row) in enumerate(table.iterrows()):

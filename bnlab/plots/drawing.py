@@ -27,7 +27,7 @@ from bnlab.plots.shapes import (
 from bnlab.plots.wording import Labels, percents
 
 TITLE, ROW, LINE = 26, 17, 21  # the heights in pixels of a node's name, of a bar, and of a line of the legend
-MAX_BARS = 6  # in a node
+MAX_BARS, MAX_TARGET_BARS = 6, 12  # in a node
 MAX_NOTE = 2000  # letters
 BAR_LETTERS = 18  # of the text on a bar
 TIP_ROWS, TIP_COLUMNS = 12, 8  # what fits into a tooltip within the smallest frame
@@ -49,6 +49,7 @@ class DrawnNode(NamedTuple):
     faded: bool = False
     letters: int = 32  # the most that its title shows
     highlighted: bool = False
+    most_bars: int = MAX_BARS
 
     def title(self) -> str:
         return self.label or str(self.name)
@@ -58,22 +59,22 @@ class DrawnNode(NamedTuple):
         width = 1.05 * text_width(shorten(self.title(), self.letters)) + 14
         if self.bars is None:
             return round(max(width, 44, self.least[0])), max(TITLE + 2, self.least[1])
-        texts = shorten_all(self.bars.index, BAR_LETTERS)
-        if len(self.bars) > MAX_BARS:
+        texts, n_bars = self._bar_texts(self.bars), min(len(self.bars), self.most_bars)
+        if len(self.bars) > n_bars:
             texts.append(f"{len(self.bars)} others")
         longest = max(text_width(text, 12) for text in texts)
-        return round(max(width, longest + 60, 92, self.least[0])), TITLE + ROW * min(len(self.bars), MAX_BARS) + 3
+        return round(max(width, longest + 60, 92, self.least[0])), TITLE + ROW * n_bars + 3
 
     def rows(self) -> list[tuple[int | None, str, float]]:
         """The position of its state, the text and the length of each bar. The least probable states share the last."""
         if self.bars is None:
             return []
-        texts, shares = shorten_all(self.bars.index, BAR_LETTERS), self.bars.round(12)
+        texts, shares = self._bar_texts(self.bars), self.bars.round(12)
         rows: list[Any] = list(zip(range(len(texts)), texts, shares, strict=True))
-        if len(rows) <= MAX_BARS:
+        if len(rows) <= self.most_bars:
             return rows
         rows.sort(key=lambda row: -row[2])
-        kept, rest = rows[: MAX_BARS - 1], rows[MAX_BARS - 1 :]
+        kept, rest = rows[: self.most_bars - 1], rows[self.most_bars - 1 :]
         return [*sorted(kept), (None, f"{len(rest)} others", sum(row[2] for row in rest))]
 
     def shapes(self) -> list[Shape]:
@@ -103,6 +104,11 @@ class DrawnNode(NamedTuple):
         if self.highlighted:
             shapes.insert(0, Path(outline, stroke=YELLOW, width=11, opacity=0.8))
         return shapes
+
+    def _bar_texts(self, bars: pd.Series) -> list[str]:
+        """A long title makes room for longer states."""
+        room = len(shorten(self.title(), self.letters)) - len("100%")
+        return shorten_all(bars.index, max(BAR_LETTERS, room))
 
 
 class DrawnEdge(NamedTuple):

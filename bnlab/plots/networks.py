@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from bnlab.errors import check_choice, listing
-from bnlab.plots.drawing import DrawnEdge, DrawnNode, Legend
+from bnlab.plots.drawing import MAX_TARGET_BARS, DrawnEdge, DrawnNode, Legend
 from bnlab.plots.graph import DENSE, Graph
 from bnlab.plots.layout import PORT_GAP
 from bnlab.plots.shapes import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, shorten
@@ -114,6 +114,8 @@ def network_graph(
     def node(name: Hashable) -> DrawnNode:
         bars, interval = (posteriors or {}).get(name), (intervals or {}).get(name)
         plain = DrawnNode(name, ROLE_COLOURS.get(roles.get(name, ""), BLUE), name in marked, bars, intervals=interval)
+        if name == target:
+            plain = plain._replace(most_bars=MAX_TARGET_BARS)
         table = cpt(name) if cpt else None
         return plain._replace(table=table, faded=name in pale, least=(min(PORT_GAP * n_parents[name], widest), 0))
 
@@ -172,9 +174,7 @@ def _with_effects(looks: dict[Pair, DrawnEdge], effects: pd.DataFrame) -> tuple[
         if sign in signs
     }
     if largest:
-        legend[f"width is the size of the effect, from 0 to 1: the widest has {largest:.2f}"] = DrawnEdge(
-            width=THICKEST
-        )
+        legend[f"wider is a larger effect: up to {largest:.2f} of 1"] = DrawnEdge(width=THICKEST)
     return looks, legend
 
 

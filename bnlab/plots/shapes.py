@@ -114,10 +114,10 @@ def shorten(value: object, most: int = 32) -> str:
 
 
 def shorten_all(values: Iterable[object], most: int = 32) -> list[str]:
-    """`shorten` for texts that are shown together. Those that would look alike start where they differ.
+    """`shorten` for texts that are shown together. Those that would look alike show the part in which they differ.
 
     >>> shorten_all(["pain in the left knee at night", "pain in the right knee at night", "none"], 16)
-    ['…left knee…night', '…right kne…night', 'none']
+    ['…left knee at n…', '…right knee at …', 'none']
     """
     texts = list(map(str, values))
     alike = defaultdict(list)
@@ -125,15 +125,26 @@ def shorten_all(values: Iterable[object], most: int = 32) -> list[str]:
         alike[shorten(text, most)].append(text)
     short: dict[str, str] = {}
     used: Counter[str] = Counter()
-    for group_of_alike in alike.values():
-        letters = enumerate(zip_longest(*group_of_alike))
-        differ = next((position for position, column in letters if len(set(column)) > 1), 0)
-        start = max(group_of_alike[0].rfind(" ", 0, differ) + 1, differ - most // 4)  # of that word, if it is near
+    for label_of_all, group_of_alike in alike.items():
         for text in group_of_alike:
-            label = shorten(f"…{text[start:]}" if start else text, most)
+            label = _own_part(text, group_of_alike, most) if len(group_of_alike) > 1 else label_of_all
             used[label] += 1
             short[text] = label if used[label] == 1 else f"{shorten(label, most - 6)} ({used[label]})"
     return [short[text] for text in texts]
+
+
+def _own_part(text: str, alike: list[str], most: int) -> str:
+    """The text from the word in which the group first differs; or, if that leaves two alike, in which those do."""
+    differ = next(position for position, letters in enumerate(zip_longest(*alike)) if len(set(letters)) > 1)
+    start = max(text.rfind(" ", 0, differ) + 1, differ - most // 4)
+    part = f"…{text[start:]}" if start else text
+    if len(part) <= most:
+        return shorten(part, most)
+    end = start + most - 2
+    still_alike = [other for other in alike if other[start:end] == text[start:end]]
+    if 1 < len(still_alike) < len(alike):
+        return _own_part(text, still_alike, most)
+    return shorten(f"{part[: most - 1]}…", most)
 
 
 def text_width(text: str, size: int = 13) -> int:

@@ -23,10 +23,10 @@ from bnlab.plots.markup import tag
 from bnlab.plots.wording import amount, condition, percent
 from bnlab.report.blocks import aside, underlined
 from bnlab.report.study import Study
+from bnlab.rules.table import SLIGHT_MEAN
 
-# A large table rules out even a figure that is wrong by a hair. So a figure is marked only if it is wrong by this much:
+# A large table rules out even a figure that is wrong by a hair. So a share is marked only if it is wrong by this much:
 SLIGHT_SHARE = 0.02
-SLIGHT_MEAN = 0.05  # standard deviations of the target
 
 
 class Shares:

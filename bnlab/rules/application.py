@@ -106,7 +106,11 @@ class Application(RuleTable):
                 cells.append(f"unknown in {rows:,.0f}" if rows else "no cases")
             else:
                 cells.append(f"{text(observed)} {'in' if scale else 'of'} {n_known:,.0f} ({text(low)} to {text(high)})")
-        return super().describe().assign(**{"observed (95% interval)": cells})
+        table = super().describe().assign(**{"observed (95% interval)": cells})
+        if round(self._question.network.n_cases or self._n_cases) != round(self._n_cases):
+            # The network's count is of other cases, or of independent ones, and would seem to contradict the table's.
+            table["cases"] = [f"{percent(rule.support)} of cases" for rule in self.named.values()]
+        return table
 
 
 def _read_codes(question: RuleProblem, variables: list[int], table: pd.DataFrame) -> dict[int, np.ndarray]:

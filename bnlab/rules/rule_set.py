@@ -180,14 +180,17 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
 
         if not self._rules:
             return graph_of((), self.summary)
+        rules = self._rules
+        if self._is_about_means() and code is None and not is_paper:
+            rules = self._to_highest_and_lowest()
         if rule is None and highlight is None:
-            return graph_of(self._rules)
+            return graph_of(rules)
         if highlight is None:
             number, background = check_integer("rule", rule, 0, len(self) - 1), None
         else:
-            number, background = check_integer("highlight", highlight, 0, len(self) - 1), graph_of(self._rules)
+            number, background = check_integer("highlight", highlight, 0, len(self) - 1), graph_of(rules)
         heading = f"Rule {number}: {self[number]}."
-        return graph_of((self._rules[number],), heading, is_one_rule=True, background=background)
+        return graph_of((rules[number],), heading, is_one_rule=True, background=background)
 
     def apply(self, table: pd.DataFrame) -> Application:
         """Apply the rules to real rows.
@@ -226,6 +229,12 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
     @cached_property
     def _information(self) -> tuple[float, float]:
         return measure(self._question, self._rules, np.random.default_rng(self._seed)) if self._rules else (0.0, 0.0)
+
+    def _to_highest_and_lowest(self) -> Rules:
+        """Each rule that raises the mean, as one about the top interval; and each other, about the bottom one."""
+        top = len(self._question.node.cut_points)
+        raises = [named.mean > named.scale.mean for named in self]
+        return tuple(rule._replace(state=top if up else 0) for rule, up in zip(self._rules, raises, strict=True))
 
     def _why_empty(self) -> list[str | Argument]:
         question, blanket = self._question, self.network.markov_blanket(self.target)

@@ -25,6 +25,7 @@ from bnlab.rules.information import predict
 from bnlab.rules.rule import ROUNDING, Rule, RuleProblem, Rules, standard_error
 
 OTHERWISE = "otherwise"  # the label of the row for the cases that no rule fits
+SLIGHT_MEAN = 0.05  # standard deviations of the target: a smaller difference is not worth a word
 MANY_INTERVALS = 5  # of a target. The chance of one of so many says little, and the mean says more.
 
 
@@ -37,7 +38,7 @@ class Scale(NamedTuple):
 
     def conclusion(self, mean: float) -> str:
         """What the mean of some cases says about them."""
-        if self.text(mean) == self.text(self.mean) or math.isnan(mean):
+        if math.isnan(mean) or abs(mean - self.mean) <= SLIGHT_MEAN * self.spread:
             return f"average {self.name}"
         return f"{'higher' if mean > self.mean else 'lower'} {self.name}"
 

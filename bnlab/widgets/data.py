@@ -397,12 +397,14 @@ class DataPanel(Panel):
         return lines
 
     def _draw(self, table: Any) -> None:
-        rows = []
+        rows, cases = [], "cases"
         if isinstance(table, DescribedTable):
+            if WEIGHT in table.value:
+                cases = "weighted cases"
             for name, read_as, states, gaps in table.summary[["read_as", "states", "gaps"]].itertuples():
                 chips = [f"{state}: {count:,.0f}" for state, count in states.items()]
                 rows.append([str(name), read_as, chips, f"{gaps:,.0f}" if gaps else ""])
-        self.table.show(["Column", "Read as", "States, with their cases", "Missing"], rows)
+        self.table.show(["Column", "Read as", f"States, with their {cases}", "Missing"], rows)
 
 
 def _is_under_voila() -> bool:
@@ -436,11 +438,11 @@ def _prepared(source: Source, choices: dict[str, Any]) -> DescribedTable:
         notes = read_units(table, kept=choices.get("cuts", ())).notes
     variables = [name for name, states in summary["states"].items() if states]
     size = f"{source.name}: {counted(len(table), 'row')} of {counted(len(variables), 'variable')}."
-    about.insert(0, _independent_cases(summary, len(table)))
+    own_names = {column: choices[name] for name, column in ROLE_COLUMNS.items() if name in choices}
+    about.insert(0, _independent_cases(summary, len(table), own_names))
     if outcome is not None and "bins" not in reading and (summary["read_as"] == "intervals").any():
         about.append("The cut points are those that Learn's default chooses for the outcome.")
 
-    own_names = {column: choices[name] for name, column in ROLE_COLUMNS.items() if name in choices}
     summary = summary.rename(index=own_names)
     files = {"table.csv": table_file(lambda: table), "columns.csv": table_file(partial(_by_state, summary))}
     network = source.network
@@ -471,12 +473,13 @@ def _describe(table: pd.DataFrame, reading: dict[str, Any], outcome: Hashable) -
     raise InputError(f"The outcome {outcome!r} is no variable ({summary['read_as'][outcome]}). Choose another.")
 
 
-def _independent_cases(summary: pd.DataFrame, n_rows: int) -> str:
+def _independent_cases(summary: pd.DataFrame, n_rows: int, own_names: Mapping[str, Hashable]) -> str:
     """How many independent cases the table is taken for, and why if they are not its rows."""
     n_cases = summary.attrs["n_cases"]
     if n_cases == n_rows:
         return "Each row is taken for one independent case."
-    return Message(f"It is taken for {counted(round(n_cases), 'independent case')}. ", summary.attrs["why"])
+    why = Message(summary.attrs["why"]).worded(lambda column: repr(own_names.get(column.name, column.name)))
+    return f"{why} So it is taken for {counted(round(n_cases), 'independent case')}."
 
 
 def _make_table(source: Source, choices: dict[str, Any]) -> tuple[pd.DataFrame, list[str], list[str]]:

@@ -14,6 +14,7 @@ import bnlab
 from bnlab import operators, plots
 from bnlab.data.cases import Edge
 from bnlab.errors import InputError, check_choice, check_number, counted
+from bnlab.network.model import parts_of
 from bnlab.plots.shapes import GREY
 from bnlab.structure.result import SCORE_LABELS, problem_of
 from bnlab.structure.scores import ANALYST_SCORES, SCORES
@@ -430,7 +431,8 @@ class LearnPanel(SearchPanel):
         """The first is on show until the user picks another."""
         views, shown, resampled = [PLAIN_VIEW], self._shown, self._resampled
         if shown:
-            views.insert(0 if shown.value.scored_by == "trend" else 1, SIGNED_VIEW)
+            is_signed = shown.value.scored_by == "trend" and _has_signs(shown.network)
+            views.insert(0 if is_signed else 1, SIGNED_VIEW)
         if self._basis and self._basis.truth:
             views.insert(0, TRUTH_VIEW)
         if resampled and resampled.strengths is not None:
@@ -548,6 +550,11 @@ def _search_line(pause: Pause) -> str:
     if counts_generations or pause.is_whole:
         return call("result = bnlab.learn", "table", **arguments)
     return call("result = bnlab.StructureSearch", "table", **arguments) + f".run({pause.generation}).result"
+
+
+def _has_signs(network: Any) -> bool:
+    ordered = {node.name for node in parts_of(network).nodes if node.ordered}
+    return any(set(edge) <= ordered for edge in network.edges)
 
 
 def _edges_of(table: pd.DataFrame) -> list[Edge]:

@@ -409,7 +409,7 @@ def _summary(network: Network, answer: Answered) -> str:
     elif not errors:
         sentences.append(f"This evidence has probability {network.probability(findings['evidence']):.3g}.")
     if answer.cut_off:
-        sentences.append(f"The evidence cuts off {counted(len(answer.cut_off), 'variable')} (pale) from {name}.")
+        sentences.append(f"The evidence cuts off {counted(len(answer.cut_off), 'variable')} (pale) from it.")
     return " ".join(sentences)
 
 

@@ -11,7 +11,7 @@ from bnlab.errors import InputError, Message
 from bnlab.rules.search import RuleSearch, extract_rules
 from bnlab.rules.table import OTHERWISE
 from bnlab.widgets.code import call
-from bnlab.widgets.controls.chips import Several
+from bnlab.widgets.controls.chips import Several, with_short_names
 from bnlab.widgets.controls.fields import Choice, Field, Number, Values, VariableChoice, labelled, set_visible
 from bnlab.widgets.controls.views import GraphView, PlotView, Saver, TableView, table_file
 from bnlab.widgets.jobs import Change, Job, Work
@@ -168,13 +168,24 @@ class RulesPanel(SearchPanel):
             return
         texts, graph, number = extracted.texts, extracted.chains.graph, self._selected_rule()
         heading = ["", "IF (click to see its chains)", *(name[0].upper() + name[1:] for name in texts.columns[1:])]
-        rows = [["" if label == OTHERWISE else str(label), *cells] for label, *cells in texts.itertuples()]
+        rows = [
+            ["" if label == OTHERWISE else str(label), self._cell(premise), self._cell(then), *figures]
+            for label, premise, then, *figures in texts.itertuples()
+        ]
         self.table.show(heading, rows)
         if number is not None:
             graph = extracted.value.chains(highlight=number, **_method_of(extracted.request)).graph
         # A large graph opens on the end of the highlighted chains.
         lit = {edge.target for edge in graph.edges if edge.highlighted}
         self.graph.show(graph, next((node.name for node in graph.nodes if node.bold and node.name in lit), None))
+
+    def _cell(self, text: str) -> Any:
+        """Long names are short, with the whole text on hover."""
+        short = with_short_names(text, self.data.variables)
+        return text if short == text else {"text": short, "title": text}
+
+    def _summary(self) -> str:
+        return with_short_names(super()._summary(), self.data.variables)
 
     def _selected_rule(self) -> int | None:
         """The last row may be that of the cases which no rule fits."""

@@ -278,3 +278,18 @@ def test_letters_that_no_font_has_are_named_when_they_would_be_saved_as_boxes(tm
     tangut = "\U00017000"  # an extinct script, whose font few computers have
     with pytest.warns(InputWarning, match=f"no font for letters such as {tangut}"):
         plots.network_graph([tangut, "été", "Ωμέγα"], []).save(tmp_path / "a.png")
+
+
+def test_questions_with_one_stem_and_one_ending_show_what_is_their_own():
+    stem = "How far do you agree that you are {} when you are at {}, on the whole?"
+    traits = ["often in low spirits and hard to cheer up", "calm"]
+    names = [stem.format(trait, place) for trait in traits for place in ("home", "work")]
+    titles = [node.label for node in plots.network_graph(names, []).nodes]
+    assert [("home" in title, "work" in title) for title in titles] == [(True, False), (False, True)] * 2
+    assert all("calm" in title for title in titles[2:])
+
+
+def test_a_target_shows_all_of_its_twelve_intervals():
+    posteriors = dict.fromkeys("ab", pd.Series(1 / 12, range(12)))
+    target, other = plots.network_graph("ab", [], posteriors=posteriors, target="a").nodes
+    assert (len(target.rows()), len(other.rows())) == (12, 6)

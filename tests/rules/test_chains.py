@@ -2,6 +2,7 @@ from itertools import pairwise
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -374,3 +375,27 @@ def test_neighbouring_ranges_share_one_box_and_the_two_ends_of_a_u_shape_do_not(
     rules = bnlab.extract_rules(network, "ill")
     assert [rule.state for rule in rules].count("yes") == 2
     assert len(rules.chains(state="yes").table) == n_boxes
+
+
+def test_a_long_question_does_not_cost_its_answers_their_first_word():
+    question, answers = (
+        "Would you recommend us to a friend?",
+        ["No, I would not recommend it", "Yes, I would recommend it"],
+    )
+    table = pd.DataFrame({"served": ["badly", "well"] * 50, question: answers * 50})
+    graph = bnlab.extract_rules(bnlab.fit(table, [("served", question)]), question).chains().graph
+    assert {node.label.split(" = ")[1][:3] for node in graph.nodes if node.bold} == {"No,", "Yes"}
+
+
+def test_the_chains_of_rules_about_a_mean_lead_to_the_ends_of_its_scale():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"size": ["a", "b", "c", "d"] * 300})
+    table["price"] = np.tile([0, 2, 4, 6], 300) + rng.normal(0, 2, 1200)
+    network = bnlab.fit(table, [("size", "price")], bins=8)
+    lowest, *_, highest = network.states["price"]
+    rules = bnlab.extract_rules(network, "price")
+    assert {path[-1][1] for path in rules.chains().table["path"]} == {lowest, highest}
+    assert {node.label.split()[1] for node in rules.chains(highlight=len(rules) - 1).graph.nodes if node.bold} == {
+        "<=",
+        ">",
+    }

@@ -257,3 +257,13 @@ def test_every_column_and_state_is_on_show_and_in_the_download():
     file = pd.read_csv(io.BytesIO(panel.downloads.content("columns.csv")))
     assert [chip for row in panel.table.rows[1:] for chip in row[2]] == [*file["state"] + ": " + file["cases"].map(str)]
     assert len(file) == 2 * 210 + 20
+
+
+def test_groups_go_by_the_users_name_and_no_count_contradicts_the_table():
+    table = pd.DataFrame({"home": np.arange(240) // 4, "w": [0.5, 1.5] * 120, "sign": list("aaaabbbb") * 30})
+    lab = bnlab.lab(table.assign(ill=table["sign"] == "a"), group="home", weight="w", outcome="ill")
+    assert "Column 'home' puts them into 60 groups" in lab.data.status
+    assert "weighted" in lab.data.table.rows[0][2]
+    lab.learn.run()
+    *_, cases, observed = lab.rules.run().table.rows[1]
+    assert (cases, observed.split(" (")[0]) == ("50% of cases", "100% of 120")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -9,7 +10,8 @@ from typing import Any
 import pandas as pd
 
 from bnlab.errors import Argument, Message, counted, listing
-from bnlab.plots.chains import NAME_LETTERS, Box, chain_graph, spotlight, state_graph
+from bnlab.plots.chains import NAME_LETTERS, STATE_LETTERS, Box, chain_graph, spotlight, state_graph
+from bnlab.plots.drawing import BAR_LETTERS
 from bnlab.plots.export import Displayed
 from bnlab.plots.graph import Graph
 from bnlab.plots.shapes import shorten_all
@@ -17,7 +19,16 @@ from bnlab.plots.wording import change, percent
 from bnlab.rules.chains.confounding import find_confounding, is_confounded
 from bnlab.rules.chains.links import Chain, Chains, Link
 from bnlab.rules.chains.movement import SOME, distributions, is_oriented, seeing, setting
-from bnlab.rules.rule import DIGITS, Condition, Inferred, RuleProblem, Rules, precision, standard_error
+from bnlab.rules.rule import (
+    DIGITS,
+    Condition,
+    Inferred,
+    RuleProblem,
+    Rules,
+    condition_in_words,
+    precision,
+    standard_error,
+)
 
 MAX_NOTED_FINDINGS = 2  # above the picture
 LINK_COLUMNS = [
@@ -212,9 +223,22 @@ class ChainGraph(Displayed):
             role = "condition" if any(condition in rule.conditions for rule in self._rules) else "other"
             probability = seeing(question, condition, end).after
         cpt, is_marked = self._cpt(condition.variable), condition in self._marked
-        text, whole_text = question.words(condition, self._short_names), self._words(condition)
+        text, whole_text = self._in_short(condition), self._words(condition)
         tip = "" if text == whole_text else whole_text
-        return Box(text, role, state, self._words(end), probability, cpt, is_marked, tip)
+        return Box(text, role, state, self._end_texts[state], probability, cpt, is_marked, tip)
+
+    def _in_short(self, condition: Condition) -> str:
+        """The name and the states are shortened apart, or a long name would cost a state its "Yes" or "No"."""
+        node = self._question.parts.nodes[condition.variable]
+        short = replace(node, name=self._short_names[node.name], states=tuple(shorten_all(node.states, STATE_LETTERS)))
+        return condition_in_words(short, range(condition.first, condition.last + 1))
+
+    @cached_property
+    def _end_texts(self) -> list[str]:
+        """For the bars: each state of the target, with its name if there is room for that."""
+        states = self._question.node.states
+        texts = [self._words(self._question.conclusion(state)) for state in range(len(states))]
+        return texts if max(map(len, texts)) <= BAR_LETTERS else shorten_all(states, BAR_LETTERS)
 
     @cached_property
     def _short_names(self) -> dict[Any, str]:

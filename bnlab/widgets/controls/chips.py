@@ -25,6 +25,19 @@ def short_names(variables: Iterable[Any]) -> dict[Any, str]:
     return dict(zip(names, shorten_all(names), strict=True))
 
 
+def with_short_names(text: str, variables: Iterable[Any]) -> str:
+    """A text in which each long name is as a graph shows it.
+
+    >>> name = "How often do you go to the cinema in winter?"
+    >>> with_short_names(f"{name} = 2", [name])
+    'How often do you go t…in winter? = 2'
+    """
+    names = short_names(variables)
+    for name in sorted(names, key=lambda name: -len(str(name))):
+        text = text.replace(str(name), names[name])
+    return text
+
+
 def when_picked(menu: ui.Dropdown, action: Callable[[str], None]) -> ui.Dropdown:
     """The menu, which now calls the action with the label of any entry but its first, the prompt."""
     menu.observe(lambda _: action(menu.value) if menu.index else None, "value")
