@@ -27,11 +27,12 @@ def regression_effects(
     `arms` has a column of 0 and 1 for each arm, and a row in none is left out. `outcomes` has a column for each.
     The intervals are from a bootstrap of the units, so they allow for weights, groups and censoring.
     """
-    units, rows = study.seen.units, np.flatnonzero(arms.any(axis=1))
+    units, has_arm = study.seen.units, arms.sum(axis=1) > 0
+    rows = np.flatnonzero(has_arm)
     controls = uncut_design(study.table[list(columns)], rows, units.weights)[rows]
     design = np.hstack([arms[rows], controls.toarray() if sparse.issparse(controls) else controls])
     n_arms, n_terms = arms.shape[1], design.shape[1]
-    if study.seen.count_units(arms.any(axis=1)) < CASES_PER_TERM * n_terms:
+    if study.seen.count_units(has_arm) < CASES_PER_TERM * n_terms:
         return [[UNKNOWN] * outcomes.shape[1]] * (n_arms - 1)
     penalty = np.diag(RIDGE * (np.arange(n_terms) >= n_arms))
 

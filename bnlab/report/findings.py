@@ -226,7 +226,7 @@ class GroupFindings:
         if self.study.is_number:
             modelled, then = rule.mean, rule.scale.conclusion(rule.mean)
         else:
-            modelled, conclusion = rule.probability, event.answer(answer) if event else rule.conclusion
+            modelled, conclusion = rule.probability, event.answer(rule.state) if event else rule.conclusion
             then = with_caution(conclusion, np.fmin(modelled, observed.value))
             if not event:
                 counts = measure.sizes(cases)

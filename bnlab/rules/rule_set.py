@@ -233,7 +233,7 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
     def _to_highest_and_lowest(self) -> Rules:
         """Each rule that raises the mean, as one about the top interval; and each other, about the bottom one."""
         top = len(self._question.node.cut_points)
-        raises = [named.mean > named.scale.mean for named in self]
+        raises = [named.mean > named.scale.mean for named in self if named.scale]
         return tuple(rule._replace(state=top if up else 0) for rule, up in zip(self._rules, raises, strict=True))
 
     def _why_empty(self) -> list[str | Argument]:

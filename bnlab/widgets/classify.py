@@ -19,7 +19,8 @@ from bnlab.widgets.controls.fields import Field, Number, VariableChoice, set_vis
 from bnlab.widgets.controls.history import Memo
 from bnlab.widgets.controls.views import GraphView, PlotView, Saver, TableView, network_files, table_file
 from bnlab.widgets.jobs import Change, Job
-from bnlab.widgets.panel import NEEDS_TABLE, TASK, Panel, action, with_keywords_of
+from bnlab.widgets.notebook import with_keywords_of
+from bnlab.widgets.panel import NEEDS_TABLE, TASK, Panel, action
 from bnlab.widgets.state import LabState, PanelResult, PreparedTable
 
 CLASSIFIER_CHOICES = {

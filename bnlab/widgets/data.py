@@ -4,31 +4,20 @@ import io
 import os
 from collections import defaultdict, deque
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import ipywidgets as ui
-import pandas as pd
 from markupsafe import Markup
 
 import bnlab
 from bnlab import datasets
-from bnlab.data.cases import bins_with_cuts
-from bnlab.data.censoring import PATIENT, SURVIVED
-from bnlab.data.units import COUNT, GROUP, WEIGHT, read_units, with_roles
+from bnlab.data.censoring import SURVIVED
+from bnlab.data.units import WEIGHT
 from bnlab.errors import (
-    InputError,
     InputProblem,
-    InputWarning,
-    Message,
     check_choice,
-    check_integer,
-    counted,
-    listing,
-    warn,
 )
-from bnlab.widgets.code import call
 from bnlab.widgets.controls.chips import Cuts, Replacements, Several, SeveralValues
 from bnlab.widgets.controls.fields import (
     Choice,
@@ -43,21 +32,19 @@ from bnlab.widgets.controls.fields import (
     set_visible,
 )
 from bnlab.widgets.controls.history import Memo
-from bnlab.widgets.controls.views import TableView, Upload, network_files, table_file
+from bnlab.widgets.controls.views import TableView, Upload
 from bnlab.widgets.jobs import Change, Job, Work
-from bnlab.widgets.panel import Panel, action, with_keywords_of
+from bnlab.widgets.notebook import with_keywords_of
+from bnlab.widgets.panel import Panel, action
+from bnlab.widgets.preparing import EVENT_VALUES, ROLE_COLUMNS, ROWS, SURVIVAL, DescribedTable, among, prepared
 from bnlab.widgets.sources import TABLES, Source, read_source
-from bnlab.widgets.state import LabState, PreparedTable
+from bnlab.widgets.state import LabState
 
-ROWS = 1000  # sampled from a network
 MAX_SOURCES = 4  # that Undo keeps in memory
 MAX_EVENTS = 100  # values of an event column in a menu
 ORIGINS = ("example", "upload", "path")
 QUESTIONS = ("sheet", "header_line", "skip_lines", "sep", "encoding", "decimal", "dayfirst", "gaps", "text", "replace")
-ROLE_COLUMNS = {"weight": WEIGHT, "count": COUNT, "group": GROUP}
 COPIES = {"may be copies": None, "are separate cases": "separate"}
-SURVIVAL = ("time", "event", "horizon")
-EVENT_VALUES = ("death", "alive")
 SUGGESTED: dict[str, dict[str, Any]] = {
     "titanic": {"outcome": "survived"},
     "melanoma": {"time": "years", "event": "died", "horizon": 5},
@@ -67,11 +54,6 @@ WELCOME = {
     "melanoma": ("Five years after melanoma", "205 patients, followed for different times: a survival table."),
     "asia": ("Can it find a known network?", "Rows sampled from Asia, the textbook's chest clinic."),
 }
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class DescribedTable(PreparedTable):
-    summary: pd.DataFrame  # from `describe`, by the user's own names of the columns
 
 
 class Uploader(Field):
@@ -379,14 +361,14 @@ class DataPanel(Panel):
         return partial(self._prepare, *request)
 
     def _prepare(self, source: Source, choices: dict[str, Any], job: Job) -> Change:
-        answers = _among(choices, *QUESTIONS)
+        answers = among(choices, *QUESTIONS)
         if answers != source.answers:
             return partial(self._state.open, source.read_again(answers))
         if source.content is None:
             *job.warnings, error = source.problems
             raise error
         job.warnings += source.problems
-        return self._holding(_prepared(source, choices), job)
+        return self._holding(prepared(source, choices), job)
 
     def _lines(self) -> list[str]:
         """The columns that are no variables are on show, so they are described before they are dropped."""
@@ -420,129 +402,3 @@ def _questions(problems: list[InputProblem]) -> dict[str, list[Any]]:
         for argument in problem.message.arguments:
             choices[argument.name] += argument.value if isinstance(argument.value, list) else []
     return {name: choices[name] for name in QUESTIONS if name in choices}
-
-
-def _prepared(source: Source, choices: dict[str, Any]) -> DescribedTable:
-    """The table that the fields make of a source, and how it is read."""
-    table, lines, about = _make_table(source, choices)
-    reading, outcome = _reading(table, choices), choices.get("outcome")
-    if outcome is not None and outcome not in table:
-        raise InputError(f"The outcome {outcome!r} is left out, or has another role. Choose another outcome.")
-    described = reading if outcome is None else reading | {"outcome": outcome}
-    summary = _describe(table, reading, outcome)
-    if left_out := list(summary.attrs["left_out"]):
-        table = table.drop(columns=left_out)
-        lines.append(call("table = table.drop", columns=left_out))
-    notes: Sequence[InputWarning] = ()
-    if summary.attrs["n_cases"] != len(table) or WEIGHT in table:  # or else there are none, and a reading is spared
-        notes = read_units(table, kept=choices.get("cuts", ())).notes
-    variables = [name for name, states in summary["states"].items() if states]
-    size = f"{source.name}: {counted(len(table), 'row')} of {counted(len(variables), 'variable')}."
-    own_names = {column: choices[name] for name, column in ROLE_COLUMNS.items() if name in choices}
-    about.insert(0, _independent_cases(summary, len(table), own_names))
-    if outcome is not None and "bins" not in reading and (summary["read_as"] == "intervals").any():
-        about.append("The cut points are those that Learn's default chooses for the outcome.")
-
-    summary = summary.rename(index=own_names)
-    files = {"table.csv": table_file(lambda: table), "columns.csv": table_file(partial(_by_state, summary))}
-    network = source.network
-    return DescribedTable(
-        value=table.copy(deep=False),
-        basis=source,
-        lines=lines,
-        own_lines=[call("summary = bnlab.describe", "table", **described)],
-        status=Message(size, *(Message(" ", sentence) for sentence in about)),
-        warnings=notes,
-        files=files | (network_files(network) if network else {}),
-        variables=variables,
-        reading=reading,
-        outcome=outcome,
-        truth=network if network and set(network.variables) == set(variables) else None,
-        summary=summary,
-    )
-
-
-def _describe(table: pd.DataFrame, reading: dict[str, Any], outcome: Hashable) -> pd.DataFrame:
-    """`describe`, with a word on an outcome that is no variable."""
-    try:
-        return bnlab.describe(table, outcome=outcome, **reading)
-    except InputError:
-        summary = bnlab.describe(table, **reading)
-        if outcome is None or summary["states"][outcome]:
-            raise
-    raise InputError(f"The outcome {outcome!r} is no variable ({summary['read_as'][outcome]}). Choose another.")
-
-
-def _independent_cases(summary: pd.DataFrame, n_rows: int, own_names: Mapping[str, Hashable]) -> str:
-    """How many independent cases the table is taken for, and why if they are not its rows."""
-    n_cases = summary.attrs["n_cases"]
-    if n_cases == n_rows:
-        return "Each row is taken for one independent case."
-    why = Message(summary.attrs["why"]).worded(lambda column: repr(own_names.get(column.name, column.name)))
-    return f"{why} So it is taken for {counted(round(n_cases), 'independent case')}."
-
-
-def _make_table(source: Source, choices: dict[str, Any]) -> tuple[pd.DataFrame, list[str], list[str]]:
-    """The table that the fields make of a source, the code that makes it, and sentences on what was done."""
-    table, lines, about = source.content, [*source.lines], []
-    if isinstance(table, bnlab.Network):
-        about.append(f"The rows are sampled from this network of {counted(len(table.edges), 'edge')}.")
-        sampling = {"n": check_integer("rows", choices.get("rows", ROWS), 1)} | _among(choices, "seed")
-        table = table.sample(**sampling)
-        lines.append(call("table = network.sample", **sampling))
-    if kinds := dict.fromkeys(choices.get("variables", ()), "category"):
-        table = table.astype(kinds)
-        lines.append(call("table = table.astype", dtype=kinds))
-    if roles := _among(choices, *ROLE_COLUMNS):
-        table = with_roles(table, **roles)
-        lines.append(call("table = table.rename", columns={roles[name]: ROLE_COLUMNS[name] for name in roles}))
-    if "copies" in choices and COUNT not in table:
-        table = table.assign(**{COUNT: 1})
-        lines.append(call("table = table.assign", **{COUNT: 1}))
-
-    survival = _among(choices, *SURVIVAL)
-    needed = [survival["time"], survival["event"]] if len(survival) == len(SURVIVAL) else []
-    # What is left out goes first, so that the survival model does not see it.
-    unwanted = [name for name in choices.get("leave_out", ()) if name in table and name not in needed]
-    if unwanted and (group := read_units(table).group_column) in unwanted:
-        unwanted.remove(group)
-        about.append(f"Column {group!r} is no variable, but stays to say which rows belong together.")
-    if unwanted:
-        table = table.drop(columns=unwanted)
-        lines.append(call("table = table.drop", columns=unwanted))
-    if needed:
-        survival |= _among(choices, *EVENT_VALUES)
-        table = bnlab.survival_table(table, **survival)
-        lines.append(call("table = bnlab.survival_table", "table", **survival))
-        about.append(
-            f"Counted as alive when last seen: {survival['event']} = {listing(table.attrs['alive']) or 'none'}."
-        )
-        if n_censored := len(table) - table[PATIENT].nunique():
-            about.append(f"Each of the {n_censored:,} last seen alive before the horizon has two part rows.")
-    elif survival:
-        warn("A survival table needs all of Time, Event and Horizon.")
-    return table, lines, about
-
-
-def _reading(table: pd.DataFrame, choices: dict[str, Any]) -> dict[str, Any]:
-    """The arguments that say how the columns are read."""
-    cuts = {name: points for name, points in choices.get("cuts", {}).items() if name in table}
-    for text in (point for points in cuts.values() if isinstance(points, list) for point in points):
-        if isinstance(text, str) and text[:1].isdigit() and "," in text:
-            raise InputError(f"The cut point {text!r} is unclear. Write decimals as 1.5, and two points as 1; 5.")
-    bins = bins_with_cuts(table, choices.get("bins"), cuts)
-    return ({} if bins is None else {"bins": bins}) | _among(choices, "missing")
-
-
-def _among(choices: Mapping[str, Any], *names: str) -> dict[str, Any]:
-    return {name: choices[name] for name in names if name in choices}
-
-
-def _by_state(summary: pd.DataFrame) -> pd.DataFrame:
-    """The table on show, with a row for each state."""
-    rows = [
-        (name, read_as, state, cases, gaps)
-        for name, read_as, states, gaps in summary[["read_as", "states", "gaps"]].itertuples()
-        for state, cases in states.items() or [(None, None)]
-    ]
-    return pd.DataFrame(rows, columns=["column", "read_as", "state", "cases", "missing"], dtype=object)

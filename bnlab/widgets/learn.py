@@ -11,65 +11,25 @@ import ipywidgets as ui
 import pandas as pd
 
 import bnlab
-from bnlab import operators, plots
+from bnlab import plots
 from bnlab.data.cases import Edge
 from bnlab.errors import InputError, check_choice, check_number, counted
 from bnlab.network.model import parts_of
 from bnlab.plots.shapes import GREY
 from bnlab.structure.result import SCORE_LABELS, problem_of
-from bnlab.structure.scores import ANALYST_SCORES, SCORES
 from bnlab.structure.search import is_ga, unused_by
 from bnlab.widgets.code import call
-from bnlab.widgets.controls.chips import EdgeList, Several, Tiers
-from bnlab.widgets.controls.fields import Choice, Command, Field, Number, Values, VariableChoice, labelled, set_visible
+from bnlab.widgets.controls.fields import Command, set_visible
 from bnlab.widgets.controls.history import Memo
 from bnlab.widgets.controls.views import GraphView, PlotView, Saver, network_files, table_file
 from bnlab.widgets.editing import ACTIONS, Edit, Edits, Knowledge, difference, edited, with_edit
 from bnlab.widgets.jobs import Change, Job, Work
-from bnlab.widgets.panel import NEEDS_TABLE, UPDATE, action, with_keywords_of
-from bnlab.widgets.searching import MAX_RUNS, Pause, Run, SearchPanel, ga_fields
+from bnlab.widgets.learn_fields import PAPER, make_fields, offer_operators
+from bnlab.widgets.notebook import with_keywords_of
+from bnlab.widgets.panel import NEEDS_TABLE, UPDATE, action
+from bnlab.widgets.searching import MAX_RUNS, Pause, Run, SearchPanel
 from bnlab.widgets.state import LabState, PanelResult, Subject
 
-PAPER = "the paper's GA"
-LEARNER_CHOICES = {
-    "memetic": "Recommended: a GA with local search.",
-    "matrix": "A GA with a bit for each possible edge.",
-    "ordering": "A GA on orderings, each read by K2.",
-    "k2": "Greedy: adds parents, given an order.",
-    "hill_climb": "Greedy: changes one edge at a time.",
-    "exact": "The true optimum, for few variables.",
-    "pc": "No score: it tests for independence.",
-    PAPER: "The method matrix with the K2 score.",
-}
-TEXTBOOK_SCORES = {SCORE_LABELS[name]: name for name in SCORES if name not in ANALYST_SCORES}
-SCORE_CHOICES = labelled(ANALYST_SCORES) | TEXTBOOK_SCORES
-SCORE_HELP = dict.fromkeys(TEXTBOOK_SCORES, "The textbook's score, with nothing added.") | {
-    "auto": "Recommended: trend or sparse, as suits the table.",
-    "trend": "For numbers and scales: it uses their order.",
-    "sparse": "For categories: counts, with a price on each edge.",
-}
-TEST_CHOICES = {"auto": None, "G test": "g", "trend": "trend"}
-TEST_HELP = {
-    "auto": "Trend where the G test would be blind or misled.",
-    "G test": "It counts cases, and knows no order.",
-    "trend": "The partial correlation of normal scores.",
-}
-# The operators on offer. The first of each is the method's own.
-BITS: dict[str, Values] = {
-    "cross": {"one point": None, "uniform": operators.uniform_crossover},
-    "mutate": {"bit flip": None},
-}
-ORDERINGS: dict[str, Values] = {
-    "cross": {
-        "order": None,
-        "cycle": operators.cycle_crossover,
-        "partially mapped": operators.partially_mapped_crossover,
-    },
-    "mutate": {"insertion": None, "swap": operators.swap_mutation, "scatter": operators.scatter_mutation},
-}
-MEMETIC = ORDERINGS | {
-    "mutate": {"scatter": None, "insertion": operators.insertion_mutation, "swap": operators.swap_mutation}
-}
 LAB_REPLICATES = 100
 FITTING = ("score", "prior", "missing", "interventions")  # what a given structure still needs
 PLAIN_VIEW, SIGNED_VIEW, TRUTH_VIEW, STRENGTH_VIEW = "Network", "Size and sign", "Against the truth", "Edge strength"
@@ -102,14 +62,6 @@ class Resampled(PanelResult):
     """A bootstrap. An edge that no replicate was free to leave out has no strength."""
 
     strengths: pd.DataFrame | None  # None if the whole structure was fixed
-
-
-def breeds(values: Values) -> bool:
-    return values["method"] == PAPER or is_ga(values["method"])
-
-
-def has_score(values: Values) -> bool:
-    return values["method"] != "pc"
 
 
 @with_keywords_of(bnlab.learn)
@@ -172,7 +124,7 @@ class LearnPanel(SearchPanel):
         self._editor = ui.HBox([self._edits.box, keep], _dom_classes=["bnlab-editor"])
         left, right = ui.VBox([plot.box, self.slider]), ui.VBox([self._view, self.graph.box, self._editor])
         pair = ui.HBox([left, right], _dom_classes=["bnlab-pair"])
-        super().__init__(_state, _make_fields(), plot, [pair], resample)
+        super().__init__(_state, make_fields(), plot, [pair], resample)
         self._commands.append(keep)
         self._edits.on_edit = partial(self._hear, "edits")
         self.slider.observe(lambda _: self._hear("generation", is_step=False), "value")
@@ -413,10 +365,7 @@ class LearnPanel(SearchPanel):
         if self.fields["method"].get() == PAPER:
             self.fields["method"].set("matrix")
             self.fields["score"].set("k2")
-        offered = {"matrix": BITS, "ordering": ORDERINGS}.get(self.fields["method"].get(), MEMETIC)
-        for name, options in offered.items():
-            own = {label: its for label, its in self.fields[name].options.items() if _is_users_own(its)}
-            self.fields[name].change({**options, **own})
+        offer_operators(self.fields)
         self._follow_outcome("outcome", self._basis and self._basis.outcome)
         self._state.knowledge = Knowledge(*(self.fields[name].get() for name in Knowledge._fields))
         if self._pause is None:
@@ -499,41 +448,6 @@ class LearnPanel(SearchPanel):
         if resampled and resampled.strengths is not None:
             files["strength.csv"] = table_file(lambda: resampled.strengths)
         return files
-
-
-def _make_fields() -> dict[str, list[Field]]:
-    search: list[Field] = [
-        Choice("method", "Method", labelled(LEARNER_CHOICES), LEARNER_CHOICES),
-        Choice("score", "Score", SCORE_CHOICES, SCORE_HELP, has_score),
-        Choice("test", "Test", TEST_CHOICES, TEST_HELP, lambda v: not has_score(v)),
-        Number("alpha", "Significance, α", "Smaller gives fewer edges.", lambda v: not has_score(v)),
-        VariableChoice("outcome", "Outcome", "A variable that causes no other."),
-        Number("max_parents", "Most parents", "Of any one variable.", has_score),
-        Number("ess", "Prior cases", "BDeu's equivalent sample size.", lambda v: has_score(v) and v["score"] == "bdeu"),
-    ]
-    ga = [
-        *ga_fields(breeds),
-        Choice("cross", "Crossover", MEMETIC["cross"], "How two parents make two children.", breeds),
-        Choice("mutate", "Mutation", MEMETIC["mutate"], "How a child is changed at random.", breeds),
-        Choice(
-            "local_search",
-            "Local search",
-            {"no": False, "yes": True},
-            "Improve each child: the hybrid GA.",
-            when=lambda v: v["method"] == "matrix",
-        ),
-    ]
-    knowledge: list[Field] = [
-        EdgeList("required", "Required edges", "These are in every network."),
-        EdgeList("forbidden", "Forbidden edges", "These are in none."),
-        Tiers("tiers", "Tiers", "No edge leads from a later tier to an earlier one."),
-        Several("order", "Order", "All the variables, parents first. If it is empty, K2 takes the columns' order."),
-    ]
-    return {"": search, "Genetic algorithm": ga, "Expert knowledge": knowledge}
-
-
-def _is_users_own(operator: Any) -> bool:
-    return operator is not None and getattr(operators, getattr(operator, "__name__", ""), None) is not operator
 
 
 def _levels(reference: float | Mapping[str, float] | None) -> dict[str, float]:

@@ -4,7 +4,6 @@ Whatever happens to a panel happens in a turn: a user's action, a job's report, 
 ends in `_refresh`, which makes the screen agree with the state and the fields. Nothing else puts a result on it.
 """
 
-import inspect
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import wait
@@ -16,7 +15,6 @@ from typing import Any, Self, TypeVar, cast
 import ipywidgets as ui
 import pandas as pd
 from IPython import get_ipython
-from IPython.display import display
 from markupsafe import Markup
 
 import bnlab
@@ -27,54 +25,17 @@ from bnlab.widgets.controls.fields import Command, Field, Folds, form, set_visib
 from bnlab.widgets.controls.history import History, Memo
 from bnlab.widgets.controls.views import Downloads, Saver, StyleAndKeys
 from bnlab.widgets.jobs import Change, Job, JobStopped, Work
+from bnlab.widgets.notebook import InNotebook, running_cell
 from bnlab.widgets.sources import given_table
 from bnlab.widgets.state import LabState, PanelResult, PreparedTable, Subject
 
-NO_KERNEL = "This is an interactive part of bnlab. It needs a running kernel: open the notebook in Jupyter and run it."
 NEEDS_TABLE = "There is no table. Choose one under Data."
 NEEDS_NETWORK = "There is no network. Learn one, or open one under Data."
-# Where a saved widget has lost its kernel, JupyterLab writes "model not found" in an output that has no elements.
-LOST = ".jp-OutputArea-child:has(.bnlab-next)+* .jp-OutputArea-output.jupyter-widgets:not(:has(*))"
-IN_ITS_PLACE = (
-    f"<style>:root{{--bnlab-no-kernel:'{NO_KERNEL}'}}{LOST}{{font-size:0}}"
-    f"{LOST}::after{{content:var(--bnlab-no-kernel);font-size:14px}}</style>"
-)
 TASK, UPDATE = "task", "update"  # a panel's two jobs: what the user started, and what keeps its result up to date
 
 PanelMethod = TypeVar("PanelMethod", bound=Callable[..., Any])
 
 _latest: weakref.WeakValueDictionary[tuple[type, str | None], "Panel"] = weakref.WeakValueDictionary()
-
-
-class InNotebook:
-    """How the lab and its panels appear in a notebook: on Tab, and where there is no kernel."""
-
-    def __repr__(self) -> str:
-        return NO_KERNEL
-
-    def __dir__(self) -> list[str]:
-        inherited = set(dir(ui.Tab)) - {"close", "layout"}
-        return [name for name in super().__dir__() if name.startswith("_") or name not in inherited | {"comm"}]
-
-    def _ipython_display_(self: Any) -> None:
-        mark = Markup('<span class="bnlab-next" data-model="{}"></span>').format(self.model_id)
-        display({"text/html": IN_ITS_PLACE + str(mark)}, raw=True)
-        display(self._repr_mimebundle_(), raw=True)
-
-
-def with_keywords_of(function: Callable[..., Any]) -> Callable[[Any], Any]:
-    """Make a signature show, in the place of `**first`, the keywords of the function that it calls."""
-
-    def decorate(panel: Any) -> Any:
-        *own, _ = inspect.signature(panel).parameters.values()
-        own = [parameter for parameter in own if parameter.name != "_state"]  # which only the lab gives
-        names = {parameter.name for parameter in own} | {"progress", "on_fold"}  # a panel shows its own progress
-        keywords = inspect.signature(function).parameters.values()
-        more = [keyword for keyword in keywords if keyword.kind >= keyword.KEYWORD_ONLY and keyword.name not in names]
-        panel.__signature__ = inspect.Signature([*own, *more])
-        return panel
-
-    return decorate
 
 
 def action(method: PanelMethod) -> PanelMethod:
@@ -151,7 +112,7 @@ class Panel(InNotebook, ui.VBox):
             field.on_edit = partial(self._hear, field.name)
         self._state.observe(self._follow)
         # When a cell runs again, the panel that it made before is gone from the page, and its search must end.
-        place = type(self), _running_cell()
+        place = type(self), running_cell()
         if place in _latest:
             _latest[place].stop()
         _latest[place] = self
@@ -586,12 +547,6 @@ class Panel(InNotebook, ui.VBox):
 
 def _boxes(texts: Sequence[str], style: str) -> str:
     return Markup().join(Markup('<div class="{}">{}</div>').format(style, text) for text in texts)
-
-
-def _running_cell() -> str | None:
-    """The id of the notebook's cell that is running, if there is one."""
-    request = getattr(get_ipython(), "parent_header", {})
-    return request.get("metadata", {}).get("cellId")
 
 
 def _rename_in_code(_: object) -> None:

@@ -15,7 +15,8 @@ from bnlab.widgets.controls.chips import Several, with_short_names
 from bnlab.widgets.controls.fields import Choice, Field, Number, Values, VariableChoice, labelled, set_visible
 from bnlab.widgets.controls.views import GraphView, PlotView, Saver, TableView, table_file
 from bnlab.widgets.jobs import Change, Job, Work
-from bnlab.widgets.panel import NEEDS_NETWORK, action, with_keywords_of
+from bnlab.widgets.notebook import with_keywords_of
+from bnlab.widgets.panel import NEEDS_NETWORK, action
 from bnlab.widgets.searching import Pause, Run, SearchPanel, ga_fields
 from bnlab.widgets.sources import given_network
 from bnlab.widgets.state import LabState, PanelResult

@@ -7,7 +7,7 @@ import ipywidgets as ui
 from bnlab.widgets.classify import ClassifyPanel
 from bnlab.widgets.data import DataPanel
 from bnlab.widgets.learn import LearnPanel
-from bnlab.widgets.panel import InNotebook, with_keywords_of
+from bnlab.widgets.notebook import InNotebook, with_keywords_of
 from bnlab.widgets.query import QueryPanel
 from bnlab.widgets.rules import RulesPanel
 from bnlab.widgets.state import LabState
