@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-LONG_WORD = 16  # letters
+LONG_WORD = 12  # letters
 
 
 def tag(name: str, *content: object, style: str = "") -> Markup:
@@ -23,22 +23,20 @@ def html_table(header: Sequence[str], rows: Sequence[Sequence[object]], n_left: 
     >>> ">a &lt; b</td>" in html_table(["rule", "cases"], [["a < b", 12]], 1)
     True
     """
-    sides = ["text-align:left"] * n_left + ["text-align:right"] * (len(header) - n_left)
 
     def line(kind: str, cells: Sequence[object]) -> Markup:
-        return tag(
-            "tr", *(tag(kind, cell, style=side + _wrapping(cell)) for cell, side in zip(cells, sides, strict=True))
-        )
+        styles = [*map(_left, cells[:n_left]), *["text-align:right"] * (len(header) - n_left)]
+        return tag("tr", *(tag(kind, cell, style=style) for cell, style in zip(cells, styles, strict=True)))
 
     body = [line("td", row) for row in rows]
     return tag("table", tag("thead", line("th", header)), tag("tbody", *body)) if rows else Markup()
 
 
-def _wrapping(cell: object) -> str:
-    """Paper cannot scroll, so a long word may break. If any word could, a narrow column would break them all."""
+def _left(cell: object) -> str:
+    """The style of a cell of text. Paper cannot scroll, so a long word may break, but a short one has its room."""
     text = cell.striptags() if isinstance(cell, Markup) else str(cell)
-    has_long_word = any(len(word) > LONG_WORD for word in text.split())
-    return ";overflow-wrap:anywhere;min-width:8em" if has_long_word else ""
+    letters = min(max(map(len, text.split()), default=0), LONG_WORD)
+    return f"text-align:left;overflow-wrap:anywhere;min-width:{letters}ch"
 
 
 def plain_table(caption: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

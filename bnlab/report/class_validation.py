@@ -82,8 +82,8 @@ class ClassValidation(Validation):
         accuracy = self.measures["accuracy"]
         return (
             f"On {self.study.noun}s that it had not seen, the model was right in {accuracy[MODEL]:.0%}, and always "
-            f"guessing the commonest answer was right in {accuracy[self.guess]:.0%}. Judged by the probabilities, "
-            f"that is {gain}."
+            f"guessing the commonest answer was right in {accuracy[self.guess]:.0%}. Judged by the probabilities "
+            f"that each gave, and not by right answers alone, that is {gain}."
         )
 
     def _own_shortcomings(self) -> list[str]:

@@ -19,7 +19,6 @@ from bnlab.plots.markup import tag
 from bnlab.report.adjustment import regression_effects
 from bnlab.report.blocks import Row, aside, block, bullets, quoted, table, whole_numbers
 from bnlab.report.measures import Shares
-from bnlab.rules.rule import condition_in_words
 
 
 class Contrast(NamedTuple):
@@ -58,7 +57,7 @@ class Effect:
         value, answer, crude, adjusted, regressed = largest
         unit = "" if self.study.is_number else f" {self.measure.unit}"
         said = (
-            f"With {self._condition(value)}, against {self._condition(self.baseline)}, the {self.measure.name(answer)} "
+            f"Where “{self.treatment}” is “{value}”, against “{self.baseline}”, the {self.measure.name(answer)} "
             f"differs by {self._in_words(crude)}{unit}. The adjusted effect is {self._in_words(adjusted)}"
         )
         figures = [adjusted]
@@ -156,15 +155,13 @@ class Effect:
         else:
             points = [f"The model found no confounder: no column leads to both “{self.treatment}” and the target."]
         if self._earlier:
+            later = [name for name in self.study.predictors if name not in (self.treatment, *self._earlier)]
+            but = f", except what is taken to come later: {quoted(later, 40)}" if later else ""
             points.append(
                 "The model keeps only the clearest links, and many weak confounders can add up. So a linear regression "
-                f"adjusts for every column that is not taken to come later: {quoted(self._earlier, 40)}."
+                f"adjusts for all the other columns{but}."
             )
         return points
-
-    def _condition(self, value: Any) -> str:
-        variable = self.measure.variable(self.treatment)
-        return condition_in_words(variable, [variable.code(value)])
 
     def _consequences(self) -> list[Any]:
         """The treatment's children that lie on a way to the target, unless the tiers put them later."""
@@ -194,4 +191,4 @@ class Effect:
         if math.isnan(figure.value):
             return aside("not known")
         value = tag("b", self.measure.difference(figure.value))
-        return tag("span", value, " ", aside(f"({self._span(figure)})"), style="white-space:nowrap")
+        return tag("span", value, " ", tag("span", aside(f"({self._span(figure)})"), style="white-space:nowrap"))

@@ -233,7 +233,7 @@ class GroupFindings:
                 counts["THEN holds in"] = self.study.seen.count(cases & measure.having(self.study.target, answer))
         if rule.clauses and (doubt := self._doubt(rule, cases, answer, observed)):
             then = tag("div", tag("s", then), tag("div", aside(f"No finding: {doubt}")))
-        row = {"IF": _lines(rule), "THEN": tag("div", then, style="min-width:9em")} | whole_numbers(counts)
+        row = {"IF": _lines(rule), "THEN": tag("div", then, style="min-width:7em")} | whole_numbers(counts)
         return row | self._figures("observed mean" if self.study.is_number else "observed", cases, observed, modelled)
 
     def _doubt(self, rule: Any, cases: np.ndarray, answer: Any, observed: Observed) -> str:

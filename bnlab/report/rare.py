@@ -11,7 +11,7 @@ from bnlab.data.shares import Observations
 from bnlab.data.variable import MISSING_STATE, Variable
 
 FEW_TO_NAME = 5  # cases
-LONG_NUMBER = 6  # digits, without the zeros that end a round amount
+PRIVATE_DIGITS = 6  # or more, without the zeros that end a round amount
 
 
 def with_rare_hidden(table: pd.DataFrame, exempt: Collection[Hashable], show: bool) -> tuple[pd.DataFrame, int]:
@@ -61,7 +61,7 @@ def _may_be_private(state: object, variable: Variable) -> bool:
     """Whether it is free text, names a date, or is a whole number as long as a telephone's or a record's."""
     if isinstance(state, str):
         return state != MISSING_STATE and (variable.is_date or not variable.ordered)
-    return isinstance(state, int) and len(str(state).rstrip("0")) >= LONG_NUMBER
+    return isinstance(state, int) and len(str(state).rstrip("0")) >= PRIVATE_DIGITS
 
 
 def _new_names(rare: list[str], taken: Collection[object]) -> dict[object, str]:

@@ -36,7 +36,7 @@ from bnlab.widgets.controls.views import TableView, Upload
 from bnlab.widgets.jobs import Change, Job, Work
 from bnlab.widgets.notebook import with_keywords_of
 from bnlab.widgets.panel import Panel, action
-from bnlab.widgets.preparing import EVENT_VALUES, ROLE_COLUMNS, ROWS, SURVIVAL, DescribedTable, among, prepared
+from bnlab.widgets.parts.preparing import EVENT_VALUES, ROLE_COLUMNS, ROWS, SURVIVAL, DescribedTable, among, prepared
 from bnlab.widgets.sources import TABLES, Source, read_source
 from bnlab.widgets.state import LabState
 

@@ -24,9 +24,9 @@ from bnlab.widgets.controls.history import Memo
 from bnlab.widgets.controls.views import GraphView, PlotView, Saver, network_files, table_file
 from bnlab.widgets.editing import ACTIONS, Edit, Edits, Knowledge, difference, edited, with_edit
 from bnlab.widgets.jobs import Change, Job, Work
-from bnlab.widgets.learn_fields import PAPER, make_fields, offer_operators
 from bnlab.widgets.notebook import with_keywords_of
 from bnlab.widgets.panel import NEEDS_TABLE, UPDATE, action
+from bnlab.widgets.parts.learn_fields import PAPER, make_fields, offer_operators
 from bnlab.widgets.searching import MAX_RUNS, Pause, Run, SearchPanel
 from bnlab.widgets.state import LabState, PanelResult, Subject
 

@@ -13,7 +13,14 @@ import bnlab
 from bnlab.errors import InputError, recording
 from bnlab.evolution.parallel import limits
 from bnlab.plots.networks import neighbourhood
-from bnlab.widgets.answers import (
+from bnlab.widgets.code import literal
+from bnlab.widgets.controls.chips import FindingList
+from bnlab.widgets.controls.fields import Choice, Command, Field, VariableChoice
+from bnlab.widgets.controls.views import GraphView, Saver, TableView, busiest, network_files, table_file
+from bnlab.widgets.jobs import Change, Job, Work
+from bnlab.widgets.notebook import with_keywords_of
+from bnlab.widgets.panel import NEEDS_NETWORK, Panel, action
+from bnlab.widgets.parts.answers import (
     FINDINGS,
     Answered,
     Inquiry,
@@ -29,13 +36,6 @@ from bnlab.widgets.answers import (
     with_intervals,
     worth_rows,
 )
-from bnlab.widgets.code import literal
-from bnlab.widgets.controls.chips import FindingList
-from bnlab.widgets.controls.fields import Choice, Command, Field, VariableChoice
-from bnlab.widgets.controls.views import GraphView, Saver, TableView, busiest, network_files, table_file
-from bnlab.widgets.jobs import Change, Job, Work
-from bnlab.widgets.notebook import with_keywords_of
-from bnlab.widgets.panel import NEEDS_NETWORK, Panel, action
 from bnlab.widgets.sources import given_network
 from bnlab.widgets.state import LabState, PanelResult
 
@@ -78,6 +78,7 @@ class QueryPanel(Panel):
     _slot = "answer"
     _needs = NEEDS_NETWORK
     _ready = "Working…"
+    _put_aside = "The last answer is put aside with its network, since the table has changed."
 
     def __init__(
         self,

@@ -127,3 +127,12 @@ def test_on_a_dense_network_only_the_variable_that_is_asked_about_waits_for_inte
     panel = QueryPanel(strength.network, variable="dysp", strength=strength)
     assert [node.name for node in panel.graph.graph.nodes if node.intervals is not None] == ["dysp"]
     assert "Only the variable that is asked about gets intervals" in panel.status
+
+
+def test_query_says_where_its_answer_went():
+    lab = bnlab.lab("titanic")
+    lab.learn.run()
+    assert "put aside" not in lab.query.wait().status
+    lab.data.fields["leave_out"].set(["age"])
+    lab.data.wait()
+    assert "put aside" in lab.query.wait().status

@@ -238,7 +238,8 @@ class ChainGraph(Displayed):
         """For the bars: each state of the target, with its name if there is room for that."""
         states = self._question.node.states
         texts = [self._words(self._question.conclusion(state)) for state in range(len(states))]
-        return texts if max(map(len, texts)) <= BAR_LETTERS else shorten_all(states, BAR_LETTERS)
+        nameless = [f"…{state.removeprefix('…')}" for state in shorten_all(states, BAR_LETTERS - 1)]
+        return [text if len(text) <= BAR_LETTERS else short for text, short in zip(texts, nameless, strict=True)]
 
     @cached_property
     def _short_names(self) -> dict[Any, str]:
