@@ -66,6 +66,8 @@ class ClassValidation(Validation):
         return block(*self._how_tested(CLASS_SCORES), table, censored)
 
     def calibration(self) -> list[Any]:
+        if not self.findings.predictors:
+            return []
         classes, event = self.classifier.classes_, self.study.event
         about = f"the answer “{classes[1]}”" if len(classes) == 2 else "all the answers together"
         said = (
@@ -80,13 +82,13 @@ class ClassValidation(Validation):
         accuracy = self.measures["accuracy"]
         return (
             f"On {self.study.noun}s that it had not seen, the model was right in {accuracy[MODEL]:.0%}, and always "
-            f"guessing the commonest answer was right in {accuracy[self.guess]:.0%}. Judged by the probabilities, "
-            f"that is {gain}."
+            f"guessing the commonest answer was right in {accuracy[self.guess]:.0%}. Judged by the probabilities "
+            f"that each gave, and not by right answers alone, that is {gain}."
         )
 
     def _own_shortcomings(self) -> list[str]:
         study, measure = self.study, self.findings.measure
-        points = [self._calibration_fault()]
+        points = [self._calibration_fault() if self.findings.predictors else ""]
         if self.measures["auc"][MODEL] > TOO_GOOD_AUC:
             points.append("The model is almost never wrong. Check that no column is the target in another form.")
         states = measure.network.states[study.target]

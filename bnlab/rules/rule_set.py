@@ -13,7 +13,7 @@ from bnlab.errors import Argument, InputError, Message, check_choice, check_inte
 from bnlab.evolution.search import Generation, as_history
 from bnlab.network.model import Network
 from bnlab.network.validation import checked_reversible
-from bnlab.plots.wording import Labels, check_labels, percent
+from bnlab.plots.wording import Labels, amount, check_labels, percent
 from bnlab.rules.application import Application
 from bnlab.rules.chains.graph import ChainGraph
 from bnlab.rules.chains.paper import paper_chains
@@ -103,6 +103,8 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
                 "The first rule that fits a case applies, and its figures are for the cases that reach it."
             )
         sentences.append(precision([question.baseline_error, *(rule.standard_error for rule in self.named.values())]))
+        if self._is_about_means() and (error := max(rule.mean_error for rule in self.named.values())):
+            sentences.append(f"Each mean is within about {amount(2 * error, 20 * error)}.")
         return " ".join(sentences).strip()
 
     def plot(self) -> "Figure":
@@ -178,14 +180,17 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
 
         if not self._rules:
             return graph_of((), self.summary)
+        rules = self._rules
+        if self._is_about_means() and code is None and not is_paper:
+            rules = self._to_highest_and_lowest()
         if rule is None and highlight is None:
-            return graph_of(self._rules)
+            return graph_of(rules)
         if highlight is None:
             number, background = check_integer("rule", rule, 0, len(self) - 1), None
         else:
-            number, background = check_integer("highlight", highlight, 0, len(self) - 1), graph_of(self._rules)
+            number, background = check_integer("highlight", highlight, 0, len(self) - 1), graph_of(rules)
         heading = f"Rule {number}: {self[number]}."
-        return graph_of((self._rules[number],), heading, is_one_rule=True, background=background)
+        return graph_of((rules[number],), heading, is_one_rule=True, background=background)
 
     def apply(self, table: pd.DataFrame) -> Application:
         """Apply the rules to real rows.
@@ -224,6 +229,12 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
     @cached_property
     def _information(self) -> tuple[float, float]:
         return measure(self._question, self._rules, np.random.default_rng(self._seed)) if self._rules else (0.0, 0.0)
+
+    def _to_highest_and_lowest(self) -> Rules:
+        """Each rule that raises the mean, as one about the top interval; and each other, about the bottom one."""
+        top = len(self._question.node.cut_points)
+        raises = [named.mean > named.scale.mean for named in self if named.scale]
+        return tuple(rule._replace(state=top if up else 0) for rule, up in zip(self._rules, raises, strict=True))
 
     def _why_empty(self) -> list[str | Argument]:
         question, blanket = self._question, self.network.markov_blanket(self.target)
