@@ -269,7 +269,7 @@ def confounded():
 
 def test_the_adjusted_effect_is_the_true_one_where_the_crude_one_has_the_wrong_sign(study_of, confounded):
     effect = Effect(learned(study_of(confounded, "lived", effect="drug", tiers=["sick", "drug"]), 40).measure)
-    ((_, _, crude, adjusted, _),) = effect.contrasts
+    ((_, _, crude, adjusted),) = effect.contrasts
     assert crude.value == pytest.approx(confounded.groupby("drug")["lived"].mean().diff()[1])
     assert crude.high < 0 < adjusted.low < 0.15 < adjusted.high
     assert "adjusted for “sick”" in text(effect.section())
@@ -281,26 +281,24 @@ def test_many_weak_confounders_make_no_claim_for_a_useless_drug(study_of):
     table = pd.DataFrame(rng.normal(size=(1000, 15)).round(2)).add_prefix("z")
     risk, earlier = stats.logistic.cdf(table.sum(axis=1) / 4), list(table)
     table["drug"], table["died"] = (rng.random((2, 1000)) < risk) * 1
-    effect = Effect(learned(study_of(table, "died", effect="drug", tiers=[earlier, "drug"]), 5).measure)
-    ((_, _, crude, _, regressed),) = effect.contrasts
-    design = np.column_stack([table["drug"], np.ones(1000), table[earlier]])
-    (slope, *_), (squares,), _, _ = np.linalg.lstsq(design, table["died"])
-    error = np.sqrt(squares / (1000 - 17) * np.linalg.inv(design.T @ design)[0, 0])
-    assert regressed[:3] == pytest.approx([slope, slope - 1.96 * error, slope + 1.96 * error], abs=0.02)
-    assert regressed.low < 0 < regressed.high < crude.low
+    effect = Effect(learned(study_of(table, "died", effect="drug", tiers=[earlier, "drug"]), 40).measure)
+    ((_, _, crude, adjusted),) = effect.contrasts
+    assert adjusted.low < 0 < crude.low
     assert effect.in_short().endswith("does not rule out that there is none.")
 
 
-def test_the_regression_leaves_out_a_mediator_and_counts_people_not_visits(study_of):
+def test_an_effect_goes_through_a_mediator_and_counts_people_not_visits(study_of):
     rng = np.random.default_rng(0)
     people = pd.DataFrame({"age": rng.integers(20, 80, 300), "drug": np.arange(300) % 2})
     people["pressure"] = (rng.normal(size=300) - 2 * people["drug"]).round(2)
     people["pain"] = (rng.normal(size=300) + people["pressure"]).round(2)
     visits = people.loc[people.index.repeat(4)].reset_index(names="id")
     study = study_of(visits, "pain", effect="drug", tiers=["age", "drug", "pressure"])
-    (contrast,) = Effect(learned(study).measure).contrasts
+    (contrast,) = Effect(learned(study, 40).measure).contrasts
     treated, others = (people["pain"][people["drug"] == arm] for arm in (1, 0))
-    assert contrast.regressed[1:3] == pytest.approx(stats.ttest_ind(treated, others).confidence_interval(), abs=0.1)
+    low, high = stats.ttest_ind(treated, others).confidence_interval()
+    assert low < contrast.adjusted.value < high
+    assert 0.8 < (contrast.adjusted.high - contrast.adjusted.low) / (high - low) < 1.5  # by visits it would be 0.5
 
 
 def test_an_arrow_is_solid_only_where_its_direction_is_firm(study_of, confounded):

@@ -39,7 +39,7 @@ QUANTITY_WORDS = (
 SHORT_FOR_QUANTITY = "(t|yr|age|dist|count|temp|size|wage|area|level|value)"
 
 CODE = r"[^\s,<>]*\d[^\s,<>]*|[A-Za-z]+ \d+[A-Za-z]?"  # P017, 03-114, a hash, or Patient 17
-DATE = r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}.*|(19|20)\d\d\W?[MQW]?\d\d?|\d\d?:\d\d.*"
+TIME_STAMP = r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}.*|(19|20)\d\d\W?[MQW]?\d\d?|\d\d?:\d\d.*"
 
 
 class Naming(IntEnum):
@@ -236,7 +236,7 @@ class _Suspect:
         if self.is_number:
             return True
         texts = spread_sample(self.cells).dropna().astype(str)
-        return bool(texts.str.fullmatch(CODE).mean() > 0.9 and not texts.str.fullmatch(DATE).all())
+        return bool(texts.str.fullmatch(CODE).mean() > 0.9 and not texts.str.fullmatch(TIME_STAMP).all())
 
     def _traits(self, columns: Mapping[Hashable, pd.Series]) -> int:
         """How many columns describe its values, as sex describes a person.

@@ -3,20 +3,16 @@
 import math
 from collections.abc import Hashable
 from functools import cached_property
-from itertools import chain, product
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from IPython.display import HTML
 from markupsafe import Markup
 
 from bnlab.data.shares import UNKNOWN, Observed
-from bnlab.errors import counted
 from bnlab.network.model import parts_of
 from bnlab.network.separation import with_ancestors
 from bnlab.plots.markup import tag
-from bnlab.report.adjustment import regression_effects
 from bnlab.report.blocks import Row, aside, block, bullets, quoted, table, whole_numbers
 from bnlab.report.measures import Shares
 
@@ -27,8 +23,7 @@ class Contrast(NamedTuple):
     value: Any
     answer: Any
     crude: Observed
-    adjusted: Observed  # in the network
-    regressed: Observed  # adjusted for all the earlier columns
+    adjusted: Observed
 
 
 class Effect:
@@ -47,65 +42,36 @@ class Effect:
             if row.target_state in self.measure.answers:
                 crude = self._observed(row.state, row.target_state) - self._observed(self.baseline, row.target_state)
                 adjusted = Observed(row.difference, row.low, row.high)
-                regressed = self._by_regression.get((row.state, row.target_state), UNKNOWN)
-                contrasts.append(Contrast(row.state, row.target_state, crude, adjusted, regressed))
+                contrasts.append(Contrast(row.state, row.target_state, crude, adjusted))
         return contrasts
 
     def in_short(self) -> str:
-        """Of several contrasts, the largest. An effect is claimed only if every adjustment shows it."""
-        largest = max(self.contrasts, key=lambda one: round(abs(one.adjusted.value), 9))
-        value, answer, crude, adjusted, regressed = largest
+        """Of several contrasts, the largest."""
+        value, answer, crude, adjusted = max(self.contrasts, key=lambda one: round(abs(one.adjusted.value), 9))
         unit = "" if self.study.is_number else f" {self.measure.unit}"
         said = (
             f"Where “{self.treatment}” is “{value}”, against “{self.baseline}”, the {self.measure.name(answer)} "
-            f"differs by {self._in_words(crude)}{unit}. The adjusted effect is {self._in_words(adjusted)}"
+            f"differs by {self._in_words(crude)}{unit}. The adjusted effect is {self._in_words(adjusted)}."
         )
-        figures = [adjusted]
-        if not math.isnan(regressed.value):
-            figures.append(regressed)
-            columns = counted(len(self._earlier), "other column")
-            said += f" in the model, and {self._in_words(regressed)} by regression on {columns}"
-        said += f". That is the largest of {len(self.contrasts)} comparisons." if len(self.contrasts) > 1 else "."
-        if all(figure.low > 0 for figure in figures) or all(figure.high < 0 for figure in figures):
+        if len(self.contrasts) > 1:
+            said += f" That is the largest of {len(self.contrasts)} comparisons."
+        if adjusted.low > 0 or adjusted.high < 0:
             return f"{said} It is a true effect only if the table has every common cause of the two."
         return f"{said} The table does not rule out that there is none."
 
     def section(self) -> HTML:
         measure, study = self.measure, self.study
-        base = [Contrast(self.baseline, answer, UNKNOWN, UNKNOWN, UNKNOWN) for answer in measure.answers]
+        base = [Contrast(self.baseline, answer, UNKNOWN, UNKNOWN) for answer in measure.answers]
         rows = list(map(self._row, base + self.contrasts))
         return block(
             tag("h2", f"The effect of “{self.treatment}”"),
             "The crude difference compares the groups as they are, though they may differ in other ways too. The "
-            f"adjusted effect is the difference if every {study.noun} were given one value, against the "
+            f"adjusted effect is the model's difference if every {study.noun} were given one value, against the "
             f"reference. Both are in {measure.unit}, with 95% intervals.",
             table(rows, n_left=2 if len(measure.answers) > 1 else 1),
             "What the adjusted effect rests on:",
             bullets(self._assumptions()),
         )
-
-    @cached_property
-    def _earlier(self) -> list[Hashable]:
-        """The columns that neither the tiers nor the network put after the treatment, or after the target."""
-        ends, confounders = {self.treatment, self.study.target}, self.table.attrs["adjusted_for"]
-        later = {name for name, earlier in self.study.against_time if earlier in ends}
-        return [
-            name
-            for name in self.study.predictors
-            if name in confounders or (name not in later and ends.isdisjoint(self._causes_of(name)))
-        ]
-
-    @cached_property
-    def _by_regression(self) -> dict[tuple[Any, Any], Observed]:
-        """The effect of each value on each answer, adjusted for all the earlier columns."""
-        measure = self.measure
-        if not self._earlier:
-            return {}
-        values = measure.network.states[self.treatment]
-        arms = np.column_stack([measure.having(self.treatment, value) for value in values])
-        outcomes = np.column_stack([measure.outcome(answer) for answer in measure.answers])
-        effects = regression_effects(self.study, self._earlier, arms.astype(float), outcomes)
-        return dict(zip(product(values[1:], measure.answers), chain(*effects), strict=True))
 
     def _row(self, contrast: Contrast) -> Row:
         measure, row = self.measure, {"value": contrast.value}
@@ -113,15 +79,21 @@ class Effect:
             row[f"answer for “{self.study.target}”"] = contrast.answer
         row |= whole_numbers(measure.sizes(measure.having(self.treatment, contrast.value)))
         row[measure.head()] = measure.bar(self._observed(contrast.value, contrast.answer))
-        figures = {"crude difference": contrast.crude, "adjusted effect, in the model": contrast.adjusted}
-        if self._earlier:
-            figures["adjusted effect, by regression"] = contrast.regressed
-        is_reference = contrast.value == self.baseline
-        return row | {head: aside("reference") if is_reference else self._cell(one) for head, one in figures.items()}
+        if contrast.value == self.baseline:
+            return row | {"crude difference": aside("reference"), "adjusted effect": aside("reference")}
+        return row | {"crude difference": self._cell(contrast.crude), "adjusted effect": self._cell(contrast.adjusted)}
 
     def _assumptions(self) -> list[str]:
         treatment, about = f"“{self.treatment}”", self.table.attrs
-        points = self._adjustments()
+        if about["adjusted_for"]:
+            points = [f"It is adjusted for {quoted(about['adjusted_for'], 40)}."]
+        else:
+            points = [f"No confounder was found: no column leads to both {treatment} and the target."]
+        if about["by_regression"]:
+            points.append(
+                "The network keeps only its clearest links, and here the weak ones add up. So a linear regression "
+                f"adjusts for {quoted(about['by_regression'], 40)} too."
+            )
         points.append(
             f"Nothing outside the table decides both {treatment} and the target. No table can show that. If those who "
             "are worse off in unrecorded ways get a treatment more often, it looks more harmful than it is."
@@ -148,20 +120,6 @@ class Effect:
                 "show that there is no effect."
             )
         return [*points, "The network's arrows are causes, and its probabilities are about right."]
-
-    def _adjustments(self) -> list[str]:
-        if confounders := self.table.attrs["adjusted_for"]:
-            points = [f"In the model it is adjusted for {quoted(confounders, 40)}."]
-        else:
-            points = [f"The model found no confounder: no column leads to both “{self.treatment}” and the target."]
-        if self._earlier:
-            later = [name for name in self.study.predictors if name not in (self.treatment, *self._earlier)]
-            but = f", except what is taken to come later: {quoted(later, 40)}" if later else ""
-            points.append(
-                "The model keeps only the clearest links, and many weak confounders can add up. So a linear regression "
-                f"adjusts for all the other columns{but}."
-            )
-        return points
 
     def _consequences(self) -> list[Any]:
         """The treatment's children that lie on a way to the target, unless the tiers put them later."""
@@ -191,4 +149,4 @@ class Effect:
         if math.isnan(figure.value):
             return aside("not known")
         value = tag("b", self.measure.difference(figure.value))
-        return tag("span", value, " ", tag("span", aside(f"({self._span(figure)})"), style="white-space:nowrap"))
+        return tag("span", value, " ", aside(f"({self._span(figure)})"), style="white-space:nowrap")

@@ -277,8 +277,9 @@ class BootstrapResult(Drawn):
         This is an effect in the world only if the arrows are causes, and no common cause is left out of the table.
 
         It may differ from two queries with `do=`. Where an edge at the cause could point either way, the neighbour is
-        adjusted for, and the interval spans both directions. A confounder that is a number is cut finely, unless
+        adjusted for, and the interval spans both directions. Confounders and mediators are cut finely, unless
         `bins` or a number as the `prior` says otherwise. An outcome's regression keeps the cause and its parents.
+        Where the variables that a learned network omits clearly confound the effect, a regression adjusts for them.
 
         Parameters
         ----------
@@ -296,7 +297,8 @@ class BootstrapResult(Drawn):
             `state`, `target_state`, `difference` (in probability, from the whole table), `low` and `high`. The interval
             is NaN if too few replicates have a path from the cause to the target. `.attrs["path"]` is their share, and
             `.attrs["note"]` says what is assumed. `.attrs["adjusted_for"]` lists the confounders, and
-            `.attrs["unsure"]` the neighbours whose edge could point either way. Its `.plot()` draws the differences.
+            `.attrs["unsure"]` the neighbours whose edge could point either way. `.attrs["by_regression"]` lists any
+            omitted variables that are adjusted for too. Its `.plot()` draws the differences.
 
         Examples
         --------

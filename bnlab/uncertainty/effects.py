@@ -4,6 +4,8 @@ To know the effect, we need only the cause's parents: P(y | do(x)) = Σ_z P(z) P
 an edge at the cause, each direction gives other parents, and so another answer (Maathuis, Kalisch and Bühlmann 2009).
 The estimate takes all such neighbours for confounders, and the interval spans the answers under every direction. So
 neither depends on which of the equivalent networks a search happened to return.
+
+A learned network may omit weak confounders (leftover.py). The interval spans the answer with and without those too.
 """
 
 from collections.abc import Collection, Sequence
@@ -14,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.data.cases import Cases
+from bnlab.data.variable import MISSING
 from bnlab.errors import MAX_CELLS, Argument, InputError, counted, listing
 from bnlab.inference.sampling import SAMPLES
 from bnlab.network.equivalence import orient
@@ -29,12 +32,15 @@ from bnlab.structure.outcome.family import outcome_parents
 from bnlab.structure.outcome.gaps import without_telling_gaps
 from bnlab.structure.problem import LearningProblem, reversible_under
 from bnlab.uncertainty.intervals import Intervals, percentile_interval, with_level
+from bnlab.uncertainty.leftover import omitted_bias
 from bnlab.uncertainty.replicates import REPLICATE_SAMPLES, Replicates
 
 if TYPE_CHECKING:
     from networkx import DiGraph
 
 MICROSECONDS_A_DAY = 86_400_000_000
+CLEAR_BIAS = 2  # standard errors. Leftover confounding that is so clear is taken out of the estimate,
+NOTABLE_BIAS = 0.1  # if it is also this share of the interval's width
 
 
 class BackDoors(NamedTuple):
@@ -122,6 +128,37 @@ class EffectQuestion:
         means = expected_value(target, outcomes) / (MICROSECONDS_A_DAY if holds_dates(target) else 1)
         return np.where(np.isclose(means[1:], means[0], rtol=1e-12, atol=0), 0, means[1:] - means[0])
 
+    def on_paths(self, structure: np.ndarray) -> set[int]:
+        """The mediators and the target; or nothing, if no directed path leads there from the cause."""
+        import networkx as nx
+
+        graph = self._graph(structure, [])
+        return nx.descendants(graph, self.cause) & with_ancestors(graph, [self.target])
+
+    def confounders(self, problem: LearningProblem, structure: np.ndarray) -> tuple[list[int], list[int]]:
+        """Of the variables that may come before the cause: those that the CPTs on its paths hold, and the others."""
+        import networkx as nx
+
+        graph = self._graph(structure, [])
+        on_paths = self.on_paths(structure)
+        later = {self.cause, self.target} | nx.descendants(graph, self.cause) | nx.descendants(graph, self.target)
+        held = {parent for child in on_paths for parent in graph.predecessors(child)} - later
+        may_be_earlier = set(np.flatnonzero(problem.constraints.allowed[self.cause]).tolist())
+        return sorted(held), sorted(may_be_earlier - later - held) if on_paths else []
+
+    def leftover(self, problem: LearningProblem, cases: Cases, structure: np.ndarray) -> np.ndarray | float:
+        """How much too high the differences are, because the structure omits confounders."""
+        included, omitted = self.confounders(problem, structure)
+        if not omitted:
+            return 0.0
+        target = problem.cases.with_means().variables[self.target] if self.of_mean else cases.variables[self.target]
+        by_state = np.eye(len(target.states))
+        if self.of_mean:
+            by_state = checked_values(target)[:, None] / (MICROSECONDS_A_DAY if holds_dates(target) else 1)
+        codes = cases.codes[self.target]
+        outcomes = np.where((codes == MISSING)[:, None], np.nan, by_state[codes])
+        return omitted_bias(cases, self.cause, outcomes, included, omitted).ravel()
+
     def _graph(self, structure: np.ndarray, reversible: Collection[tuple[int, int]]) -> "DiGraph":
         """The structure, in which a reversible edge points both ways."""
         import networkx as nx
@@ -173,23 +210,31 @@ def estimate_effect(
     if question.of_mean:
         checked_values(problem.cases.with_means().variables[question.target])
     whole, *others = all_doors = [question.back_doors(problem, structure) for structure in structures]
-    numbers = {*whole.parents, *whole.unsure} - {question.target}
+    numbers = {*whole.parents, *whole.unsure, *question.on_paths(whole.structure)} - {question.target}
     if question.of_mean and question.target != problem.outcome:
         numbers.add(question.target)
     replicates, finer = _for_effects(replicates, all_doors, sorted(numbers.difference(fixed_cuts)))
     cause, target = (replicates.problem.cases.variables[node] for node in (question.cause, question.target))
 
-    def answers(number: int) -> np.ndarray:
-        network = replicates.network(number, others[number].structure)
-        return question.answers(network, others[number], REPLICATE_SAMPLES)
+    def answers(number: int | None) -> np.ndarray:
+        """Those of `question.answers`, and last the first of them without its leftover confounding."""
+        doors, samples = (whole, SAMPLES) if number is None else (others[number], REPLICATE_SAMPLES)
+        found = question.answers(replicates.network(number, doors.structure), doors, samples)
+        cases = replicates.problem.cases if number is None else replicates.drawn_cases(number)
+        leftover = question.leftover(replicates.problem, cases, doors.structure) if is_learned else 0
+        bound = np.inf if question.of_mean else 1
+        return np.vstack([found, np.clip(found[0] - leftover, -bound, bound)])
 
-    found = question.answers(replicates.network(None, whole.structure), whole, SAMPLES)
+    found = answers(None)
     spans = replicates.ask(answers, len(others))
     low, high = _spanning_interval(found, spans, level)
-    if not is_learned:  # a replicate shrinks a large CPT further, so the same spread is also laid around the estimate
+    by_network, *by_way, corrected = found
+    is_biased = _is_clear(by_network - corrected, [span[0] - span[-1] for span in spans], high - low)
+    if is_biased or not is_learned:  # replicates lean to one side then, so their spread is laid around the estimate too
         centred_low, centred_high = _spanning_interval(found, spans + (found - np.median(spans, axis=0)), level)
         low, high = np.minimum(low, centred_low), np.maximum(high, centred_high)
-    estimate, by_way = found[0], found[1:]
+    estimate = corrected if is_biased else by_network
+    omitted = question.confounders(problem, whole.structure)[1] if is_biased else []
 
     baseline, *states = cause.states
     levels = {"state": states} if question.of_mean else {"state": states, "target_state": target.states}
@@ -203,7 +248,9 @@ def estimate_effect(
         table[["low", "high"]] = np.nan
         sentences.append("That is too few for an interval. A missing path does not show that there is no effect.")
     if whole.unsure:
-        sentences += _directions(names, question, whole, table, by_way)
+        sentences += _directions(names, question, whole, table, np.array(by_way))
+    if omitted:
+        sentences.append(_correction(names, question, omitted, table, by_network))
     if finer:
         sentences.append(f"For this effect, finer intervals are used for {listing(names[node] for node in finer)}.")
     table.attrs = {
@@ -213,8 +260,15 @@ def estimate_effect(
         "path": path,
         "adjusted_for": [names[node] for node in whole.parents + whole.unsure if node != question.target],
         "unsure": [names[node] for node in whole.unsure],
+        "by_regression": [names[node] for node in omitted],
     }
     return with_level(table, level, len(spans), sentences)
+
+
+def _is_clear(bias: np.ndarray, in_replicates: Sequence[np.ndarray], widths: np.ndarray) -> bool:
+    """Whether the leftover confounding of any difference is more than chance, and large enough to matter."""
+    least = np.maximum(CLEAR_BIAS * np.std(in_replicates, axis=0), NOTABLE_BIAS * widths)
+    return bool((abs(bias) > least).any())
 
 
 def _spanning_interval(found: np.ndarray, spans: Sequence[np.ndarray], level: float) -> tuple[np.ndarray, np.ndarray]:
@@ -229,8 +283,8 @@ def _for_effects(
 ) -> tuple[Replicates, list[int]]:
     """Replicates whose variables suit an effect, and those of these variables that are cut more finely there.
 
-    Within a wide interval a confounder goes on confounding, and a target's mean moves unseen. And a cell may be empty
-    because of the outcome, so a state that says so must not be adjusted for.
+    Within a wide interval a confounder goes on confounding, and a mediator or a target's mean moves unseen. And a cell
+    may be empty because of the outcome, so a state that says so must not be adjusted for.
     """
     problem = replicates.problem
     cases = without_telling_gaps(problem.cases)
@@ -276,22 +330,17 @@ def _directions(
     names: Sequence[object], question: EffectQuestion, doors: BackDoors, table: pd.DataFrame, by_way: np.ndarray
 ) -> list[str]:
     """The answer under each direction of the unsure edges, for the row in which they differ most."""
-    cause, target = names[question.cause], names[question.target]
-    spreads = np.ptp(by_way, axis=0).round(9)
-    row = len(spreads) - 1 - int(spreads[::-1].argmax())
-    moved = f"the mean of {target}" if question.of_mean else f"{target} = {table['target_state'][row]}"
+    cause = names[question.cause]
+    row = _last_largest(np.ptp(by_way, axis=0))
 
     def supposing(way: list[int]) -> str:
         if not way:
             return f"{cause} causes {listing(names[node] for node in doors.unsure)}"
         return f"{listing(names[node] for node in way)} {'causes' if len(way) == 1 else 'cause'} {cause}"
 
-    def figure(difference: float) -> str:
-        if question.of_mean:
-            return np.format_float_positional(difference, 3, fractional=False, trim="-")
-        return f"{round(difference, 2) + 0.0:.2f}"
-
-    answers = [f"{figure(found[row])} if {supposing(way)}" for way, found in zip(doors.ways, by_way, strict=True)]
+    answers = [
+        f"{_figure(question, found[row])} if {supposing(way)}" for way, found in zip(doors.ways, by_way, strict=True)
+    ]
     sentences = [
         f"The data do not say which way the arrow points between {cause} and {listing(names[k] for k in doors.unsure)}."
     ]
@@ -299,4 +348,32 @@ def _directions(
         sentences.append(f"The difference adjusts for {listing(confounders)}, and the interval spans every direction.")
     else:
         sentences.append(f"The difference takes {cause} for the cause, and the interval spans both directions.")
-    return [*sentences, f"For {cause} = {table['state'][row]} and {moved}, it is {'; '.join(answers)}."]
+    return [*sentences, f"For {_row_in_words(names, question, table, row)}, it is {'; '.join(answers)}."]
+
+
+def _correction(
+    names: Sequence[object], question: EffectQuestion, omitted: list[int], table: pd.DataFrame, by_network: np.ndarray
+) -> str:
+    """The network's own answer, for the row in which the leftover confounding is largest."""
+    row = _last_largest(abs(by_network - table["difference"].to_numpy()))
+    return (
+        f"For {_row_in_words(names, question, table, row)} the network gives {_figure(question, by_network[row])}, but "
+        f"it omits weak confounders. So a regression adjusts for {counted(len(omitted), 'more variable')}, and the "
+        "interval spans both answers."
+    )
+
+
+def _last_largest(values: np.ndarray) -> int:
+    return len(values) - 1 - int(values.round(9)[::-1].argmax())
+
+
+def _row_in_words(names: Sequence[object], question: EffectQuestion, table: pd.DataFrame, row: int) -> str:
+    target = names[question.target]
+    moved = f"the mean of {target}" if question.of_mean else f"{target} = {table['target_state'][row]}"
+    return f"{names[question.cause]} = {table['state'][row]} and {moved}"
+
+
+def _figure(question: EffectQuestion, difference: float) -> str:
+    if question.of_mean:
+        return np.format_float_positional(difference, 3, fractional=False, trim="-")
+    return f"{round(difference, 2) + 0.0:.2f}"

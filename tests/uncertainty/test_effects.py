@@ -183,3 +183,31 @@ def test_with_empty_cells_the_order_of_the_columns_changes_neither_the_score_nor
     tables = [table[rng.permutation(table.columns)] for _ in range(4)]
     assert np.ptp([bnlab.learn(own).score for own in tables]) < 1e-6
     assert np.ptp([bnlab.bootstrap(own, 1).effect("drug", "died")["difference"][1] for own in tables]) < 0.01
+
+
+@pytest.mark.parametrize("mean", [False, True])
+def test_many_weak_confounders_give_a_useless_drug_the_effect_that_a_regression_finds(mean):
+    rng = np.random.default_rng(2)
+    table = pd.DataFrame(rng.normal(size=(3000, 15))).add_prefix("z")
+    earlier, risk = list(table), table.sum(axis=1) / 4
+    table["drug"] = rng.random(3000) < expit(risk)
+    table["y"] = risk + rng.normal(size=3000) if mean else rng.random(3000) < expit(risk)
+    effect = bnlab.bootstrap(table, 40, outcome="y", tiers=[earlier, "drug"]).effect("drug", "y", mean=mean)
+    design = np.column_stack([table["drug"], np.ones(3000), table[earlier]])
+    slope = np.linalg.lstsq(design, table["y"].astype(float))[0][0]
+    difference, low, high = last_row(effect)
+    assert difference == pytest.approx(slope, abs=0.1 * table["y"].std())
+    assert low < 0 < high
+    assert set(effect.attrs["adjusted_for"] + effect.attrs["by_regression"]) <= set(earlier)
+    assert "it omits weak confounders" in effect.attrs["note"]
+
+
+def test_an_effect_by_way_of_a_number_is_the_difference_between_the_arms_of_a_trial():
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame({"drug": np.arange(5000) % 2})
+    table["pressure"] = rng.normal(size=5000) - 2 * table["drug"]
+    table["pain"] = rng.normal(size=5000) + table["pressure"]
+    result = bnlab.bootstrap(table, 40, edges=[("drug", "pressure"), ("pressure", "pain")])
+    difference, low, high = last_row(result.effect("drug", "pain", mean=True))
+    assert difference == pytest.approx(table.groupby("drug")["pain"].mean().diff()[1], abs=0.08)  # two errors
+    assert low < -2 < high
