@@ -100,6 +100,21 @@ def test_it_says_so_when_time_cuts_it_short_and_can_go_on(oracle, alarm):
     assert search.run().result.edges == bnlab.learn(alarm, "pc").edges
 
 
+@pytest.mark.parametrize("ticks_short", [10, 20, 35])
+def test_it_says_so_when_time_ends_while_it_orients_and_can_go_on(monkeypatch, alarm, ticks_short):
+    ticks = itertools.count()  # a clock that moves by one each time that it is read
+    monkeypatch.setattr("bnlab.evolution.parallel.clock", ticks.__next__)
+    whole = bnlab.StructureSearch(alarm, "pc")
+    search = bnlab.StructureSearch(alarm, "pc")
+    started = next(ticks)
+    whole.run(time_limit=10**9)
+    needed = next(ticks) - started
+
+    with pytest.warns(UserWarning, match="arrows mean nothing"):
+        search.run(time_limit=needed - ticks_short)
+    assert search.run().result.edges == whole.result.edges
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -77,7 +77,11 @@ def pc(tester: IndependenceTester, constraints: Constraints, alpha: float) -> It
             if sum(c in given for given in separating_sets) < len(separating_sets) / 2:
                 v_structures.append((a, c, b))
     _tell_of_untried_sets(tester, neighbours)
-    yield step(v_structures, is_last=True)
+    last = step(v_structures, is_last=True)
+    while out_of_time():  # the arrows may have been chosen in haste, so a later run chooses them again
+        yield last._replace(is_last=False)
+        last = step(v_structures, is_last=True)
+    yield last
 
 
 def sets_to_try(a: int, b: int, neighbours: list[list[int]], size: int) -> Iterator[tuple[int, ...]]:
