@@ -42,6 +42,7 @@ def judged(true_edges, edges):
     return {
         "SHD a true edge": bnlab.compare(true_edges, edges).shd / len(true),
         "F1": 2 * len(true & found) / (len(true) + len(found)),
+        "found": len(true & found) / len(true),
         "false": len(found - true) / max(len(found), 1),
     }
 

@@ -94,7 +94,7 @@ def convergence(
         "height": 400,
         "showlegend": True,
         "hovermode": "x",
-        "xaxis": titled_axis("generation", anchor="y2" if varied else "y", **steps),
+        "xaxis": titled_axis("generation" if varied or not traces else "step", anchor="y2" if varied else "y", **steps),
         "yaxis": titled_axis(
             title, domain=[0.3 if varied else 0, 1], tickformat=NUMBER_FORMAT, showticklabels=bool(traces)
         ),

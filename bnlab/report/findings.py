@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -25,6 +26,21 @@ FEW_TO_SHOW, FEW_TO_CLAIM = 5, 10  # units. A smaller group gets no figure; and 
 LARGE_SHARE = 0.1  # of all the units
 MODELLED, RULED_OUT, TOO_FEW = "the model says", "†", aside("too few to say")
 ABOUT_RULED_OUT = f"{RULED_OUT} The table rules this figure of the model out: it lies outside the observed interval."
+
+
+@dataclass(frozen=True)
+class ModelFigure:
+    """The model's figure in a table. It is marked if the observed interval rules it out."""
+
+    text: str
+    is_ruled_out: bool
+
+    def __str__(self) -> str:
+        return f"{self.text}\N{NO-BREAK SPACE}{RULED_OUT}" if self.is_ruled_out else self.text
+
+
+def _n_ruled_out(rows: Iterable[Row]) -> int:
+    return sum(isinstance(cell, ModelFigure) and cell.is_ruled_out for row in rows for cell in row.values())
 
 
 class Group(NamedTuple):
@@ -116,7 +132,7 @@ class GroupFindings:
             cases = self.study.is_labelled & (np.isnan(first) if label == OTHERWISE else first == label)
             number = "" if label == OTHERWISE else label + 1
             rows.append({"": number} | self._rule_row(rule, cases))
-        notes = [ABOUT_RULED_OUT] if any(str(cell).endswith(RULED_OUT) for row in rows for cell in row.values()) else []
+        notes = [ABOUT_RULED_OUT] if _n_ruled_out(rows) else []
         if applied.incomplete:
             notes.append(f"A condition on {quoted(applied.incomplete)} is not met where the value is missing.")
         errors = [rule.mean_error if self.study.is_number else rule.standard_error for rule in applied.named.values()]
@@ -129,7 +145,7 @@ class GroupFindings:
     @property
     def n_ruled_out(self) -> int:
         """How many of the model's figures for single columns the table rules out."""
-        return sum(row[MODELLED].endswith(RULED_OUT) for row in self._predictor_rows)
+        return _n_ruled_out(self._predictor_rows)
 
     def not_followed(self) -> list[str]:
         """The large groups in which nobody was followed to the horizon. Numbers are cut at their quartiles here."""
@@ -205,9 +221,8 @@ class GroupFindings:
     def _figures(self, head: str, rows: np.ndarray, observed: Observed, modelled: float) -> Row:
         """The observed figure, and the model's with a mark if the table rules it out."""
         measure, has_enough = self.measure, self._has_enough(rows, FEW_TO_SHOW)
-        said = "–" if math.isnan(modelled) else measure.text(modelled)
-        if has_enough and measure.rules_out(observed, modelled):
-            said += f"\N{NO-BREAK SPACE}{RULED_OUT}"
+        text = "–" if math.isnan(modelled) else measure.text(modelled)
+        said = ModelFigure(text, bool(has_enough and measure.rules_out(observed, modelled)))
         return {f"{head} (95% interval)": measure.bar(observed) if has_enough else TOO_FEW, MODELLED: said}
 
     def _most_raised(self, alternatives: Iterable[Group]) -> Group:

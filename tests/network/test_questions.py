@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numba.core import event
 from scipy.stats import entropy
 
 from bnlab import InputError, Network, datasets, fit
@@ -410,8 +411,10 @@ def test_codes_that_are_no_states_never_reach_a_kernel(lawn, codes):
         lawn.posteriors(codes, 0)
 
 
-def test_each_kernel_is_compiled_for_one_signature(lawn):
-    lawn.marginals({"rain": {"yes": 1, "no": 2}}, do={"cloudy": "no"})
+def test_other_kinds_of_question_need_no_second_compiling(lawn):
+    lawn.marginals()
     lawn.most_probable()
-    lawn.posteriors(np.zeros((2, 4), int).T, np.int32(1), support=False)
-    assert len(engine._answer_cases.signatures) == 1
+    with event.install_recorder("numba:compile") as compiled:
+        lawn.marginals({"rain": {"yes": 1, "no": 2}}, do={"cloudy": "no"})
+        lawn.posteriors(np.zeros((2, 4), int).T, np.int32(1), support=False)
+    assert not compiled.buffer
