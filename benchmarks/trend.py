@@ -142,7 +142,9 @@ def edges(part, folder=None):
 
 def show_errors(results, title):
     by_way = results.pivot_table("SHD a true edge", "learner", "way", sort=False)
-    show(by_way.join(results.groupby("learner")[["SHD a true edge", "F1", "found", "false"]].mean()).reset_index(), title)
+    show(
+        by_way.join(results.groupby("learner")[["SHD a true edge", "F1", "found", "false"]].mean()).reset_index(), title
+    )
 
 
 def coded(*sizes):
