@@ -159,3 +159,33 @@ def test_two_rare_events_with_a_common_cause_seldom_seem_linked_given_it():
         table = pd.DataFrame({"age": age, "a": age + a > 1.6, "b": age + b > 1.6}).astype(float)
         p_values.append(bnlab.ci_test(table, "a", "b", "age").p_value)
     assert np.less(p_values, 0.05).sum() <= 5  # two are expected
+
+
+def signs_of_one_number(rng, n_rows=3000):
+    """Columns that are independent given z, which each follows steeply."""
+    z, a, b, x, kind = rng.normal(size=(5, n_rows))
+    table = pd.DataFrame({"z": z, "a": 3 * z + a > 1, "b": 3 * z + b > 1, "x": 2 * z + x})
+    return table.assign(
+        word=np.where(table["b"], "yes", "no"), kind=np.array(list("qpr"))[np.digitize(2 * z + kind, [-1, 1])]
+    )
+
+
+@pytest.mark.parametrize("pair", [("a", "b"), ("word", "x"), ("kind", "x"), ("kind", "a")], ids="-".join)
+def test_a_given_number_separates_what_it_causes_whatever_their_types(pair):
+    rng = np.random.default_rng(0)
+    tables = [signs_of_one_number(rng) for _ in range(20)]
+    assert sum(bnlab.ci_test(table, *pair, "z").p_value < 0.05 for table in tables) <= 3  # one is expected
+    assert sum(bnlab.ci_test(table, *pair, "z", test="g").p_value < 0.05 for table in tables) >= 10
+
+
+@pytest.mark.parametrize("name", ["word", "kind"])
+def test_a_direct_effect_of_a_category_is_found_beside_a_given_number(name):
+    table = signs_of_one_number(np.random.default_rng(0))
+    table["x"] += 0.7 * table[name].isin(["yes", "p"])
+    assert bnlab.ci_test(table, name, "x", "z").p_value < 0.001
+
+
+def test_given_a_number_yes_and_no_are_tested_as_1_and_0_are():
+    table = signs_of_one_number(np.random.default_rng(0), 300)
+    as_numbers = bnlab.ci_test(table.astype({"a": int, "b": int}), "a", "b", "z")
+    assert bnlab.ci_test(table, "a", "word", "z").p_value == pytest.approx(as_numbers.p_value)

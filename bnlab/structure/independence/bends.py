@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from itertools import combinations, combinations_with_replacement
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import fdtrc, ndtri
 
 from bnlab.structure.independence.trend import NEGLIGIBLE_VARIANCE, eliminate, left_by_regression, trend_test
 from bnlab.structure.independence.verdict import Verdict
+from bnlab.structure.trend import standard_values
 
 CLEAR_BEND = 0.001  # a bend overrules the trend if its p-value is so much smaller, so it adds few false alarms
 CURVE_LEVEL = 0.05  # of the test for a curve in a given variable. Taking one out costs little, and both must show it.
+MOST_PIECES = 16  # of a spline
+KNOT_SPREAD = 1.3  # its knots reach further into the tails than the cases do, for the sake of rare events
 
 
 def bending_trend_test(
@@ -27,11 +30,11 @@ def bending_trend_test(
     """
     adjusted_for = list(given)
     if curved:
-        adjusted_for.append(_curves_of(curved))
+        adjusted_for += [_curves_of(curved), _splines_of_trends(a, b, given, weights)]
         weights = weights / _shared_spread(a, b, adjusted_for, weights)
     trend = trend_test(a, b, adjusted_for, weights)
     if trend.p_value > alpha:
-        bend = _bend_test(a, b, given, curved, weights)
+        bend = _bend_test(a, b, given, adjusted_for, weights)
         if bend.p_value < CLEAR_BEND * trend.p_value:
             return bend._replace(correlation=trend.correlation)
     return trend
@@ -44,16 +47,16 @@ def follows_a_curve(response: np.ndarray, given: np.ndarray, weights: np.ndarray
 
 
 def _bend_test(
-    a: np.ndarray, b: np.ndarray, given: Sequence[np.ndarray], curved: Sequence[np.ndarray], weights: np.ndarray
+    a: np.ndarray, b: np.ndarray, given: Sequence[np.ndarray], adjusted_for: Sequence[np.ndarray], weights: np.ndarray
 ) -> Verdict:
     """Whether a and b are linked by terms of the second order: a square makes a U, and a product an XOR.
 
     It is an F test of b's regression on a, a² and a times each given column; and the same with a and b exchanged. Both
-    regressions also have the given columns, their squares and products, and all the curves of the curved ones.
+    regressions also have all that the trend was adjusted for, and the squares and products of the given columns.
     """
     n_cases = float(weights.sum())
     products = [x * y for one, other in combinations(given, 2) for x in one for y in other]
-    base = [*given, *map(np.square, given), *products, *map(np.abs, curved)]
+    base = [*adjusted_for, *map(np.square, given), *products]
     terms = [np.vstack([one, one**2, *(one * columns for columns in given)]) for one in (a, b)]
     left, n_base = left_by_regression(np.vstack(terms), base, weights)
     of_a, of_b = np.arange(len(left)).reshape(2, -1)
@@ -82,16 +85,33 @@ def _curves_of(scores: Sequence[np.ndarray]) -> np.ndarray:
     return np.vstack([*products, np.abs(scores)])
 
 
+def _splines_of_trends(a: np.ndarray, b: np.ndarray, given: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
+    """Columns that let the linear predictions of a and b level off, as a chance does near 0 and 1.
+
+    More cases show a smaller misfit, so they get more knots.
+    """
+    trends = _predictions(np.array([a, b]), given, weights)
+    scores = np.array([standard_values(trend, weights / weights.sum()) for trend in trends])
+    n_pieces = min(round(weights.sum() ** 0.25), MOST_PIECES)
+    knots = KNOT_SPREAD * ndtri(np.arange(1, n_pieces) / n_pieces)
+    return np.abs(scores[:, None] - knots[:, None]).reshape(-1, len(weights))
+
+
+def _predictions(targets: np.ndarray, given: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
+    """The values [target, row] that a linear regression on the given columns predicts."""
+    columns = np.vstack([np.ones(len(weights)), *given])
+    weighted = columns * weights
+    coefficients = np.linalg.lstsq(weighted @ columns.T, weighted @ targets.T, rcond=NEGLIGIBLE_VARIANCE)[0]
+    return coefficients.T @ columns
+
+
 def _shared_spread(a: np.ndarray, b: np.ndarray, given: Sequence[np.ndarray], weights: np.ndarray) -> float:
     """How many times the variance of r grows because a and b scatter widely in the same rows (Shah and Peters 2020).
 
     Along a curve that is usual: two rare events both vary only where their common cause is high.
     """
-    columns = np.vstack([np.ones(len(weights)), *given])
     targets = np.array([a, b])
-    weighted = columns * weights
-    coefficients = np.linalg.lstsq(weighted @ columns.T, weighted @ targets.T, rcond=NEGLIGIBLE_VARIANCE)[0]
-    of_a, of_b = np.square(targets - coefficients.T @ columns)
+    of_a, of_b = np.square(targets - _predictions(targets, given, weights))
     together = weights @ (of_a * of_b) * weights.sum()
     apart = (weights @ of_a) * (weights @ of_b)
     return together / apart if together > apart else 1.0

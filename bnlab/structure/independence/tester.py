@@ -5,17 +5,19 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from bnlab.data.cases import Cases
+from bnlab.data.cases import Cases, count
 from bnlab.data.variable import MISSING
 from bnlab.errors import MAX_CELLS, Argument, InputError, check_choice, listing
 from bnlab.structure.independence.bends import bending_trend_test, follows_a_curve
 from bnlab.structure.independence.g import g_test
 from bnlab.structure.independence.trend import trend_test
 from bnlab.structure.independence.verdict import CASES_A_CELL, Verdict
+from bnlab.structure.outcome.cuts import fine_intervals, narrow_cut_points
 from bnlab.structure.trend import normal_scores, standard_values, straight_as_measured
 
 TESTS = ("auto", "g", "trend")
 MOST_TEST_COLUMNS = 200  # of the regression behind one test
+CASES_A_FINE_CELL = 2 * CASES_A_CELL  # on average, since narrow intervals fill their cells unevenly
 
 
 class IndependenceTester:
@@ -29,7 +31,8 @@ class IndependenceTester:
         self._as_measured = straight_as_measured(cases) if test == "auto" else []
         self._columns: dict[int, np.ndarray] = {}
         self._is_curved: dict[tuple[int, int], bool] = {}
-        unordered = [cases.names[one] for one in tested if not self.is_ordered[one] and self.sizes[one] > 2]
+        self._fine: dict[tuple[int, int], tuple[np.ndarray, int]] = {}
+        unordered = [cases.names[one] for one in tested if not self._can_have_trend(one)]
         if test == "trend" and unordered:
             raise InputError(
                 f"The states of {listing(map(repr, unordered))} have no order, so there can be no trend. Make an "
@@ -50,8 +53,8 @@ class IndependenceTester:
         A caller who asks only whether the p-value is above `alpha` is spared some work.
         """
         if not self._uses_trend(a, b, given):
-            counts = self._evidence(a, b) * self.cases.count([*given, a, b])
-            return g_test(counts.reshape(-1, self.sizes[a], self.sizes[b])) if counts.any() else None
+            counts = self._counts(a, b, given)
+            return g_test(counts) if counts.any() else None
 
         rows, weights = self._complete_rows(a, b, given)
         if not weights.any():
@@ -81,16 +84,47 @@ class IndependenceTester:
         return self._is_curved[variable, given]
 
     def _uses_trend(self, a: int, b: int, given: Sequence[int]) -> bool:
-        if self.test == "g" or (self.test == "auto" and not (self.is_ordered[a] and self.is_ordered[b])):
+        if self.test == "g" or not (self._can_have_trend(a) and self._can_have_trend(b)):
             return False
         variables = self.cases.variables
         if sum(1 if variables[one].ordered else self.sizes[one] - 1 for one in given) > MOST_TEST_COLUMNS:
             return False
-        n_cells = self._n_cells(a, b, given)
-        if self.test == "trend" or n_cells > MAX_CELLS or any(variables[one].cut_points for one in given):
+        if self.test == "trend" or any(variables[one].cut_points for one in given):
             return True
-        _, weights = self._complete_rows(a, b, given)
-        return weights.sum() < CASES_A_CELL * n_cells
+        if not (self.is_ordered[a] and self.is_ordered[b]):
+            return False
+        n_cells = self._n_cells(a, b, given)
+        return n_cells > MAX_CELLS or self._complete_rows(a, b, given)[1].sum() < CASES_A_CELL * n_cells
+
+    def _can_have_trend(self, variable: int) -> bool:
+        """Two states are in order whichever comes first."""
+        return self.is_ordered[variable] or self.sizes[variable] <= 2
+
+    def _counts(self, a: int, b: int, given: Sequence[int]) -> np.ndarray:
+        """The counts [configuration, state of a, state of b].
+
+        Cases in one wide interval still differ in its number, and G would see a dependence that the number explains. So
+        "auto" cuts the given numbers as finely as the cases allow.
+        """
+        columns = {one: (self.cases.codes[one], self.sizes[one]) for one in (*given, a, b)}
+        numbers = [one for one in given if one in self.cases.numbers]
+        if self.test == "auto" and numbers:
+            n_cases = self._complete_rows(a, b, given)[1].sum()
+            n_other_cells = self._n_cells(a, b, [one for one in given if one not in numbers])
+            room = (min(n_cases / CASES_A_FINE_CELL, MAX_CELLS) / n_other_cells) ** (1 / len(numbers))
+            n_intervals = min(int(room), fine_intervals(n_cases))
+            if n_intervals > max(self.sizes[one] for one in numbers):
+                columns |= {one: self._cut_finely(one, n_intervals) for one in numbers}
+        codes, sizes = map(np.array, zip(*columns.values(), strict=True))
+        counts = self._evidence(a, b) * count(codes, sizes, self.cases.weights)
+        return counts.reshape(-1, self.sizes[a], self.sizes[b])
+
+    def _cut_finely(self, variable: int, n_intervals: int) -> tuple[np.ndarray, int]:
+        """The codes of a number in about so many intervals, and its number of states."""
+        if (variable, n_intervals) not in self._fine:
+            cases = self.cases.cut_at({variable: narrow_cut_points(self.cases, variable, n_intervals)})
+            self._fine[variable, n_intervals] = cases.codes[variable].copy(), int(cases.sizes[variable])
+        return self._fine[variable, n_intervals]
 
     def _n_cells(self, a: int, b: int, given: Sequence[int]) -> int:
         return math.prod(self.sizes[variable] for variable in (a, b, *given))

@@ -59,17 +59,24 @@ def outcome_cut_points(cases: Cases, outcome: int) -> list[float]:
     return points
 
 
+def fine_intervals(n_cases: float) -> int:
+    """How many intervals a confounder needs.
+
+    Within an interval it is not adjusted for. That bias falls with the square of the number of intervals, and a
+    standard error with the root of the cases, so the intervals grow with their fourth root.
+    """
+    return min(round(3 * n_cases**0.25), MOST_FINE_INTERVALS)
+
+
 def finer_cases(
     cases: Cases, variables: Iterable[int], families: Iterable[Sequence[int]] = (), most_cells: int = MAX_OUTCOME_CELLS
 ) -> Cases:
     """The cases with more cut points for those of the variables that are cut, as an effect's confounders need them.
 
-    Within an interval a confounder is not adjusted for. That bias falls with the square of the number of intervals, and
-    an effect's standard error with the root of the cases, so the intervals grow with their fourth root. They stay so
-    few that no family, a list of positions, grows beyond `most_cells`.
+    They stay so few that no family, a list of positions, grows beyond `most_cells`.
     """
     numbers = [variable for variable in variables if variable in cases.numbers]
-    most = min(round(3 * cases.n_cases**0.25), MOST_FINE_INTERVALS)
+    most = fine_intervals(cases.n_cases)
     wanted = {variable: narrow_cut_points(cases, variable, most) for variable in numbers}
     points = {variable: cases.variables[variable].thresholds.tolist() for variable in numbers}
     sizes, families = cases.sizes.astype(float), [list(family) for family in families]
