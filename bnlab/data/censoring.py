@@ -37,7 +37,7 @@ class Cohort:
     @cached_property
     def columns(self) -> list[Column]:
         """The predictors as states. Reading them looks at no outcome, so all samples of the patients share them."""
-        columns = (read_column(cells, self.weights) for name, cells in self.predictors.items() if name != SURVIVED)
+        columns = (read_column(cells, self.weights) for _, cells in self.predictors.items())
         return [column for column in columns if isinstance(column, Column)]
 
     def probability_alive(self, weights: np.ndarray) -> np.ndarray:
@@ -61,8 +61,14 @@ class Censoring:
     def of(
         cls, table: pd.DataFrame, patients: np.ndarray, predictors: pd.DataFrame, weights: np.ndarray
     ) -> "Censoring":
-        """The follow-up of a table's rows. The predictors and weights have a row for each patient."""
+        """The follow-up of a table's rows. There is one weight for each patient.
+
+        A column that differs between a patient's two rows holds the answer, under whatever name. It is no predictor.
+        """
         first, statuses = np.unique(patients, return_index=True)[1], table[STATUS].to_numpy(str)
+        second = np.setdiff1d(np.arange(len(table)), first, assume_unique=True)
+        one, other = (predictors.iloc[rows].reset_index(drop=True) for rows in (first[patients[second]], second))
+        predictors = predictors.iloc[first, [one[name].equals(other[name]) for name in predictors.columns]]
         cohort = Cohort(table[TIME].to_numpy(float)[first], statuses[first] == DIED, predictors, weights)
         return cls(cohort, patients, statuses)
 

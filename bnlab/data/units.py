@@ -148,7 +148,7 @@ def read_units(table: pd.DataFrame, kept: Collection[Hashable] = ()) -> Units:
     totals = np.bincount(patients, given)
     one_row_each = table[~pd.Series(patients).duplicated().to_numpy()]
     units = _units_of_rows(one_row_each, _without_rounding_errors(totals), kept)
-    predictors = one_row_each.loc[:, [name not in (*RESERVED, *units.identifiers) for name in table.columns]]
+    predictors = table.loc[:, [name not in (*RESERVED, *units.identifiers) for name in table.columns]]
     censoring = Censoring.of(table, patients, predictors, units.weights)
     shares = np.divide(given, totals[patients], out=np.zeros(len(given)), where=given > 0)
     units = units.take(patients)

@@ -285,3 +285,17 @@ def test_a_row_without_time_or_event_is_left_out_with_a_warning():
 def test_bad_input_is_refused_by_name(changes, arguments, message):
     with pytest.raises(bnlab.InputError, match=message):
         bnlab.survival_table(PATIENTS.assign(**changes), *arguments)
+
+
+@pytest.mark.parametrize("change", ["renamed", "recoded"])
+def test_the_answer_under_another_name_is_no_predictor_of_the_shares(change):
+    rng = np.random.default_rng(0)
+    death, lost = rng.exponential(size=(2, 300))
+    patients = pd.DataFrame({"arm": np.arange(300) % 2, "years": np.minimum(death, lost), "died": death < lost})
+    table = bnlab.survival_table(patients, "years", "died", horizon=1)
+    if change == "renamed":
+        changed = table.rename(columns={"survived": "alive at a year"})
+    else:
+        changed = table.assign(dead=table["survived"] == "no")
+    units = read_units(changed)
+    assert units.resampled(units.sizes).weights == pytest.approx(table["sample_weight"].to_numpy())

@@ -89,11 +89,11 @@ def ci_test(
         The variables to condition on.
     test : {"auto", "g", "trend"}, default "auto"
         "g" is the G test on counts, which R's bnlearn calls "mi". "trend" tests the partial correlation of normal
-        scores, and needs `a` and `b` to be ordered or to have two states. "auto" is "trend" where a given variable was cut
-        into intervals, or where both are ordered and G has under five cases a cell. Where the cases clearly show that a
-        straight line will not do, its trend may bend: it then finds a U shape or an XOR, and takes out a curve that `a`
-        and `b` both follow in a given variable. Where no trend is needed or possible, "auto" is "g", with the given
-        numbers cut as finely as the cases allow.
+        scores, and needs `a` and `b` to be ordered or to have two states. "auto" is "trend" where a given variable was
+        cut into intervals, or where both are ordered and G has under five cases a cell. Where the cases clearly show
+        that a straight line will not do, its trend may bend: it then finds a U shape or an XOR, and takes out a curve
+        that `a` and `b` both follow in a given variable. Where no trend is needed or possible, "auto" is "g", with the
+        given numbers cut as finely as the cases allow.
     bins, missing
         How the table is read, as in `learn`.
 
