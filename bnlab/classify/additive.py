@@ -6,6 +6,7 @@ shares their effect out. Its terms can then be written as the CPTs of a network 
 """
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,15 @@ class AdditiveModel(NamedTuple):
         """The intercepts [class], and each feature's effects [state, class]. Their sum is the logit of a class."""
         by_class, columns = self.model.coefficients @ self.model.contrasts.T, _columns(self.codings)
         return by_class[0], {feature: own.values @ by_class[columns[feature]] for feature, own in self.codings.items()}
+
+    def rounding_variance(self, cases: Cases, numbers: Iterable[int]) -> float:
+        """What the log odds lose where these numbers are rounded to their intervals: a twelfth of each squared step."""
+        effects, variance = self.effects()[1], 0.0
+        for number in set(numbers).intersection(effects):
+            n_intervals = len(cases.variables[number].cut_points) + 1
+            steps = np.ptp(np.gradient(effects[number][:n_intervals], axis=0), axis=1)
+            variance += cases.count([number])[:n_intervals] @ steps**2 / 12
+        return variance / cases.weights.sum()
 
     def doubted(self, cases: Cases, belief: float) -> "AdditiveModel":
         """The model if its features matter only with this probability, which scales the variance of their prior."""
@@ -106,7 +116,8 @@ def _within_limits(estimates: BackOffEstimates, features: list[int]) -> dict[int
     for feature in sorted(features, key=lambda feature: -information(estimates.by_class[feature])):
         if room <= 0:
             break
-        coding = code_predictor(cases.variables[feature], estimates.by_class[feature].sum(axis=0), n_contrasts)
+        counts = estimates.by_class[feature].sum(axis=0)
+        coding = code_predictor(cases.variables[feature], counts, n_contrasts, as_measured=True)
         n_states, n_columns = coding.values.shape
         if n_columns == n_states and not coding.is_bend.any():  # the same prior needs one column fewer
             coding = Coding(coding.values @ class_contrasts(n_states) * math.sqrt(2), coding.is_bend[1:])

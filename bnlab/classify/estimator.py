@@ -67,9 +67,10 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
     predictors_ : list
         The features in the Markov blanket of the class, in any network.
     fitted_by_ : str
-        Whether the first network's probabilities for the class come from "counting" or from "regression". After a
-        regression, a row that holds only a few of many related features stays nearer to the prior than a classifier
-        of those few would; and with more than two classes, P(class) can be some points off its share in the table.
+        Whether the first network's probabilities for the class come from "counting" or from "regression". A regression
+        suits whole rows. A row that holds only a few of many related features stays too near to the prior, and one that
+        lacks one of two features whose effects cancel goes too far from it. With more than two classes, P(class) can be
+        some points off its share in the table.
     history_ : DataFrame
         The history of the first search, also where its blanket lost to the regression. "naive" and "tan" have no
         search, so theirs has no rows.

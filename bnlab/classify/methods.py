@@ -1,14 +1,15 @@
 """Each method, from a training table to a network."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from bnlab.classify.additive import MAX_ADDITIVE_CLASSES, as_cpts, fit_regression
+from bnlab.classify.additive import MAX_ADDITIVE_CLASSES, AdditiveModel, as_cpts, fit_regression
 from bnlab.classify.augmented import naive, tan
 from bnlab.classify.blankets import MarkovBlanketGA, RelaxedBlanketGA
 from bnlab.classify.estimates import PRIOR, BackOffEstimates, Estimates
@@ -27,6 +28,7 @@ from bnlab.structure.constraints import Constraints
 from bnlab.structure.dags import parents_in
 from bnlab.structure.learners.learner import Task
 from bnlab.structure.learners.matrix import MatrixGA
+from bnlab.structure.outcome.cuts import narrow_cut_points
 from bnlab.structure.problem import reversible_under
 from bnlab.structure.scorer import make_scorer
 from bnlab.structure.search import learn
@@ -39,6 +41,9 @@ BLANKET_GAS = {"mb-ga": MarkovBlanketGA, "rmb-ga": RelaxedBlanketGA}
 DEFAULT_MAX_PARENTS = 4  # without a limit, the best fit makes every feature a parent of the class
 LEAST_LUCK = 0.3  # of a search's changes, at least this share is taken to have won by chance
 TRIAL_SHARE = 0.25  # of the units, on which a close call between the default's two models is tested
+MOST_ROUNDING = 0.2  # a variance of the log odds. Less costs under 3% of the log-loss.
+FINE_INTERVALS = 64  # they lose under 0.1% of a normal variable's variance
+CLEARLY = 0.1  # the share of the log-loss that so many intervals must save, since they are hard to read
 
 
 class Learned(NamedTuple):
@@ -73,7 +78,7 @@ def learn_network(
         check_cells(name, (size, cases.sizes[-1]))
     constraints = Constraints.of(cases, **knowledge)
     if method == "selective":
-        return _selective(cases, sample, constraints, settings, rng)
+        return _selective(cases, sample, partial(TwoModels, constraints, list(points)), settings, rng)
     if method in FIXED:
         parents = all_parents(FIXED[method](sample, constraints))
         return Learned(_network(BackOffEstimates(cases), parents, constraints), as_history([]))
@@ -93,24 +98,26 @@ def _bayesian_bootstrap(units: Units, rng: Generator) -> np.ndarray:
 
 
 def _selective(
-    cases: Cases, sample: Cases, constraints: Constraints, settings: dict[str, Any], rng: Generator
+    cases: Cases, sample: Cases, two_models: Callable[..., "TwoModels"], settings: dict[str, Any], rng: Generator
 ) -> Learned:
     """The GA's best blanket, or its rival: whichever should predict new cases better.
 
     Both are judged by the log-loss of left-out units, and both pay for the choices that they made on all the units.
     Nobody knows how much of a search's gain is luck. Where the answer turns on that, a trial decides.
     """
-    models = TwoModels(sample, constraints, settings)
+    models = two_models(sample, settings)
     at_best, at_worst = (models.ga.loss_on_new_cases(models.best, luck) for luck in (LEAST_LUCK, 1))
     rival_loss = models.rival_loss()
     if at_best < rival_loss <= at_worst and not out_of_time():
-        blanket_wins = _blanket_wins_trial(as_counts(sample), constraints, settings, rng)
+        blanket_wins = _blanket_wins_trial(as_counts(sample), two_models, settings, rng)
     else:
         blanket_wins = at_worst < rival_loss
     return models.blanket(cases) if blanket_wins else models.rival(cases)
 
 
-def _blanket_wins_trial(cases: Cases, constraints: Constraints, settings: dict[str, Any], rng: Generator) -> bool:
+def _blanket_wins_trial(
+    cases: Cases, two_models: Callable[..., "TwoModels"], settings: dict[str, Any], rng: Generator
+) -> bool:
     """Whether the blanket better predicts some of the units, when both models are learned afresh from the others.
 
     It is the more flexible model, and its cut points have seen those units. So it must win by a standard error.
@@ -121,13 +128,14 @@ def _blanket_wins_trial(cases: Cases, constraints: Constraints, settings: dict[s
     training, weights = cases.resampled(units.sizes * (1 - shares)), cases.weights * shares[units.ids]
     if not (len(training.weights) and weights.any()):
         return False
-    models = TwoModels(training, constraints, settings | {"progress": False})
+    models = two_models(training, settings | {"progress": False})
 
-    def log_probabilities(learned: Learned) -> np.ndarray:
-        probabilities = learned.network.posteriors(cases.codes, len(cases.names) - 1, support=False)[0]
+    def log_probabilities(learned: Learned, codes: np.ndarray) -> np.ndarray:
+        probabilities = learned.network.posteriors(codes, len(cases.names) - 1, support=False)[0]
         return np.log(probabilities[np.arange(len(weights)), cases.codes[-1]].clip(np.finfo(float).tiny))
 
-    gains = log_probabilities(models.blanket(training)) - log_probabilities(models.rival(training))
+    of_blanket = log_probabilities(models.blanket(training), cases.codes)
+    gains = of_blanket - log_probabilities(models.rival(training), cases.cut_at(models.fine_points).codes)
     gain = Observations(Units(weights, units.counts * shares[units.ids], units.groups)).mean(gains, weights > 0)
     return gain.errors is not None and bool(gain.value > np.linalg.norm(gain.errors))
 
@@ -136,26 +144,45 @@ class TwoModels:
     """The default's two models, as chosen on a sample. Either becomes a network with the counts of all the cases.
 
     The blanket's rival is naive Bayes fitted by regression. Where that cannot be had, it is the network with only the
-    required edges, which knows nothing more.
+    required edges, which knows nothing more. `numbers` are the features whose cut points the user left open.
     """
 
-    def __init__(self, sample: Cases, constraints: Constraints, settings: dict[str, Any]) -> None:
+    def __init__(self, constraints: Constraints, numbers: list[int], sample: Cases, settings: dict[str, Any]) -> None:
         self.sample, self.constraints = sample, constraints
         self.ga = SelectiveGA(sample, constraints)
         self.features = np.flatnonzero(self.ga.rules.allowed[:, self.ga.target]).tolist()
-        self.regression = None
+        self.regression: AdditiveModel | None = None
+        self.fine_points: dict[int, list[float]] = {}  # where the regression has cut points of its own
         if 1 < sample.sizes[-1] <= MAX_ADDITIVE_CLASSES and not constraints.required.any():
             self.regression = fit_regression(self.ga.estimates, self.features)
+            if self.regression.rounding_variance(sample, numbers) > MOST_ROUNDING and not out_of_time():
+                self._try_fine_intervals(numbers)
         search = Search(self.ga, **settings).run()
         self.best, self.history = search.population[0].genome, search.history
         self.ga.calibrate(self.best)
+
+    def _try_fine_intervals(self, numbers: list[int]) -> None:
+        """Fit the regression again on nearly uncut numbers, and keep that if it predicts clearly better.
+
+        Where the class turns on a small difference between related measurements, wide intervals hide that difference.
+        """
+        points = {number: narrow_cut_points(self.sample, number, FINE_INTERVALS) for number in numbers}
+        points = {number: own for number, own in points.items() if own}  # a trial's sample may hold one value only
+        fine = self.sample.cut_at(points).with_means()
+        regression = fit_regression(BackOffEstimates(fine), self.features)
+        if self._loss(regression, fine) < (1 - CLEARLY) * self.rival_loss():
+            self.regression = regression
+            self.fine_points = {number: own for number, own in points.items() if number in regression.codings}
 
     def rival_loss(self) -> float:
         """The mean log-loss that the rival is expected to have on new cases."""
         if self.regression is None:
             return self.ga.loss(self.ga.rules.required)
-        loss = np.average(self.regression.left_out_losses(self.sample), weights=self.sample.weights)
-        choice = math.log(math.comb(len(self.features), len(self.regression.codings)))
+        return self._loss(self.regression, self.sample.cut_at(self.fine_points))
+
+    def _loss(self, regression: AdditiveModel, sample: Cases) -> float:
+        loss = np.average(regression.left_out_losses(sample), weights=sample.weights)
+        choice = math.log(math.comb(len(self.features), len(regression.codings)))
         return float(loss) + choice / self.ga.n_cases
 
     def blanket(self, cases: Cases) -> Learned:
@@ -166,6 +193,7 @@ class TwoModels:
         if regression is None:
             self.ga.calibrate(self.ga.rules.required)
             return self._counted(cases, self.ga.rules.required)
+        cases = cases.cut_at(self.fine_points)
         if not np.isclose(self.sample.weights.sum(), cases.weights.sum()):
             regression = regression.refitted(cases)
         estimates = BackOffEstimates(cases)

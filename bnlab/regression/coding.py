@@ -34,11 +34,12 @@ class Coding(NamedTuple):
         return self.values[:, self.is_bend]
 
 
-def code_predictor(variable: Variable, counts: np.ndarray, n_contrasts: int = 1) -> Coding:
+def code_predictor(variable: Variable, counts: np.ndarray, n_contrasts: int = 1, as_measured: bool = False) -> Coding:
     """The columns of a variable with these counts of its states.
 
     An ordered variable has its trend and some bends. Its state "(missing)" is outside the order, and has a column of
-    its own. Any other variable has a column for each state, and two states need only one.
+    its own. Any other variable has a column for each state, and two states need only one. The trend follows the
+    normal scores, or with `as_measured` the means of the intervals, where the variable has them.
 
     >>> code_predictor(Variable("dose", (1, 2, 3)), np.array([25, 25, 50])).straight.round(2).tolist()
     [[-0.63], [-0.16], [0.4]]
@@ -48,6 +49,10 @@ def code_predictor(variable: Variable, counts: np.ndarray, n_contrasts: int = 1)
         values = _state_columns(shares, n_contrasts)
         return Coding(values - shares @ values, np.zeros(values.shape[1], bool))
     scores = state_scores(shares[:count])
+    if as_measured and variable.means:
+        scores = np.array(variable.means) - np.average(variable.means, weights=shares[:count])
+        scores /= np.abs(scores).max()  # so that no square overflows
+        scores /= np.sqrt(np.average(scores**2, weights=shares[:count]))
     waves = np.arange(1, min(count - 1, N_BENDS) + 1)
     bends = np.cos(np.pi * np.outer(scores - scores[0], waves) / np.ptp(scores)) / waves
     curves = TREND * np.column_stack([bends, scores])

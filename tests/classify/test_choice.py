@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from bnlab import BNClassifier
@@ -70,3 +71,25 @@ def test_a_blanket_of_many_real_edges_beats_the_regression():
     model = BNClassifier().fit(X[:1500], y[:1500])
     assert model.fitted_by_ == "counting"
     assert model.score(X[1500:], y[1500:]) > 0.93
+
+
+def sizes_and_shape(n_rows):
+    """Four measurements that all follow a body's size. Only its shape, a small difference of them, tells the class."""
+    rng = np.random.default_rng(0)
+    X = 7 * rng.normal(size=(n_rows, 1)) + rng.normal(size=(n_rows, 4))
+    return X, rng.random(n_rows) < expit(2 * X @ [1, -1, 1, -1])
+
+
+def test_a_small_difference_between_related_measurements_is_not_lost_in_their_intervals():
+    X, y = sizes_and_shape(3000)
+    models = BNClassifier(), LogisticRegression(C=100)
+    ours, theirs = (log_loss(y[500:], model.fit(X[:500], y[:500]).predict_proba(X[500:])) for model in models)
+    assert ours < 1.2 * theirs
+
+
+def test_given_cut_points_stay_where_the_other_numbers_are_cut_finely():
+    X, y = sizes_and_shape(500)
+    X[:, 0] += X[:, 2] - X[:, 3]
+    network = BNClassifier(bins={"x3": [0]}).fit(X, y).network_
+    assert network.query("x3").index.tolist() == ["<= 0", "> 0"]
+    assert len(network.query("x0")) > 30
