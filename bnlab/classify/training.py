@@ -148,6 +148,8 @@ def as_table(X: Any, sample_weight: Any = None) -> pd.DataFrame:
         except ValueError as error:
             raise InputError(str(error)) from None
         X = pd.DataFrame(cells, copy=False).add_prefix("x")
+    if prefixed := {name: own for name in X.columns for own in RESERVED if str(name).endswith(f"__{own}")}:
+        X = X.rename(columns=prefixed)  # scikit-learn's ColumnTransformer writes remainder__sample_group
     check_table(X)
     if sample_weight is None:
         return X

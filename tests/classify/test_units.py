@@ -6,7 +6,10 @@ import pytest
 from scipy.special import expit
 from sklearn import metrics
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
 import bnlab
@@ -195,3 +198,16 @@ def test_a_classifiers_network_knows_the_means_of_its_intervals(model, titanic):
     network = model.fit(X, y).network_
     state = network.states["age"][0]
     assert network.mean("age", {"age": state}) == pytest.approx(X["age"][X["age"] <= float(state[3:])].mean())
+
+
+def test_reserved_columns_stay_reserved_behind_a_column_transformer():
+    rng = np.random.default_rng(0)
+    age, death, lost = rng.exponential(size=(3, 300))
+    patients = pd.DataFrame({"age": age, "years": np.minimum(death, lost), "died": death < lost})
+    table = bnlab.survival_table(patients, "years", "died", horizon=1)
+    X, y = table.drop(columns="survived"), table["survived"]
+    scaling = make_column_transformer((StandardScaler(), ["age"]), remainder="passthrough")
+    pipeline = make_pipeline(scaling.set_output(transform="pandas"), BNClassifier()).fit(X, y)
+    assert pipeline[-1].network_.variables == ["standardscaler__age", "survived"]
+    survivors = np.average(y == "yes", weights=X["sample_weight"])
+    assert pipeline.predict_proba(X)[:, 1] == pytest.approx(survivors, abs=0.05)
