@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -105,6 +106,7 @@ def _selective(
     Both are judged by the log-loss of left-out units, and both pay for the choices that they made on all the units.
     Nobody knows how much of a search's gain is luck. Where the answer turns on that, a trial decides.
     """
+    sample = replace(sample, evidence=sample.evidence * sample.uncensored_share(-1))  # every choice is about the class
     models = two_models(sample, settings)
     at_best, at_worst = (models.ga.loss_on_new_cases(models.best, luck) for luck in (LEAST_LUCK, 1))
     rival_loss = models.rival_loss()

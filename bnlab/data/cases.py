@@ -111,6 +111,11 @@ class Cases:
         weights = self.weights if self.evidence[variable] == 1 else self.weights * self.evidence[variable]
         return weights if self.interventions is None else weights * (self.interventions != variable)
 
+    def uncensored_share(self, variable: int) -> float:
+        """The share of the evidence that censoring leaves, for the choice of what this variable depends on."""
+        censoring = self.units.censoring
+        return 1.0 if censoring is None else censoring.evidence_on(self.codes[variable], self.weights)
+
     def cut_at(self, points: Mapping[int, Sequence[float]]) -> "Cases":
         """The cases with these cut variables cut anew, at rising points among their `numbers`."""
         variables, codes = list(self.variables), self.codes.copy()

@@ -12,7 +12,7 @@ import pandas as pd
 
 from bnlab.caching import cached_property
 from bnlab.data.columns import Column, read_column
-from bnlab.data.hazard import FollowUp, still_followed, survival_to_the_end
+from bnlab.data.hazard import FollowUp, share_of_evidence, still_followed, survival_to_the_end
 from bnlab.errors import InputError, listing
 
 SURVIVED = "survived"
@@ -97,6 +97,16 @@ class Censoring:
         followed = np.ones(len(totals))
         followed[totals > 0] = still_followed(self.cohort.follow_up(totals))
         return np.where(self.is_known, weights / followed[self.patients], 0)
+
+    def evidence_on(self, codes: np.ndarray, weights: np.ndarray) -> float:
+        """The share of the weights that is evidence on a variable. It is below 1 only for the answer.
+
+        A censored patient's shares repeat what the other patients show. Taken for outcomes, they make noise look real.
+        """
+        if_died, if_alive = codes[self.statuses == MAYBE_DIED], codes[self.statuses == MAYBE_ALIVE]
+        if not len(if_died) or np.isin(if_died, if_alive).any():
+            return 1.0
+        return share_of_evidence(self.cohort.follow_up(self._of_patients(weights)))
 
     def _of_patients(self, weights: np.ndarray) -> np.ndarray:
         return np.bincount(self.patients, weights, len(self.cohort.times))

@@ -158,6 +158,23 @@ def survival_and_influences(follow_up: FollowUp) -> tuple[float, np.ndarray]:
     return survival, -survival * follow_up.weights * surprises
 
 
+def share_of_evidence(follow_up: FollowUp) -> float:
+    """What these patients tell about survival, as a share of what they would tell if none were censored.
+
+    It is the binomial variance S (1 − S) / n over Greenwood's, S² Σ deaths / (at risk × survivors).
+
+    >>> round(share_of_evidence(FollowUp(np.arange(4), np.array([False, True, False, False]), np.ones(4))), 2)
+    0.75
+    """
+    at_risk, deaths = follow_up.at_risk(1), follow_up.at_each_time(follow_up.died)
+    survivors = at_risk - deaths
+    if not deaths.any() or survivors.min() <= 0:
+        return 1.0
+    survival = np.prod(survivors / at_risk)
+    greenwood = survival**2 * np.sum(deaths / (at_risk * survivors))
+    return float(min(survival * (1 - survival) / at_risk[0] / greenwood, 1))
+
+
 def still_followed(follow_up: FollowUp) -> np.ndarray:
     """For each patient, the probability of not being censored before that patient's last time.
 

@@ -160,6 +160,7 @@ def regress(
     prior: dict[Term, float] = {(Predictor(variable),): 1.0 for variable in required}  # the terms of the model
     model = first = fit(prior)
     surplus = 0.0  # of the evidence, over the prices
+    uncensored = cases.uncensored_share(outcome)
     while len(prior) < MAX_TERMS:
         # A large effect that the prior held back would call in other terms to make up for it.
         wanted = _term_precisions(design, list(prior), model)
@@ -169,9 +170,8 @@ def regress(
             continue
         prices = candidates.best(list(prior), model)
         models = {term: fit(prior | {term: 1.0}, model.coefficients) for term in prices}
-        gains = {
-            term: _gain(model, models[term], _more_evidence(cases, outcome, term)) - prices[term] for term in prices
-        }
+        times = {term: uncensored * _more_evidence(cases, outcome, term) for term in prices}
+        gains = {term: _gain(model, models[term], times[term]) - prices[term] for term in prices}
         if max(gains.values(), default=0) <= 0:
             break
         best = max(gains, key=gains.__getitem__)

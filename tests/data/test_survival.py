@@ -299,3 +299,32 @@ def test_the_answer_under_another_name_is_no_predictor_of_the_shares(change):
         changed = table.assign(dead=table["survived"] == "no")
     units = read_units(changed)
     assert units.resampled(units.sizes).weights == pytest.approx(table["sample_weight"].to_numpy())
+
+
+def mostly_censored(seed, effect=0.0):
+    """Three in four patients are censored before the horizon. Only column 0 can have an effect."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(1000, 6)))
+    death, lost = rng.exponential(1.5 * np.exp(effect * X[0])), rng.exponential(0.4, 1000)
+    return bnlab.survival_table(X.assign(years=np.minimum(death, lost), died=death < lost), "years", "died", 1)
+
+
+def test_the_shares_of_censored_patients_are_no_evidence():
+    tables = [mostly_censored(seed) for seed in range(15)]
+    assert sum(bnlab.ci_test(table, "survived", k).p_value < 0.05 for table in tables for k in range(6)) <= 9  # of 90
+    assert sum(bool(bnlab.learn(table, outcome="survived").network.parents("survived")) for table in tables) <= 1
+    models = [bnlab.BNClassifier().fit(table.drop(columns="survived"), table["survived"]) for table in tables]
+    assert sum(bool(model.predictors_) for model in models) <= 2
+
+
+def test_an_effect_is_still_found_where_most_patients_are_censored():
+    table = mostly_censored(0, effect=0.6)
+    assert bnlab.ci_test(table, "survived", 0).p_value < 0.01
+    assert bnlab.learn(table, outcome="survived").network.parents("survived") == [0]
+    assert 0 in bnlab.BNClassifier().fit(table.drop(columns="survived"), table["survived"]).predictors_
+
+
+def test_censoring_takes_no_evidence_from_other_columns():
+    table = mostly_censored(0)
+    one_row_each = table.loc[~table.index.duplicated(), [1, 2]]
+    assert bnlab.ci_test(table, 1, 2).statistic == pytest.approx(bnlab.ci_test(one_row_each, 1, 2).statistic, rel=0.05)

@@ -28,6 +28,7 @@ class IndependenceTester:
         self.test = check_choice("test", test, TESTS)
         self.sizes: list[int] = cases.sizes.tolist()
         self.is_ordered = [variable.ordered and variable.missing_code == MISSING for variable in cases.variables]
+        self._uncensored = [cases.uncensored_share(variable) for variable in range(len(self.sizes))]
         self._as_measured = straight_as_measured(cases) if test == "auto" else []
         self._columns: dict[int, np.ndarray] = {}
         self._is_curved: dict[tuple[int, int], bool] = {}
@@ -131,7 +132,7 @@ class IndependenceTester:
 
     def _evidence(self, a: int, b: int) -> float:
         """The share of the weights that counts. Groups inflate a dependence only if both are alike within them."""
-        return max(self.cases.evidence[a], self.cases.evidence[b])
+        return max(self.cases.evidence[a], self.cases.evidence[b]) * min(self._uncensored[a], self._uncensored[b])
 
     def _complete_rows(self, a: int, b: int, given: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """The rows that have all these variables, and the evidence that each counts for."""
