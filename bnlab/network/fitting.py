@@ -28,11 +28,12 @@ def fit_cases(
     regression: Regression | None = None,
     seed: int = 0,
     labels: Mapping[Any, str] | None = None,
+    is_loose: bool = False,
 ) -> Network:
     """The network with these parents, by position. An outcome's CPT takes the terms of its `regression`.
 
     That regression is fitted to the same counts as every other CPT, in each round of EM. So the network's rate of the
-    outcome is the table's, even where cells are empty because of the outcome.
+    outcome is the table's, even where cells are empty because of the outcome. `is_loose` is as in `imagined_cases`.
     """
     prior, order = check_prior(prior), check_edges(cases.variables, parents)
     outcome = None if regression is None else _Outcome(regression, parents[regression.outcome])
@@ -41,7 +42,7 @@ def fit_cases(
     def prior_for(counts: Tables, prior: Prior) -> dict[int, np.ndarray]:
         """The imagined cases that suit these counts."""
         families = {node: [cases.variables[member] for member in (*parents[node], node)] for node in counted}
-        return {node: imagined_cases(prior, counts[node], family) for node, family in families.items()}
+        return {node: imagined_cases(prior, counts[node], family, is_loose) for node, family in families.items()}
 
     def maximize(counts: Tables, imagined: dict[int, np.ndarray], is_start: bool = False) -> Tables:
         """The M step. At the start the counts are those of complete cases, which would mislead the regression."""

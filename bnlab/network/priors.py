@@ -24,6 +24,7 @@ MODEL_STRENGTHS = 16 * PRIOR_STRENGTHS  # for an outcome, whose model has seen t
 TEMPERINGS = np.array([0.25, 0.5, 0.75, 1])  # powers of the model's probabilities, for a model that is too sure
 EFFECT_SCALE = 1.5  # an edge of a network is stronger than a usual term of a regression
 DEPARTURE_SCALE = 2.0  # and so is a departure from its trend
+LOOSE_SCALE = 4 * EFFECT_SCALE  # which leaves a sixteenth of the shrinking
 MAX_PRIOR_WORK = 20_000_000  # rows × states × coefficients. Of a larger CPT, a sample of the rows is fitted.
 TILT_ROUNDS = 3  # each leaves a small part of the error
 MAX_EVIDENCE_ROWS = 5_000  # so many settle one strength and one tempering
@@ -36,21 +37,25 @@ def check_prior(prior: Any) -> Prior:
     return "auto" if isinstance(prior, str) else check_number("prior", prior)
 
 
-def imagined_cases(prior: Prior, counts: np.ndarray, family: Sequence[Variable]) -> np.ndarray:
-    """The prior for these counts, which have an axis for each parent and then one for the child."""
+def imagined_cases(prior: Prior, counts: np.ndarray, family: Sequence[Variable], is_loose: bool = False) -> np.ndarray:
+    """The prior for these counts, which have an axis for each parent and then one for the child.
+
+    Under a loose "auto" the rows still lean on the additive model, but that model hardly shrinks its effects.
+    """
     if prior != "auto":
         return np.full(counts.shape, prior / counts.size)
     if counts.ndim == 1 or counts.shape[-1] == 1 or not counts.any():
         return np.full(counts.shape, 1 / counts.shape[-1])
-    logits = _predicted_by_other_rows(counts, family)
+    logits = _predicted_by_other_rows(counts, family, LOOSE_SCALE if is_loose else EFFECT_SCALE)
+    temperings = np.ones(1) if is_loose else TEMPERINGS
     rows = _telling_rows(counts)
     own_counts, own_logits = _as_rows(counts)[rows], _as_rows(logits)[rows]
     evidence = np.array(
-        [_log_evidence(own_counts, softmax(power * own_logits), PRIOR_STRENGTHS) for power in TEMPERINGS]
+        [_log_evidence(own_counts, softmax(power * own_logits), PRIOR_STRENGTHS) for power in temperings]
     )
     posterior = softmax(evidence.ravel()).reshape(evidence.shape)  # [tempering, strength]
     strength = np.exp(posterior.sum(axis=0) @ np.log(PRIOR_STRENGTHS))
-    power = posterior.sum(axis=1) @ TEMPERINGS
+    power = posterior.sum(axis=1) @ temperings
     totals = counts.sum(axis=-1, keepdims=True)
     strengths = np.minimum(strength, counts.sum() - totals + 1)  # a prediction is worth no more than its cases
     return strengths * softmax(power * logits + _tilt(counts, power * logits, strengths))
@@ -98,7 +103,7 @@ def _log_evidence(counts: np.ndarray, means: np.ndarray, strengths: np.ndarray) 
     return by_cell.sum(axis=1) - by_row.sum(axis=1)
 
 
-def _predicted_by_other_rows(counts: np.ndarray, family: Sequence[Variable]) -> np.ndarray:
+def _predicted_by_other_rows(counts: np.ndarray, family: Sequence[Variable], effect_scale: float) -> np.ndarray:
     """The logits of each row by the additive model, as if it had been fitted without that row."""
     *parents, child = family
     n_states = counts.shape[-1]
@@ -115,7 +120,7 @@ def _predicted_by_other_rows(counts: np.ndarray, family: Sequence[Variable]) -> 
         for parent, states in zip(parents, np.unravel_index(seen, counts.shape[:-1]), strict=True)
     ]
     is_bend = np.concatenate([coding.is_bend for coding in codings])
-    precisions = np.append(INTERCEPT_PRECISION, 1 / np.where(is_bend, DEPARTURE_SCALE, EFFECT_SCALE) ** 2)
+    precisions = np.append(INTERCEPT_PRECISION, 1 / np.where(is_bend, DEPARTURE_SCALE, effect_scale) ** 2)
     n_coefficients = classes.is_fitted(len(precisions)).sum()
     if n_coefficients > MAX_COEFFICIENTS:
         return np.log((overall - counts).clip(0) + 1 / n_states)

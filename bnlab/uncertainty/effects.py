@@ -186,9 +186,6 @@ def estimate_effect(
     found = question.answers(replicates.network(None, whole.structure), whole, SAMPLES)
     spans = replicates.ask(answers, len(others))
     low, high = _spanning_interval(found, spans, level)
-    if not is_learned:  # a replicate shrinks a large CPT further, so the same spread is also laid around the estimate
-        centred_low, centred_high = _spanning_interval(found, spans + (found - np.median(spans, axis=0)), level)
-        low, high = np.minimum(low, centred_low), np.maximum(high, centred_high)
     estimate, by_way = found[0], found[1:]
 
     baseline, *states = cause.states

@@ -18,7 +18,9 @@ from bnlab.errors import InputError, recording
 from bnlab.evolution.parallel import run_all
 from bnlab.evolution.settings import Settings
 from bnlab.network.findings import ImpossibleEvidenceError
+from bnlab.network.fitting import fit_cases
 from bnlab.network.model import Network, parts_of
+from bnlab.structure.dags import parents_in
 from bnlab.structure.problem import LearningProblem
 
 KEPT_CELLS = 25_000_000  # of the CPTs of all kept networks, about 400 MB. Others are fitted again for each question.
@@ -48,8 +50,7 @@ class Replicates:
         key = number, structure.tobytes()
         if key in self._kept:
             return self._kept[key][0]
-        problem = self.problem if number is None else replace(self.problem, cases=self.drawn_cases(number))
-        network = problem.network(structure)
+        network = self.problem.network(structure) if number is None else self._fitted(number, structure)
         cells = sum(cpt.size for cpt in parts_of(network).cpts)
         if cells + sum(size for _, size in list(self._kept.values())) <= KEPT_CELLS:
             self._kept[key] = network, cells
@@ -62,6 +63,13 @@ class Replicates:
         if all(answer is None for answer in answers):
             raise InputError("The evidence is impossible in every replicate. Use more replicates, or a prior above 0.")
         return [answer for answer in answers if answer is not None]
+
+    def _fitted(self, number: int, structure: np.ndarray) -> Network:
+        """A replicate's network. Its prior is loose, since replicates that all share a bias would hide it."""
+        problem = replace(self.problem, cases=self.drawn_cases(number))
+        parents = parents_in(len(problem.cases.names), structure)
+        regression = None if problem.outcome is None else problem.regression(parents[problem.outcome])
+        return fit_cases(problem.cases, parents, problem.prior, regression=regression, is_loose=True)
 
     def _draw(self, number: int) -> tuple[np.ndarray, np.ndarray]:
         return draw(self.problem.cases.units.sizes, np.random.default_rng((self.settings.seed, number)))

@@ -125,3 +125,15 @@ def test_the_bars_have_the_intervals_as_whiskers_and_names_stay_text(confounded)
 def test_bad_arguments_are_named(confounded, call, message):
     with pytest.raises(bnlab.InputError, match=message):
         call(confounded)
+
+
+def test_intervals_cover_where_few_cases_make_the_prior_shrink_a_strong_effect():
+    rng, n_covered = np.random.default_rng(0), 0
+    truth = 1 + 2 / np.sqrt(np.pi)  # given that it was treated, z has the mean 1 / √π
+    for _ in range(40):
+        z, luck, error = rng.normal(size=(3, 80))
+        table = pd.DataFrame({"z": z, "treated": z + luck > 0})
+        table["y"] = table["treated"] + 2 * z + 2 * error
+        result = bnlab.bootstrap(table, 39, edges=[("z", "treated"), ("z", "y"), ("treated", "y")])
+        n_covered += result.mean("y", {"treated": True})["high"] > truth
+    assert n_covered >= 34
