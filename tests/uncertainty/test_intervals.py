@@ -129,11 +129,11 @@ def test_bad_arguments_are_named(confounded, call, message):
 
 def test_intervals_cover_where_few_cases_make_the_prior_shrink_a_strong_effect():
     rng, n_covered = np.random.default_rng(0), 0
-    truth = 1 + 2 / np.sqrt(np.pi)  # given that it was treated, z has the mean 1 / √π
+    truth = 1 + 1 / np.sqrt(np.pi)  # given that it was treated, z has the mean 1 / √π
     for _ in range(40):
         z, luck, error = rng.normal(size=(3, 80))
         table = pd.DataFrame({"z": z, "treated": z + luck > 0})
-        table["y"] = table["treated"] + 2 * z + 2 * error
+        table["y"] = table["treated"] + z + error
         result = bnlab.bootstrap(table, 39, edges=[("z", "treated"), ("z", "y"), ("treated", "y")])
         n_covered += result.mean("y", {"treated": True})["high"] > truth
-    assert n_covered >= 34
+    assert n_covered >= 36
