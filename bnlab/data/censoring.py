@@ -12,7 +12,7 @@ import pandas as pd
 
 from bnlab.caching import cached_property
 from bnlab.data.columns import Column, read_column
-from bnlab.data.hazard import FollowUp, still_followed, survival_to_the_end
+from bnlab.data.hazard import FollowUp, share_of_evidence, still_followed, survival_to_the_end
 from bnlab.errors import InputError, listing
 
 SURVIVED = "survived"
@@ -37,7 +37,7 @@ class Cohort:
     @cached_property
     def columns(self) -> list[Column]:
         """The predictors as states. Reading them looks at no outcome, so all samples of the patients share them."""
-        columns = (read_column(cells, self.weights) for name, cells in self.predictors.items() if name != SURVIVED)
+        columns = (read_column(cells, self.weights) for _, cells in self.predictors.items())
         return [column for column in columns if isinstance(column, Column)]
 
     def probability_alive(self, weights: np.ndarray) -> np.ndarray:
@@ -61,8 +61,14 @@ class Censoring:
     def of(
         cls, table: pd.DataFrame, patients: np.ndarray, predictors: pd.DataFrame, weights: np.ndarray
     ) -> "Censoring":
-        """The follow-up of a table's rows. The predictors and weights have a row for each patient."""
+        """The follow-up of a table's rows. There is one weight for each patient.
+
+        A column that differs between a patient's two rows holds the answer, under whatever name. It is no predictor.
+        """
         first, statuses = np.unique(patients, return_index=True)[1], table[STATUS].to_numpy(str)
+        second = np.setdiff1d(np.arange(len(table)), first, assume_unique=True)
+        one, other = (predictors.iloc[rows].reset_index(drop=True) for rows in (first[patients[second]], second))
+        predictors = predictors.iloc[first, [one[name].equals(other[name]) for name in predictors.columns]]
         cohort = Cohort(table[TIME].to_numpy(float)[first], statuses[first] == DIED, predictors, weights)
         return cls(cohort, patients, statuses)
 
@@ -91,6 +97,16 @@ class Censoring:
         followed = np.ones(len(totals))
         followed[totals > 0] = still_followed(self.cohort.follow_up(totals))
         return np.where(self.is_known, weights / followed[self.patients], 0)
+
+    def evidence_on(self, codes: np.ndarray, weights: np.ndarray) -> float:
+        """The share of the weights that is evidence on a variable. It is below 1 only for the answer.
+
+        A censored patient's shares repeat what the other patients show. Taken for outcomes, they make noise look real.
+        """
+        if_died, if_alive = codes[self.statuses == MAYBE_DIED], codes[self.statuses == MAYBE_ALIVE]
+        if not len(if_died) or np.isin(if_died, if_alive).any():
+            return 1.0
+        return share_of_evidence(self.cohort.follow_up(self._of_patients(weights)))
 
     def _of_patients(self, weights: np.ndarray) -> np.ndarray:
         return np.bincount(self.patients, weights, len(self.cohort.times))

@@ -230,7 +230,7 @@ def estimate_effect(
     low, high = _spanning_interval(found, spans, level)
     by_network, *by_way, corrected = found
     is_biased = _is_clear(by_network - corrected, [span[0] - span[-1] for span in spans], high - low)
-    if is_biased or not is_learned:  # replicates lean to one side then, so their spread is laid around the estimate too
+    if is_biased:  # the replicates omit still more, so their spread is laid around the estimate too
         centred_low, centred_high = _spanning_interval(found, spans + (found - np.median(spans, axis=0)), level)
         low, high = np.minimum(low, centred_low), np.maximum(high, centred_high)
     estimate = corrected if is_biased else by_network
