@@ -12,9 +12,10 @@ import pandas as pd
 
 from bnlab.caching import cached_property
 from bnlab.data.columns import Column, read_column
-from bnlab.data.hazard import FollowUp, share_of_evidence, still_followed, survival_to_the_end
+from bnlab.data.hazard import FollowUp, log_rank_tests, share_of_evidence, still_followed, survival_to_the_end
 from bnlab.errors import InputError, listing
 
+CLEAR_LEVEL = 0.02  # the chance that some column of noise seems to tell who dies
 SURVIVED = "survived"
 PATIENT, TIME, STATUS = FOLLOW_UP = ("follow_up_patient", "follow_up_time", "follow_up_status")
 DIED, ALIVE, MAYBE_DIED, MAYBE_ALIVE = STATUSES = ("died", "alive", "censored: died", "censored: alive")
@@ -107,6 +108,14 @@ class Censoring:
         if not len(if_died) or np.isin(if_died, if_alive).any():
             return 1.0
         return share_of_evidence(self.cohort.follow_up(self._of_patients(weights)))
+
+    def tell_who_dies(self, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """For each variable of the codes [variable, row], whether the times of death clearly differ by its states."""
+        totals = self._of_patients(weights)
+        states = np.zeros((len(codes), len(totals)), int)
+        states[:, self.patients] = codes + 1  # an empty cell is state 0
+        p_values = log_rank_tests(self.cohort.follow_up(totals), list(states[:, totals > 0]))
+        return p_values < CLEAR_LEVEL / max(len(self.cohort.predictors.columns), 1)
 
     def _of_patients(self, weights: np.ndarray) -> np.ndarray:
         return np.bincount(self.patients, weights, len(self.cohort.times))

@@ -55,6 +55,16 @@ def survival_to_the_end(follow_up: FollowUp, columns: Sequence[np.ndarray]) -> n
     return by_period.survival(by_period.fitted_risks(columns, ridges, changing))
 
 
+def log_rank_tests(follow_up: FollowUp, columns: Sequence[np.ndarray]) -> np.ndarray:
+    """For each column of states, the p-value that it makes no difference to the deaths, early or late."""
+    if not follow_up.died.any():
+        return np.ones(len(columns))
+    overall = _Cox(follow_up, np.zeros(follow_up.times.max() + 1, int))
+    by_period = _Cox(follow_up, _periods(follow_up))
+    risks = np.ones((by_period.n_periods, len(follow_up.times)))
+    return np.minimum(overall.tests(risks[:1], columns), by_period.tests(risks, columns, n_effects=2))
+
+
 def _periods(follow_up: FollowUp) -> np.ndarray:
     """The period of each time. Each has about the same cumulative hazard, so it matters as much to survival."""
     hazards = follow_up.at_each_time(follow_up.died) / follow_up.at_risk(1)
@@ -80,10 +90,11 @@ class _Cox:
         cumulative_hazards = np.cumsum(self.in_period * (self.deaths / at_risk), axis=1)
         return self.follow_up.weights * risks * cumulative_hazards[:, self.follow_up.times]
 
-    def tests(self, risks: np.ndarray, columns: Sequence[np.ndarray]) -> np.ndarray:
+    def tests(self, risks: np.ndarray, columns: Sequence[np.ndarray], n_effects: int = 1) -> np.ndarray:
         """For each column, the p-value of the log-rank test, Σ(O - E)² / E, that these risks explain its deaths.
 
-        With several periods, deaths before and after a point in time are counted apart, at the most telling point.
+        With several periods, deaths before and after a point in time are counted apart, at the most telling point. A
+        state then has two effects to test, unless the risks hold its overall effect already.
         """
         expected, p_values = self.expected(risks, self.at_risk(risks)), []
         for states in columns:
@@ -92,7 +103,7 @@ class _Cox:
             )
             seen, due = np.stack((so_far, so_far[:, -1:] - so_far), axis=2)  # [point, before or after, state]
             terms = np.divide((seen - due) ** 2, due, out=np.zeros_like(due), where=due > 1e-9)
-            df = np.count_nonzero(due[-1, 0] > 1e-9) - 1
+            df = n_effects * (np.count_nonzero(due[-1, 0] > 1e-9) - 1)
             p_values.append(special.chdtrc(df, terms.sum(axis=(1, 2)).max()) if df > 0 else 1.0)
         return np.array(p_values)
 

@@ -99,6 +99,15 @@ def n_ordered(variable: Variable) -> int:
     return count if variable.ordered and count > 2 else 0
 
 
+def standardised(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The values with a mean of 0 and a standard deviation of 1; or zeros, if those with weight are all alike."""
+    counted = values[weights > 0]
+    if (counted == counted[:1]).all():
+        return np.zeros(len(values))
+    deviations = values - np.average(values, weights=weights)
+    return deviations / (np.sqrt(np.average(deviations**2, weights=weights)) or 1)
+
+
 def state_shares(counts: np.ndarray) -> np.ndarray:
     """The share of the cases in each state. Half a case more in each keeps them above 0."""
     return (counts + 0.5) / (counts + 0.5).sum()

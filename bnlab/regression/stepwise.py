@@ -160,7 +160,7 @@ def regress(
     prior: dict[Term, float] = {(Predictor(variable),): 1.0 for variable in required}  # the terms of the model
     model = first = fit(prior)
     surplus = 0.0  # of the evidence, over the prices
-    uncensored = cases.uncensored_share(outcome)
+    uncensored = _uncensored_shares(cases, outcome, variables)
     while len(prior) < MAX_TERMS:
         # A large effect that the prior held back would call in other terms to make up for it.
         wanted = _term_precisions(design, list(prior), model)
@@ -170,7 +170,8 @@ def regress(
             continue
         prices = candidates.best(list(prior), model)
         models = {term: fit(prior | {term: 1.0}, model.coefficients) for term in prices}
-        times = {term: uncensored * _more_evidence(cases, outcome, term) for term in prices}
+        shares = {term: min(uncensored[predictor.variable] for predictor in term) for term in prices}
+        times = {term: shares[term] * _more_evidence(cases, outcome, term) for term in prices}
         gains = {term: _gain(model, models[term], times[term]) - prices[term] for term in prices}
         if max(gains.values(), default=0) <= 0:
             break
@@ -194,6 +195,18 @@ def _gain(before: Logistic, after: Logistic, times: float) -> float:
     in_likelihood = after.log_likelihood - before.log_likelihood
     n_parameters = after.n_parameters - before.n_parameters
     return after.log_evidence - before.log_evidence + (times - 1) * in_likelihood - n_parameters * math.log(times) / 2
+
+
+def _uncensored_shares(cases: Cases, outcome: int, variables: list[int]) -> dict[int, float]:
+    """For each variable, the share of the evidence that censoring leaves for the choice of its terms.
+
+    The times of death tell more than the outcome at one horizon. A variable that they clearly show loses nothing.
+    """
+    share = cases.uncensored_share(outcome)
+    if cases.units.censoring is None or share == 1:
+        return dict.fromkeys(variables, 1.0)
+    is_clear = cases.units.censoring.tell_who_dies(cases.codes[variables], cases.observed(outcome))
+    return dict(zip(variables, np.where(is_clear, 1.0, share).tolist(), strict=True))
 
 
 def _more_evidence(cases: Cases, outcome: int, term: Term) -> float:

@@ -13,6 +13,7 @@ from bnlab.data.columns import FEW_NUMBERS
 from bnlab.data.intervals import magnitudes
 from bnlab.data.units import RESERVED
 from bnlab.data.variable import factorize, with_natural_type
+from bnlab.regression.coding import standardised
 
 SKEWED = 1.0  # a number whose skewness is above this is logged, if that makes it more even
 KNOT_SHARES = (0.05, 0.35, 0.65, 0.95)  # the quantiles that Harrell advises for four knots
@@ -56,14 +57,14 @@ def _number_columns(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     of_seen = weights * is_seen
     values = np.where(is_missing, _quantiles(values, of_seen, 0.5), values)
     has_many = len(np.unique(values[is_seen])) > FEW_NUMBERS
-    line = _standardised(_logged_if_skewed(values, of_seen) if has_many else values, weights)
+    line = standardised(_logged_if_skewed(values, of_seen) if has_many else values, weights)
     columns = [line]
     if has_many:
         for bend in _spline(line, np.unique(_quantiles(line, of_seen, KNOT_SHARES))):
             without_line = bend - np.average(bend * line, weights=weights) * line
-            columns.append(BEND_SCALE * _standardised(without_line, weights))
+            columns.append(BEND_SCALE * standardised(without_line, weights))
     if weights[is_missing].any():
-        columns.append(_standardised(is_missing.astype(float), weights))
+        columns.append(standardised(is_missing.astype(float), weights))
     return np.column_stack(columns)
 
 
@@ -89,12 +90,4 @@ def _quantiles(values: np.ndarray, weights: np.ndarray, shares: Any) -> np.ndarr
 
 
 def _skewness(values: np.ndarray, weights: np.ndarray) -> float:
-    return float(np.average(_standardised(values, weights) ** 3, weights=weights))
-
-
-def _standardised(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The values with a mean of 0 and a standard deviation of 1; or zeros, if those with weight are all alike."""
-    if np.ptp(values[weights > 0]) == 0:
-        return np.zeros(len(values))
-    deviations = values - np.average(values, weights=weights)
-    return deviations / np.sqrt(np.average(deviations**2, weights=weights))
+    return float(np.average(standardised(values, weights) ** 3, weights=weights))

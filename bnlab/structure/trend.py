@@ -27,7 +27,7 @@ from bnlab.data.counting import on_grid
 from bnlab.data.variable import MISSING, Variable
 from bnlab.errors import InputError
 from bnlab.evolution.parallel import parallel_map
-from bnlab.regression.coding import n_ordered
+from bnlab.regression.coding import n_ordered, standardised
 
 MOST_INDICATORS = 30  # of one category. Its rarer states are not told apart.
 MOST_LEVELS = 10_000  # of one number. Beyond that, neighbouring values share a rank.
@@ -85,7 +85,7 @@ def standard_values(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
     is_known = ~np.isnan(values)
     scale = abs(values[is_known]).max(initial=0) or 1  # so that no square overflows
     known = np.where(is_known, values / scale, 0)
-    return _standardised(np.where(is_known, known, shares @ known / (shares @ is_known or 1)), shares)
+    return standardised(np.where(is_known, known, shares @ known / (shares @ is_known or 1)), shares)
 
 
 class TrendColumns(NamedTuple):
@@ -124,7 +124,7 @@ def _columns(cases: Cases, position: int, as_measured: bool) -> TrendColumns:
     else:
         commonest = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), MOST_INDICATORS + 1)]
         straight, bends = [np.arange(n_levels) == level for level in commonest[1:]], []
-    values = np.array([_standardised(column, shares) for column in straight + bends]).reshape(-1, n_levels)
+    values = np.array([standardised(column, shares) for column in straight + bends]).reshape(-1, n_levels)
     return TrendColumns(levels, values, len(straight), np.square(np.square(values)) @ shares)
 
 
@@ -140,17 +140,12 @@ def _along_a_line(places: np.ndarray, shares: np.ndarray) -> tuple[list[np.ndarr
     """An ordered variable's straight columns and its bend. The state "(missing)" has no rank, but an indicator."""
     n_ranked = len(places)
     among = shares[:n_ranked] / shares[:n_ranked].sum()
-    scores = _standardised(places, among)
+    scores = standardised(places, among)
     bend = np.abs(scores)
     bend -= among @ bend + among @ (bend * scores) * scores  # what a straight line does not explain
     unranked = [np.arange(len(shares)) == n_ranked] if shares[n_ranked:].any() else []
     padding = (0, len(shares) - n_ranked)
     return [np.pad(scores, padding), *unranked], [np.pad(bend, padding)]
-
-
-def _standardised(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    centred = values - shares @ values
-    return centred / math.sqrt(shares @ centred**2 or 1)
 
 
 def has_order(cases: Cases) -> bool:

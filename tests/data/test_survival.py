@@ -328,3 +328,15 @@ def test_censoring_takes_no_evidence_from_other_columns():
     table = mostly_censored(0)
     one_row_each = table.loc[~table.index.duplicated(), [1, 2]]
     assert bnlab.ci_test(table, 1, 2).statistic == pytest.approx(bnlab.ci_test(one_row_each, 1, 2).statistic, rel=0.05)
+
+
+def test_an_arm_that_the_times_of_death_show_stays_in_the_network_among_many_columns_of_noise():
+    kept = []
+    for seed in range(100, 110):
+        rng = np.random.default_rng(seed)
+        arm, lost, first = np.arange(300) % 2, rng.uniform(0, 7, 300), rng.exponential(size=300)
+        death = np.where(arm, np.where(rng.random(300) < 0.3, 0.3 * first, np.inf), 5 * first**0.5)
+        patients = pd.DataFrame(rng.normal(size=(300, 50))).assign(arm=arm, years=np.minimum(death, lost))
+        table = bnlab.survival_table(patients.assign(died=death <= lost), "years", "died", 5)
+        kept.append("arm" in bnlab.learn(table, outcome="survived", generations=1).network.parents("survived"))
+    assert sum(kept) >= 9
