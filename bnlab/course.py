@@ -13,12 +13,14 @@ START = "00_start_here.ipynb"
 
 def copy_course(folder: Path) -> tuple[list[Path], list[Path]]:
     """Copy the files that the folder lacks. Gives the names of those, and of the files that differ and were kept."""
-    copied, kept = [], []
+    copied = []
+    kept = []
     for source in sorted(NOTEBOOKS.rglob("*")):
         name = source.relative_to(NOTEBOOKS)
         if source.is_dir() or any(part.startswith((".", "__")) for part in name.parts):
             continue
-        target, content = folder / name, source.read_bytes()
+        target = folder / name
+        content = source.read_bytes()
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             if not target.exists():

@@ -26,7 +26,9 @@ FIRST_VARIANCE, BEND_SHARE = 1.0, 0.15  # the first guess at a coefficient's pri
 N_PARTS = 20  # where a unit has several rows, the units are left out in so many parts
 
 # A step of Newton's method costs rows times coefficients squared. These limits keep the fit to about a second.
-MAX_ADDITIVE_COEFFICIENTS, MAX_STEP_WORK, MAX_ADDITIVE_CLASSES = 500, 250_000_000, 10
+MAX_ADDITIVE_COEFFICIENTS = 500
+MAX_STEP_WORK = 250_000_000
+MAX_ADDITIVE_CLASSES = 10
 MAX_REFIT_ROWS = 50_000
 
 
@@ -37,12 +39,14 @@ class AdditiveModel(NamedTuple):
 
     def effects(self) -> tuple[np.ndarray, dict[int, np.ndarray]]:
         """The intercepts [class], and each feature's effects [state, class]. Their sum is the logit of a class."""
-        by_class, columns = self.model.coefficients @ self.model.contrasts.T, _columns(self.codings)
+        by_class = self.model.coefficients @ self.model.contrasts.T
+        columns = _columns(self.codings)
         return by_class[0], {feature: own.values @ by_class[columns[feature]] for feature, own in self.codings.items()}
 
     def rounding_variance(self, cases: Cases, numbers: Iterable[int]) -> float:
         """What the log odds lose where these numbers are rounded to their intervals: a twelfth of each squared step."""
-        effects, variance = self.effects()[1], 0.0
+        effects = self.effects()[1]
+        variance = 0.0
         for number in set(numbers).intersection(effects):
             n_intervals = len(cases.variables[number].cut_points) + 1
             steps = np.ptp(np.gradient(effects[number][:n_intervals], axis=0), axis=1)
@@ -69,11 +73,14 @@ class AdditiveModel(NamedTuple):
 
         One step of Newton's method takes a single row out. Units of several rows need new fits, so they go in parts.
         """
-        design, counts, units = _design(cases, self.codings), _counts(cases), cases.units
+        design = _design(cases, self.codings)
+        counts = _counts(cases)
+        units = cases.units
         if len(units.sizes) == len(design):
             logits = self.model.left_out_logits(design, counts / np.maximum(units.sizes, 1)[:, None])
         else:
-            logits, parts = np.empty(counts.shape), units.ids % N_PARTS
+            logits = np.empty(counts.shape)
+            parts = units.ids % N_PARTS
             for part in np.unique(parts):
                 is_out = parts == part
                 model = fit_logistic(design, counts * ~is_out[:, None], self.precisions, self.model.coefficients)
@@ -89,8 +96,11 @@ def fit_regression(estimates: BackOffEstimates, features: list[int]) -> Additive
     every number of the features is equally likely beforehand. So many weak features stay, and noise goes. Noise can
     still beat the model with no feature by luck, so a narrow winner is doubted.
     """
-    cases, codings = estimates.cases, _within_limits(estimates, features)
-    was_screened, path, start = len(codings) < len(features), [], None
+    cases = estimates.cases
+    codings = _within_limits(estimates, features)
+    was_screened = len(codings) < len(features)
+    path = []
+    start = None
     while True:
         model, precisions = _fit(cases, codings, start)
         log_posterior = model.log_evidence - math.log(math.comb(len(features), len(codings)))
@@ -111,7 +121,9 @@ def fit_regression(estimates: BackOffEstimates, features: list[int]) -> Additive
 
 def _within_limits(estimates: BackOffEstimates, features: list[int]) -> dict[int, Coding]:
     """The codings of the features, or of the most informative ones where all would take too long."""
-    cases, codings, n_contrasts = estimates.cases, {}, estimates.n_classes - 1
+    cases = estimates.cases
+    codings = {}
+    n_contrasts = estimates.n_classes - 1
     room = min(MAX_ADDITIVE_COEFFICIENTS, math.isqrt(MAX_STEP_WORK // len(cases.weights))) // n_contrasts
     for feature in sorted(features, key=lambda feature: -information(estimates.by_class[feature])):
         if room <= 0:
@@ -148,9 +160,11 @@ def _fit(cases: Cases, codings: dict[int, Coding], start: np.ndarray | None) -> 
     Both are learned from the data, by MacKay's update: the sum of the squared coefficients over the effective number of
     them. The first guess counts as one more coefficient.
     """
-    design, counts = _design(cases, codings), _counts(cases)
+    design = _design(cases, codings)
+    counts = _counts(cases)
     is_bend = np.array([bend for own in codings.values() for bend in own.is_bend], bool)
-    variance, bend_variance = FIRST_VARIANCE, FIRST_VARIANCE * BEND_SHARE
+    variance = FIRST_VARIANCE
+    bend_variance = FIRST_VARIANCE * BEND_SHARE
     for _ in range(4):  # further rounds change the probabilities by next to nothing
         precisions = np.append(INTERCEPT_PRECISION, 1 / np.where(is_bend, bend_variance, variance))
         model = fit_logistic(design, counts, precisions, start)
@@ -167,7 +181,8 @@ def _fit(cases: Cases, codings: dict[int, Coding], start: np.ndarray | None) -> 
 def _log_bayes_factor(model: Logistic, precisions: np.ndarray, columns: slice) -> float:
     """The evidence for these columns: the prior over the posterior density of their coefficients at 0."""
     n = model.coefficients.shape[1]
-    block, mean = slice(n * columns.start, n * columns.stop), model.coefficients[columns].ravel()
+    block = slice(n * columns.start, n * columns.stop)
+    mean = model.coefficients[columns].ravel()
     covariance = model.covariance[block, block]
     narrowing = np.linalg.slogdet(covariance)[1] + n * np.log(precisions[columns]).sum()
     return float(mean @ np.linalg.solve(covariance, mean) + narrowing) / 2
@@ -198,7 +213,8 @@ def as_cpts(regression: AdditiveModel, shares: list[np.ndarray]) -> list[np.ndar
 
 def _log_base(effect: np.ndarray, shares: np.ndarray, class_shares: np.ndarray) -> np.ndarray:
     """The base under which a feature keeps its shares, by iterative proportional fitting."""
-    odds, base = np.exp(effect - effect.max(axis=1, keepdims=True)), shares
+    odds = np.exp(effect - effect.max(axis=1, keepdims=True))
+    base = shares
     for _ in range(20):
         base = shares / (odds @ (class_shares / (base @ odds)))
     return np.log(base) - effect.max(axis=1)

@@ -13,7 +13,8 @@ from bnlab.structure.constraints import Constraints
 
 def naive(cases: Cases, constraints: Constraints) -> np.ndarray:
     """The genome in which the class is the parent of every feature."""
-    limits, target = BlanketLimits.of(cases, constraints), len(cases.variables) - 1
+    limits = BlanketLimits.of(cases, constraints)
+    target = len(cases.variables) - 1
     genome = limits.required.copy()
     for feature in range(target):
         add_if_legal(limits, genome, target, feature)
@@ -22,9 +23,11 @@ def naive(cases: Cases, constraints: Constraints) -> np.ndarray:
 
 def tan(cases: Cases, constraints: Constraints) -> np.ndarray:
     """Naive Bayes, and the tree over the features that holds the most information given the class."""
-    limits, target = BlanketLimits.of(cases, constraints), len(cases.variables) - 1
+    limits = BlanketLimits.of(cases, constraints)
+    target = len(cases.variables) - 1
     genome = naive(cases, constraints)
-    counter, sizes = make_counter(cases), cases.sizes[:-1]
+    counter = make_counter(cases)
+    sizes = cases.sizes[:-1]
     is_allowed = (limits.allowed & limits.allowed.T)[:-1, :-1]
     may_link = is_allowed & (np.outer(sizes, sizes) * cases.sizes[-1] <= MAX_CPT_CELLS)
     costs = np.zeros((target + 1, target + 1))  # to scipy, 0 means no edge
@@ -41,7 +44,8 @@ def tan(cases: Cases, constraints: Constraints) -> np.ndarray:
 
 def _conditional_information(counter: Counter, x: int, others: np.ndarray) -> np.ndarray:
     """I(x; y | class) for each other feature y, times the number of cases."""
-    target, sizes = len(counter.codes) - 1, counter.sizes[others]
+    target = len(counter.codes) - 1
+    sizes = counter.sizes[others]
     counts = _count(counter, np.array([x, target]), others).reshape(-1, counter.sizes[target], counter.sizes[x])
     firsts = sizes.cumsum() - sizes  # the tables of all the others are stacked on the first axis
 

@@ -24,7 +24,9 @@ def supervised_cut_points(
     """
     known = np.flatnonzero(~np.isnan(values))
     order = known[np.argsort(values[known])]
-    values, labels, weights = values[order], labels[order].astype(np.int16), weights[order]
+    values = values[order]
+    labels = labels[order].astype(np.int16)
+    weights = weights[order]
     n_cases = weights.sum()
     cuts: list[float] = []
     spans = [slice(0, len(values))] if len(values) else []
@@ -48,7 +50,8 @@ def _best_cut(values: np.ndarray, labels: np.ndarray, weights: np.ndarray, price
     n_rows = len(values)
     entropy = np.zeros((2, n_rows))  # cases times entropy: of the rows up to each one, and of those from it on
     present = np.zeros((2, n_rows))  # how many classes they hold
-    n_classes, total = 0, 0.0
+    n_classes = 0
+    total = 0.0
     for label in labels:
         n_classes = max(n_classes, label + 1)
     for side in range(2):
@@ -65,13 +68,17 @@ def _best_cut(values: np.ndarray, labels: np.ndarray, weights: np.ndarray, price
             sum_of_terms -= terms[label]
             terms[label] = counts[label] * math.log(counts[label])
             sum_of_terms += terms[label]
-            entropy[side, row], present[side, row] = total * math.log(total) - sum_of_terms, seen
-    best, least, places = 0, entropy[1, 0], 0
+            entropy[side, row] = total * math.log(total) - sum_of_terms
+            present[side, row] = seen
+    best = 0
+    least = entropy[1, 0]
+    places = 0
     for row in range(1, n_rows):
         if values[row - 1] < values[row]:
             places += 1
             if entropy[0, row - 1] + entropy[1, row] < least - 1e-9:
-                best, least = row, entropy[0, row - 1] + entropy[1, row]
+                best = row
+                least = entropy[0, row - 1] + entropy[1, row]
     if best == 0:
         return 0
     below = 0.0

@@ -22,9 +22,11 @@ class Estimates:
     """
 
     def __init__(self, cases: Cases, flows: np.ndarray | None = None) -> None:
-        self.cases, self.labels = cases, cases.codes[-1]
+        self.cases = cases
+        self.labels = cases.codes[-1]
         self.sizes: list[int] = cases.sizes.tolist()
-        self.target, self.n_classes = len(self.sizes) - 1, self.sizes[-1]
+        self.target = len(self.sizes) - 1
+        self.n_classes = self.sizes[-1]
         self.training = Training.of(cases, np.zeros((len(self.sizes), 1, 2)) if flows is None else flows)
         self.no_factor = self._alike_in_all_classes(np.zeros(len(self.labels)), np.ones(1))
 
@@ -78,7 +80,8 @@ class Estimates:
 
     def _alike_in_all_classes(self, codes: np.ndarray, shares: np.ndarray) -> ClassFactor:
         """The factor that gives a child's states these shares in every class, and so gives away no case's class."""
-        cpt, cells = shares[:, None].repeat(self.n_classes, axis=1), codes.astype(np.uint32)
+        cpt = shares[:, None].repeat(self.n_classes, axis=1)
+        cells = codes.astype(np.uint32)
         return ClassFactor(cpt, cells, shares.take(cells), cpt[cells[self.training.members]])
 
 
@@ -93,7 +96,8 @@ class BackOffEstimates(Estimates):
     """
 
     def __init__(self, cases: Cases, strength: float = STRENGTH, smoothing: float = 0, exponent: float = 1) -> None:
-        self.strength, self.exponent = strength, exponent
+        self.strength = strength
+        self.exponent = exponent
         self.evidence = evidence_on_class(cases)
         target = len(cases.variables) - 1
         self.by_class = [cases.count([target, feature]) for feature in range(target)]
@@ -132,13 +136,15 @@ class BackOffEstimates(Estimates):
         key = (child, others, strength)
         if key not in self._factors:
             if others:
-                training, smaller = self.training, self._child_factor(child, others[:-1])
+                training = self.training
+                smaller = self._child_factor(child, others[:-1])
             else:
                 training = self.training._replace(flows=self.sharp_flows)
                 smaller = self._alike_in_all_classes(self.cases.codes[child], self.shares(child))
             factor = child_factor(training, np.array([self.target, child, *others]), smaller, strength)
             if self._bytes > ESTIMATE_CACHE_BYTES:
-                self._factors, self._bytes = {}, 0
+                self._factors = {}
+                self._bytes = 0
             self._factors[key] = factor
             self._bytes += sum(part.nbytes for part in factor) + 1_000  # with what Python keeps about them
         return self._factors[key]
@@ -148,7 +154,8 @@ class BackOffEstimates(Estimates):
         cpt = factor.cpt.reshape(-1, n_states, self.n_classes)
         tempered = cpt**self.exponent * (cpt @ self.shares(self.target))[..., None] ** (1 - self.exponent)
         tempered = (tempered / tempered.sum(axis=1, keepdims=True)).reshape(factor.cpt.shape)
-        own, of_members = (factor.cells, self.labels), factor.cells[self.training.members]
+        own = (factor.cells, self.labels)
+        of_members = factor.cells[self.training.members]
         return ClassFactor(
             tempered,
             factor.cells,
@@ -181,7 +188,8 @@ def _flows(counts: np.ndarray, smoothing: np.ndarray | float) -> np.ndarray:
     overlaps = np.sqrt(shares[:, :-1] * shares[:, 1:]).sum(axis=0)
     exchanged = smoothing * np.minimum(cases[:-1], cases[1:]) * overlaps
     flows = np.zeros((len(cases), 2))
-    flows[1:, 0], flows[:-1, 1] = exchanged / cases[1:], exchanged / cases[:-1]
+    flows[1:, 0] = exchanged / cases[1:]
+    flows[:-1, 1] = exchanged / cases[:-1]
     return flows
 
 
@@ -195,7 +203,8 @@ def _chances_of_no_step(counts: np.ndarray) -> np.ndarray:
     def log_likelihoods(counts: np.ndarray) -> np.ndarray:
         return xlogy(counts, counts).sum(axis=0) - xlogy(counts.sum(axis=0), counts.sum(axis=0))
 
-    apart, together = log_likelihoods(counts), counts[:, :-1] + counts[:, 1:]
+    apart = log_likelihoods(counts)
+    together = counts[:, :-1] + counts[:, 1:]
     gains = apart[:-1] + apart[1:] - log_likelihoods(together)
     n_parameters = np.count_nonzero(together, axis=0) - 1
     return expit(2 * math.log1p(counts.sum()) + n_parameters / 2 * np.log1p(together.sum(axis=0)) - gains)

@@ -212,9 +212,11 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         >>> model.score([["+"], ["+"]], ["ill", "well"], sample_weight=[3, 1])
         0.75
         """
-        table, truth = as_table(X, sample_weight), np.ravel(np.asarray(y, object))
+        table = as_table(X, sample_weight)
+        truth = np.ravel(np.asarray(y, object))
         check_lengths(table, truth)
-        labelled, target = table.copy(deep=False), self.network_.variables[-1]
+        labelled = table.copy(deep=False)
+        target = self.network_.variables[-1]
         labelled[target] = pd.Categorical(pd.factorize(truth)[0])
         weights = units_of(labelled, target).scoring_weights
         if not weights.any():
@@ -263,7 +265,8 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
 
     def _learn(self, training: TrainingTable, settings: dict[str, Any]) -> list[Learned]:
         """The networks. They are learned side by side, and share the time limit."""
-        method, seed = check_choice("method", self.method, ALL_METHODS), self._seed()
+        method = check_choice("method", self.method, ALL_METHODS)
+        seed = self._seed()
         asked = check_integer("n_networks", self.n_networks, 1, MAX_NETWORKS)
         count = 1 if method in (*FIXED, *WHOLE) else asked
         given = Settings.of({}, settings)
@@ -279,7 +282,8 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         return check_integer("random_state", self.random_state)
 
     def _remember_columns(self, table: pd.DataFrame, named: bool) -> None:
-        self._columns, self._named = [name for name in table.columns if name not in RESERVED], named
+        self._columns = [name for name in table.columns if name not in RESERVED]
+        self._named = named
         self.n_features_in_ = len(self._columns)
         self.__dict__.pop("feature_names_in_", None)
         if named and all(isinstance(name, str) for name in self._columns):

@@ -53,7 +53,8 @@ class Explanation(Drawn):
 def explain(networks: list[Network], cases: list[np.ndarray], label: int) -> Explanation:
     """Show each network its coded case one feature at a time, parents first, and follow the odds of a class."""
     first = parts_of(networks[0])
-    nodes, target = first.nodes, len(first.nodes) - 1
+    nodes = first.nodes
+    target = len(first.nodes) - 1
     used = {node for network in networks for node in parts_of(network).blanket(target)}
     known = [node for node in first.order if node != target and cases[0][node] != MISSING]
     turn = np.full(target + 1, len(known))

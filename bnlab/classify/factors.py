@@ -60,12 +60,14 @@ def child_factor(training: Training, family: np.ndarray, prior: ClassFactor, str
 
     The prior is a factor of the child and the first of these parents, or none of them.
     """
-    codes, n_states = training.counter.codes, training.counter.sizes[family[1]]
+    codes = training.counter.codes
+    n_states = training.counter.sizes[family[1]]
     n_prior, n_classes = prior.cpt.shape
     counts = count_with_each(training.counter, family[:-1], family[-1:]).reshape(-1, n_classes)
     in_cell, in_total = _smooth(training, counts, family)
 
-    cpt, totals = np.empty(counts.shape), np.empty(counts.shape)
+    cpt = np.empty(counts.shape)
+    totals = np.empty(counts.shape)
     for block in range(0, len(counts), n_prior):  # a block for each state of the parents that the prior lacks
         for first in range(0, n_prior, n_states):
             for label in range(n_classes):
@@ -77,15 +79,19 @@ def child_factor(training: Training, family: np.ndarray, prior: ClassFactor, str
                     cpt[cell, label] = (counts[cell, label] + strength * prior.cpt[np.uint32(x), label]) / total
                     totals[cell, label] = total
 
-    cells, stride = prior.cells.copy(), n_states
+    cells = prior.cells.copy()
+    stride = n_states
     for parent in family[2:]:
         states = codes[parent]
         for row in range(len(cells) if stride >= n_prior else 0):  # the prior's cells have the earlier parents
             cells[row] += stride * states[row]
         stride *= training.counter.sizes[parent]
-    left_out, labels, prior_left_out = np.empty(len(cells)), codes[-1], prior.left_out
+    left_out = np.empty(len(cells))
+    labels = codes[-1]
+    prior_left_out = prior.left_out
     for row in range(len(cells)):
-        cell, own_class = cells[row], np.uint16(labels[row])
+        cell = cells[row]
+        own_class = np.uint16(labels[row])
         others = max(counts[cell, own_class] - in_cell[row], 0.0)  # which rounding can take below 0
         total = max(totals[cell, own_class] - in_total[row], strength)
         left_out[row] = (others + strength * prior_left_out[row]) / total
@@ -110,20 +116,26 @@ def _smooth(training: Training, counts: np.ndarray, family: np.ndarray) -> tuple
     Returns the weight that each left-out row still has in its own cell, and in that cell's row of the CPT.
     """
     in_cell = in_total = training.left_out
-    flat, stride = counts.reshape(counts.size), counts.shape[1]
+    flat = counts.reshape(counts.size)
+    stride = counts.shape[1]
     for member in family[1:]:
-        size, flows = training.counter.sizes[member], training.flows[member]
+        size = training.counter.sizes[member]
+        flows = training.flows[member]
         if flows.any():
             before = flat.copy()
             for start in range(0, len(flat), stride * size):
                 for state in range(size - 1):
-                    up, down = flows[state, 1], flows[state + 1, 0]
+                    up = flows[state, 1]
+                    down = flows[state + 1, 0]
                     for k in range(start + state * stride, start + (state + 1) * stride):
-                        lower, upper = np.uint32(k), np.uint32(k + stride)
+                        lower = np.uint32(k)
+                        upper = np.uint32(k + stride)
                         moved = up * before[lower] - down * before[upper]
                         flat[lower] -= moved
                         flat[upper] += moved
-            in_cell, in_total, states = in_cell.copy(), in_total.copy(), training.counter.codes[member]
+            in_cell = in_cell.copy()
+            in_total = in_total.copy()
+            states = training.counter.codes[member]
             is_parent = member != family[1]  # what moves between the child's states stays in the row of the CPT
             for row in range(len(in_cell)):
                 stays = 1 - flows[np.uint16(states[row]), 0] - flows[np.uint16(states[row]), 1]
@@ -141,27 +153,37 @@ def _counts_of_units(
 
     One unit at a time is counted into an empty table, read, and taken off again.
     """
-    codes, sizes, members = training.counter.codes, training.counter.sizes, training.members
-    n_states, n_classes = sizes[family[1]], sizes[family[0]]
-    counts, totals = np.zeros((n_cells, n_classes)), np.zeros((n_cells // n_states, n_classes))
-    in_cell, in_total = np.empty((len(members), n_classes)), np.empty((len(members), n_classes))
+    codes = training.counter.codes
+    sizes = training.counter.sizes
+    members = training.members
+    n_states = sizes[family[1]]
+    n_classes = sizes[family[0]]
+    counts = np.zeros((n_cells, n_classes))
+    totals = np.zeros((n_cells // n_states, n_classes))
+    in_cell = np.empty((len(members), n_classes))
+    in_total = np.empty((len(members), n_classes))
     reached, weights = np.empty(n_cells, np.int64), np.empty(n_cells)  # the cells that one row's weight flows to
     for unit in range(len(training.starts) - 1):
-        first, end = training.starts[unit], training.starts[unit + 1]
+        first = training.starts[unit]
+        end = training.starts[unit + 1]
         for sign in (1.0, -1.0):
             for place in range(first, end):
                 row = members[place]
-                reached[0], weights[0] = cells[row], sign * training.left_out[row]
-                n_reached, stride = 1, 1
+                reached[0] = cells[row]
+                weights[0] = sign * training.left_out[row]
+                n_reached = 1
+                stride = 1
                 for position in range(1, len(family)):
                     variable = family[position]
                     state = codes[variable, row]
                     if state < training.flows.shape[1]:
-                        down, up = training.flows[variable, state, 0], training.flows[variable, state, 1]
+                        down = training.flows[variable, state, 0]
+                        up = training.flows[variable, state, 1]
                         for k in range(n_reached):
                             for step, share in ((-stride, down), (stride, up)):
                                 if share > 0:
-                                    reached[n_reached], weights[n_reached] = reached[k] + step, weights[k] * share
+                                    reached[n_reached] = reached[k] + step
+                                    weights[n_reached] = weights[k] * share
                                     n_reached += 1
                             weights[k] *= 1 - down - up
                     stride *= int(sizes[variable])
@@ -182,7 +204,9 @@ def multiply(odds: np.ndarray, factor: ClassFactor, places: np.ndarray, divide: 
     """Multiply the odds [row, class] of each class against the row's own by a factor, in place; or divide them."""
     cpt, cells, left_out, of_members = factor
     for row in range(len(odds)):
-        cell, own, place = cells[row], left_out[row], places[row]
+        cell = cells[row]
+        own = left_out[row]
+        place = places[row]
         for label in range(odds.shape[1]):
             entry = cpt[cell, label] if place == ALONE else of_members[place, label]
             odds[row, label] *= own / entry if divide else entry / own
@@ -192,9 +216,14 @@ def multiply(odds: np.ndarray, factor: ClassFactor, places: np.ndarray, divide: 
 def log_loss(odds: np.ndarray, factor: ClassFactor, places: np.ndarray, weights: np.ndarray) -> float:
     """The mean of -ln P(a row's class | its features), were the odds multiplied by this factor."""
     cpt, cells, left_out, of_members = factor
-    loss, cases, product = 0.0, 0.0, 1.0
+    loss = 0.0
+    cases = 0.0
+    product = 1.0
     for row in range(len(odds)):
-        against, cell, place, weight = 0.0, cells[row], places[row], weights[row]
+        against = 0.0
+        cell = cells[row]
+        place = places[row]
+        weight = weights[row]
         if place == ALONE:
             for label in range(odds.shape[1]):
                 against += odds[row, label] * cpt[cell, label]
@@ -205,7 +234,8 @@ def log_loss(odds: np.ndarray, factor: ClassFactor, places: np.ndarray, weights:
         cases += weight
         # A run of rows of one weight shares a logarithm, which costs more than all the rest.
         if product > 1e200 or row + 1 == len(odds) or weights[np.uint64(row + 1)] != weight:
-            loss, product = loss + weight * math.log(product), 1.0
+            loss = loss + weight * math.log(product)
+            product = 1.0
     return loss / cases
 
 

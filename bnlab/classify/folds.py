@@ -57,13 +57,16 @@ class Fold(NamedTuple):
         """Logistic regression on the uncut numbers, with a ridge penalty that inner folds of the training choose."""
         design = uncut_design(self.X, self.train, self.training.weights)
         rows, units = sample_cases(self.training, MAX_TUNING_ROWS, np.random.default_rng(0))
-        inner, inner_design = _inner_folds(self.X.iloc[rows], self.labels[rows], units), design[rows]
-        best, least = PENALTIES[0], np.inf
+        inner = _inner_folds(self.X.iloc[rows], self.labels[rows], units)
+        inner_design = design[rows]
+        best = PENALTIES[0]
+        least = np.inf
         for penalty in PENALTIES if inner else ():
             loss = Predictions.pool([fold._logistic(inner_design, penalty) for fold in inner]).log_loss()
             if loss >= least or out_of_time():
                 break
-            best, least = penalty, loss
+            best = penalty
+            least = loss
         return self._logistic(design, best), 0
 
     def predictions(self, of_seen: np.ndarray) -> Predictions:
@@ -71,7 +74,8 @@ class Fold(NamedTuple):
 
         Any other class gets the probability of half a case, which keeps the log-loss finite.
         """
-        test, tested = self.test, self.tested
+        test = self.test
+        tested = self.tested
         probabilities = np.full((len(test), self.labels.max() + 1), 0.5 / max(self.training.weights.sum(), 1))
         probabilities[:, np.unique(self.labels[self.train])] = of_seen
         probabilities /= probabilities.sum(axis=1, keepdims=True)
@@ -89,7 +93,8 @@ class Fold(NamedTuple):
 
 def stratified_folds(X: pd.DataFrame, labels: np.ndarray, target: Hashable, cv: int, seed: int) -> Iterator[Fold]:
     """Folds of whole units. Censored patients are a stratum of their own, and are trained on but never tested."""
-    units, cv = read_units(X), check_integer("cv", cv, 2)
+    units = read_units(X)
+    cv = check_integer("cv", cv, 2)
     strata = _strata(units, labels, units.scoring_weights)
     if units.groups is not None and _largest_stratum(units, strata) < cv:
         strata = np.minimum(strata, 0)  # so few groups cannot be stratified by their class
@@ -112,7 +117,8 @@ def deal(units: Units, strata: np.ndarray, n_folds: int, seed: int) -> Iterator[
     """
     n_units = _whole_units(units)
     one_by_one = np.minimum(n_units, max(MAX_DEALT // len(n_units), n_folds))
-    ids, rest = np.repeat(np.arange(len(n_units)), one_by_one), n_units - one_by_one
+    ids = np.repeat(np.arange(len(n_units)), one_by_one)
+    rest = n_units - one_by_one
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")  # such a class is in some folds only
         splits = StratifiedKFold(n_folds, shuffle=True, random_state=seed % 2**32).split(ids, strata[ids])

@@ -74,7 +74,8 @@ def learn_network(
     sample = training.search_sample(rng)
     emphasis = _bayesian_bootstrap(sample.units, rng) if number else 1.0
     points = training.cut_points(sample, emphasis, fine=method == "selective")
-    cases, sample = training.cases.cut_at(points), sample.cut_at(points)
+    cases = training.cases.cut_at(points)
+    sample = sample.cut_at(points)
     for name, size in zip(cases.names[:-1], cases.sizes[:-1], strict=True):
         check_cells(name, (size, cases.sizes[-1]))
     constraints = Constraints.of(cases, **knowledge)
@@ -127,7 +128,8 @@ def _blanket_wins_trial(
     units = cases.units
     n_units = np.ceil(units.sizes).astype(np.int64)
     shares = rng.binomial(n_units, TRIAL_SHARE) / n_units
-    training, weights = cases.resampled(units.sizes * (1 - shares)), cases.weights * shares[units.ids]
+    training = cases.resampled(units.sizes * (1 - shares))
+    weights = cases.weights * shares[units.ids]
     if not (len(training.weights) and weights.any()):
         return False
     models = two_models(training, settings | {"progress": False})
@@ -150,7 +152,8 @@ class TwoModels:
     """
 
     def __init__(self, constraints: Constraints, numbers: list[int], sample: Cases, settings: dict[str, Any]) -> None:
-        self.sample, self.constraints = sample, constraints
+        self.sample = sample
+        self.constraints = constraints
         self.ga = SelectiveGA(sample, constraints)
         self.features = np.flatnonzero(self.ga.rules.allowed[:, self.ga.target]).tolist()
         self.regression: AdditiveModel | None = None
@@ -160,7 +163,8 @@ class TwoModels:
             if self.regression.rounding_variance(sample, numbers) > MOST_ROUNDING and not out_of_time():
                 self._try_fine_intervals(numbers)
         search = Search(self.ga, **settings).run()
-        self.best, self.history = search.population[0].genome, search.history
+        self.best = search.population[0].genome
+        self.history = search.history
         self.ga.calibrate(self.best)
 
     def _try_fine_intervals(self, numbers: list[int]) -> None:
@@ -191,7 +195,8 @@ class TwoModels:
         return self._counted(cases, self.best)
 
     def rival(self, cases: Cases) -> Learned:
-        regression, target = self.regression, self.ga.target
+        regression = self.regression
+        target = self.ga.target
         if regression is None:
             self.ga.calibrate(self.ga.rules.required)
             return self._counted(cases, self.ga.rules.required)

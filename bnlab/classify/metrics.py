@@ -38,7 +38,9 @@ class Predictions(NamedTuple):
 
     def measures(self) -> dict[str, float]:
         """The MEASURES. AUC is the mean of each class against the rest, and one class alone has none."""
-        probabilities, labels, weights = self.probabilities, self.labels, self.weights
+        probabilities = self.probabilities
+        labels = self.labels
+        weights = self.weights
         present = np.unique(labels)
         areas = [
             roc_auc_score(labels == label, probabilities[:, label], sample_weight=weights)
@@ -73,10 +75,12 @@ class Predictions(NamedTuple):
         counts = events.groupby(
             [log_odds.round(2).ravel(), np.tile(np.arange(predicted.shape[1]), len(predicted))]
         ).sum()
-        values, classes = counts.index.get_level_values(0), counts.index.get_level_values(1)
+        values = counts.index.get_level_values(0)
+        classes = counts.index.get_level_values(1)
         design = np.column_stack([values, np.eye(predicted.shape[1])[classes]])
         model = fit_logistic(design, counts.to_numpy(), np.full(design.shape[1], 1e-3))  # finite even without an error
-        slope, intercepts = float(model.coefficients[0, 0]), model.coefficients[1:, 0]
+        slope = float(model.coefficients[0, 0])
+        intercepts = model.coefficients[1:, 0]
 
         # The sandwich estimate adds up each unit's pull on the slope. It is too small where there are few mistakes.
         residuals = (happened - expit(slope * log_odds + intercepts)) * self.weights[:, None]
@@ -89,7 +93,8 @@ class Predictions(NamedTuple):
     def roc(self) -> pd.DataFrame:
         """The ROC curve of the second class. Of more than two, the mean of each class's curve against the rest."""
         predicted, happened = self._events()
-        false, curves = np.linspace(0, 1, ROC_POINTS), []
+        false = np.linspace(0, 1, ROC_POINTS)
+        curves = []
         for own, is_class in zip(predicted.T, happened.T, strict=True):
             if 0 < is_class.sum() < len(is_class):
                 curves.append(np.interp(false, *roc_curve(is_class, own, sample_weight=self.weights)[:2]))
@@ -100,7 +105,8 @@ class Predictions(NamedTuple):
         """In bands of about equal size: the mean probability, and how often it came true, with its 95% interval."""
         predicted, happened = self._events()
         seen = Observations(self._units(predicted.shape[1]))
-        weights, happened = seen.units.weights, happened.ravel()
+        weights = seen.units.weights
+        happened = happened.ravel()
         predicted = predicted.ravel().round(9)  # so that the last bits part no equal probabilities
         n_bands = int(np.clip(self._units(1).sizes.sum() // CALIBRATION_CASES, 2, CALIBRATION_BANDS))
         bands = np.searchsorted(quantile_cut_points(predicted, weights, n_bands), predicted)

@@ -31,7 +31,8 @@ EXPONENTS = (1.0, 0.85, 0.7, 0.55, 0.4, 0.25, 0.1)
 
 # The work of one pass over the features is bounded, so that a wide table takes seconds. It is counted in array entries
 # that are read, and not timed, so that a seed gives the same network on every machine.
-PASS_WORK, PASS_WORK_PER_ROW = 2_000_000, 5_000
+PASS_WORK = 2_000_000
+PASS_WORK_PER_ROW = 5_000
 TRIAL_WORK = 5_000  # what trying a parent costs on the smallest table
 MAX_CANDIDATES = 100  # for one new parent
 
@@ -128,10 +129,12 @@ class SelectiveGA(BlanketGA):
     def _improve(self, child: int, genome: Genome, odds: np.ndarray, price: float, rng: Generator) -> None:
         """Give a feature the best of: its parents, fewer of them, and those with one added or swapped in."""
         estimates = self.estimates
-        current, required = parents_of(genome, child), parents_of(self.rules.required, child)
+        current = parents_of(genome, child)
+        required = parents_of(self.rules.required, child)
         if not (self.target in current or add_if_legal(self.rules, genome, self.target, child)):
             return
-        factor, parents = partial(estimates.factor, child), parents_of(genome, child)
+        factor = partial(estimates.factor, child)
+        parents = parents_of(genome, child)
         estimates.multiply(odds, factor(current), divide=True)
         fewest = [parent for parent in parents if parent in required or parent == self.target]
         fewer = [[parent for parent in parents if parent != gone] for gone in parents if gone not in fewest]
@@ -147,9 +150,12 @@ class SelectiveGA(BlanketGA):
 
     def _best_addition(self, child: int, genome: Genome, odds: np.ndarray, rng: Generator) -> dict[tuple, float]:
         """The parents with the best one added, and their loss. The child's share of the work limits the trials."""
-        parents, estimates = parents_of(genome, child), self.estimates
-        factor, candidates = estimates.factor(child, parents), rng.permutation(self.target)[:MAX_CANDIDATES]
-        work, tried = (PASS_WORK + PASS_WORK_PER_ROW * len(odds)) // self.target, []
+        parents = parents_of(genome, child)
+        estimates = self.estimates
+        factor = estimates.factor(child, parents)
+        candidates = rng.permutation(self.target)[:MAX_CANDIDATES]
+        work = (PASS_WORK + PASS_WORK_PER_ROW * len(odds)) // self.target
+        tried = []
         for parent in candidates[are_legal(self.rules, genome, candidates, child)].tolist():
             cells = factor.cpt.size * estimates.sizes[parent]
             if work > 0 and cells <= 4 * self.n_cases * estimates.n_classes:  # else most cells would see no case

@@ -67,7 +67,8 @@ class TrainingTable:
 
     def cut_points(self, sample: Cases, emphasis: np.ndarray | float, fine: bool) -> dict[int, list[float]]:
         """Cut points with the class in view, by position, for the numbers that have some and were given none."""
-        found, evidence = {}, evidence_on_class(sample)
+        found = {}
+        evidence = evidence_on_class(sample)
         price = math.log(max(len(sample.numbers) / MANY_NUMBERS, 1))
         for position, values in sample.numbers.items():
             if not self._has_given_cut_points(sample.names[position]):
@@ -77,7 +78,8 @@ class TrainingTable:
 
     def whole(self) -> pd.DataFrame:
         """The usable features as they came, the class and the units, as `learn` takes them."""
-        table, kept = self.cases.units.written_into(self.table), {*self.cases.names, *RESERVED}
+        table = self.cases.units.written_into(self.table)
+        kept = {*self.cases.names, *RESERVED}
         return table.loc[:, [name in kept for name in table.columns]]
 
     def _has_given_cut_points(self, name: Hashable) -> bool:
@@ -108,7 +110,8 @@ def sample_cases(units: Units, most: int, rng: Generator) -> tuple[np.ndarray, U
     scales = np.zeros(len(totals))
     scales[drawn.rows] = drawn.weights / totals[drawn.rows]
     rows = np.flatnonzero(scales[cases] * units.weights)
-    scales, sample = scales[cases[rows]], units.take(rows)
+    scales = scales[cases[rows]]
+    sample = units.take(rows)
     counts = np.minimum(np.maximum(sample.counts * scales, 1), sample.counts)  # a case stays whole
     sample = replace(sample, weights=sample.weights * scales, counts=counts)
     if sample.groups is None:

@@ -78,7 +78,8 @@ class Cases:
     def take(self, rows: np.ndarray, weights: np.ndarray | None = None) -> "Cases":
         """The cases at these positions, with their own weights or with the given ones."""
         interventions = None if self.interventions is None else self.interventions[rows]
-        units, codes = self.units.take(rows), self.codes.take(rows, axis=1)
+        units = self.units.take(rows)
+        codes = self.codes.take(rows, axis=1)
         numbers = {position: values[rows] for position, values in self.numbers.items()}
         weights = units.weights if weights is None else weights
         return Cases(self.variables, codes, weights, interventions, units, self.evidence, numbers)
@@ -118,13 +119,15 @@ class Cases:
 
     def cut_at(self, points: Mapping[int, Sequence[float]]) -> "Cases":
         """The cases with these cut variables cut anew, at rising points among their `numbers`."""
-        variables, codes = list(self.variables), self.codes.copy()
+        variables = list(self.variables)
+        codes = self.codes.copy()
         for position, own in points.items():
             old = variables[position]
             new = Variable.cut(old.name, [from_magnitude(point, old.is_date) for point in own])
             if old.missing_code != MISSING:
                 new = replace(new, states=(*new.states, MISSING_STATE), gap_tells=old.gap_tells)
-            variables[position], codes[position] = new, new.encode_magnitudes(self.numbers[position])
+            variables[position] = new
+            codes[position] = new.encode_magnitudes(self.numbers[position])
         return replace(self, variables=tuple(variables), codes=codes)
 
     def with_means(self) -> "Cases":
@@ -215,7 +218,8 @@ def _explain_bins(table: pd.DataFrame, variables: list[Variable], bins: Bins) ->
     """Say why, where a number of intervals was asked for and a column of numbers did not get it."""
     if isinstance(bins, Mapping):
         for variable in variables:
-            asked, made = bins.get(variable.name), len(variable.cut_points) + 1
+            asked = bins.get(variable.name)
+            made = len(variable.cut_points) + 1
             if isinstance(asked, Integral) and made < int(asked):
                 fact = f"Column {variable.name!r} has too few distinct values, or too many ties, for {asked} intervals."
                 warn(fact, f" It gets {made}. To choose others, give cut points in ", Argument("bins"), ".", fact=fact)

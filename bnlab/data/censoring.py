@@ -43,7 +43,8 @@ class Cohort:
 
     def probability_alive(self, weights: np.ndarray) -> np.ndarray:
         """The probability that each patient, if alive when last seen, is alive at the horizon."""
-        drawn, alive = weights > 0, np.zeros(len(weights))
+        drawn = weights > 0
+        alive = np.zeros(len(weights))
         states = [column.codes[drawn] + 1 for column in self.columns]  # an empty cell is a state too
         alive[drawn] = survival_to_the_end(self.follow_up(weights), states)
         # No share is exactly 0, so that a patient keeps both rows where rows without weight are dropped.
@@ -66,7 +67,8 @@ class Censoring:
 
         A column that differs between a patient's two rows holds the answer, under whatever name. It is no predictor.
         """
-        first, statuses = np.unique(patients, return_index=True)[1], table[STATUS].to_numpy(str)
+        first = np.unique(patients, return_index=True)[1]
+        statuses = table[STATUS].to_numpy(str)
         second = np.setdiff1d(np.arange(len(table)), first, assume_unique=True)
         one, other = (predictors.iloc[rows].reset_index(drop=True) for rows in (first[patients[second]], second))
         predictors = predictors.iloc[first, [one[name].equals(other[name]) for name in predictors.columns]]
@@ -104,7 +106,8 @@ class Censoring:
 
         A censored patient's shares repeat what the other patients show. Taken for outcomes, they make noise look real.
         """
-        if_died, if_alive = codes[self.statuses == MAYBE_DIED], codes[self.statuses == MAYBE_ALIVE]
+        if_died = codes[self.statuses == MAYBE_DIED]
+        if_alive = codes[self.statuses == MAYBE_ALIVE]
         if not len(if_died) or np.isin(if_died, if_alive).any():
             return 1.0
         return share_of_evidence(self.cohort.follow_up(self._of_patients(weights)))

@@ -41,7 +41,8 @@ def make_counter(cases: Cases) -> Counter:
     packed = (sizes <= BITSET_STATES) & (len(levels) <= BITSET_WEIGHTS)
     first = np.where(packed, np.cumsum(sizes * packed) - sizes, -1)
     words = _words_a_block(math.ceil(len(weights) / len(levels)))
-    blocks, block_weights = [np.zeros((0, sizes[packed].sum(), words), np.uint64)], []
+    blocks = [np.zeros((0, sizes[packed].sum(), words), np.uint64)]
+    block_weights = []
     for level in levels if packed.any() else ():
         codes = cases.codes if len(levels) == 1 else cases.codes[:, weights == level]
         blocks.append(_bitsets(codes, sizes, first, words))
@@ -61,7 +62,8 @@ def _bitsets(codes: np.ndarray, sizes: np.ndarray, first: np.ndarray, words: int
     n_rows = codes.shape[1]
     n_blocks = math.ceil(n_rows / (64 * words))
     padded = np.full((len(sizes), n_blocks * words * 64), MISSING, np.int8)
-    padded[:-1, :n_rows], padded[-1, :n_rows] = codes, 0
+    padded[:-1, :n_rows] = codes
+    padded[-1, :n_rows] = 0
     bits = np.zeros((first[-1] + 1, n_blocks * words), np.uint64)
     for state in range(sizes[first >= 0].max()):
         having = (first >= 0) & (sizes > state)
@@ -110,14 +112,17 @@ def count_with_each(counter: Counter, base: np.ndarray, extras: np.ndarray) -> n
     base_has_bits = counter.first[-1] >= 0
     for variable in base:
         base_has_bits &= counter.first[variable] >= 0
-    by_bits, by_rows = np.empty((len(extras), 2), np.int64), np.empty((len(extras), 2), np.int64)
+    by_bits = np.empty((len(extras), 2), np.int64)
+    by_rows = np.empty((len(extras), 2), np.int64)
     n_bits = n_rows = top = 0
     for extra in extras:
         if base_has_bits and counter.first[extra] >= 0 and cells * counter.sizes[extra] <= BITSET_CELLS:
-            by_bits[n_bits, 0], by_bits[n_bits, 1] = extra, top
+            by_bits[n_bits, 0] = extra
+            by_bits[n_bits, 1] = top
             n_bits += 1
         else:
-            by_rows[n_rows, 0], by_rows[n_rows, 1] = extra, top
+            by_rows[n_rows, 0] = extra
+            by_rows[n_rows, 1] = top
             n_rows += 1
         top += counter.sizes[extra]
     counts = np.zeros((top, cells), np.float64)
@@ -131,14 +136,18 @@ def count_with_each(counter: Counter, base: np.ndarray, extras: np.ndarray) -> n
 @subkernel
 def _count_by_bits(counter: Counter, base: np.ndarray, extras: np.ndarray, counts: np.ndarray) -> None:
     """Fill in the counts for each (extra variable, top row of its table)."""
-    bits, sizes, first = counter.bits, counter.sizes, counter.first
-    cells, words = counts.shape[1], bits.shape[2]
+    bits = counter.bits
+    sizes = counter.sizes
+    first = counter.first
+    cells = counts.shape[1]
+    words = bits.shape[2]
     masks = np.empty(((len(base) + 1) * cells, words), np.uint64)
     for block in range(len(bits)):
         # The bitsets of the base's cells: all rows, split by one variable after another.
         for word in range(words):
             masks[0, word] = bits[block, first[-1], word]
-        start, end = 0, 1
+        start = 0
+        end = 1
         for variable in base:
             new = end
             for bitset in range(first[variable], first[variable] + sizes[variable]):
@@ -146,17 +155,20 @@ def _count_by_bits(counter: Counter, base: np.ndarray, extras: np.ndarray, count
                     for word in range(words):
                         masks[new, word] = masks[old, word] & bits[block, bitset, word]
                     new += 1
-            start, end = end, new
+            start = end
+            end = new
         weight = counter.block_weights[block]
         for cell in range(cells):
             total = 0
             for word in range(words):
                 total += popcount(masks[start + cell, word])
             for k in range(len(extras) if total else 0):
-                extra, top = extras[k, 0], extras[k, 1]
+                extra = extras[k, 0]
+                top = extras[k, 1]
                 left = total  # the last state has the rows that the others leave
                 for state in range(sizes[extra] - 1):
-                    count, bitset = 0, first[extra] + state
+                    count = 0
+                    bitset = first[extra] + state
                     for word in range(words):
                         count += popcount(masks[start + cell, word] & bits[block, bitset, word])
                     counts[top + state, cell] += weight * count
@@ -167,7 +179,8 @@ def _count_by_bits(counter: Counter, base: np.ndarray, extras: np.ndarray, count
 @subkernel
 def _count_by_rows(counter: Counter, base: np.ndarray, extras: np.ndarray, counts: np.ndarray) -> None:
     """Fill in the counts for each (extra variable, top row of its table)."""
-    codes, weights = counter.codes, counter.weights
+    codes = counter.codes
+    weights = counter.weights
     cell_of = np.empty(BLOCK_ROWS, np.int64)
     for start in range(0, len(weights), BLOCK_ROWS):
         block_weights = weights[start : start + BLOCK_ROWS]
@@ -180,7 +193,8 @@ def _count_by_rows(counter: Counter, base: np.ndarray, extras: np.ndarray, count
                 cell_of[row] += stride * states[row]
             stride *= counter.sizes[variable]
         for k in range(len(extras)):
-            extra, top = extras[k, 0], extras[k, 1]
+            extra = extras[k, 0]
+            top = extras[k, 1]
             is_real = extra < len(codes)  # else it is the constant, whose only state is 0
             states = codes[extra * is_real, start:]
             for row in range(len(block_weights)):

@@ -76,7 +76,9 @@ class _Cox:
     """Cox's model, with ties by Breslow. `risks[period, patient]` are the relative risks exp(x·β)."""
 
     def __init__(self, follow_up: FollowUp, periods: np.ndarray) -> None:
-        self.follow_up, self.periods, self.n_periods = follow_up, periods, int(periods[-1]) + 1
+        self.follow_up = follow_up
+        self.periods = periods
+        self.n_periods = int(periods[-1]) + 1
         self.in_period = periods == np.arange(self.n_periods)[:, None]  # [period, time]
         self.deaths = follow_up.at_each_time(follow_up.died)  # [time]
         self.observed = self.in_period[:, follow_up.times] * follow_up.died * follow_up.weights  # [period, patient]
@@ -96,7 +98,8 @@ class _Cox:
         With several periods, deaths before and after a point in time are counted apart, at the most telling point. A
         state then has two effects to test, unless the risks hold its overall effect already.
         """
-        expected, p_values = self.expected(risks, self.at_risk(risks)), []
+        expected = self.expected(risks, self.at_risk(risks))
+        p_values = []
         for states in columns:
             so_far = np.cumsum(
                 [[np.bincount(states, own) for own in deaths] for deaths in (self.observed, expected)], 1
@@ -112,7 +115,8 @@ class _Cox:
 
         Each state of the `columns` has an effect, and each state of the `changing` ones another in each period.
         """
-        steady, varying = self._indicators(columns), self._indicators(changing)
+        steady = self._indicators(columns)
+        varying = self._indicators(changing)
         n_steady = steady.shape[1]
         penalties = np.repeat(ridges, [states.max() + 1 for states in columns])
         penalties = np.append(penalties, np.full(varying.shape[1] * self.n_periods, CLEAR_RIDGE))
@@ -161,7 +165,8 @@ def survival_and_influences(follow_up: FollowUp) -> tuple[float, np.ndarray]:
 
     The squares of the parts sum to Greenwood's variance. Summed first within groups, they allow for those too.
     """
-    at_risk, deaths = follow_up.at_risk(1), follow_up.at_each_time(follow_up.died)
+    at_risk = follow_up.at_risk(1)
+    deaths = follow_up.at_each_time(follow_up.died)
     hazards = np.minimum(deaths / at_risk, 1)
     survival = float(np.prod(1 - hazards))
     per_survivor = np.divide(1, at_risk * (1 - hazards), out=np.zeros(len(hazards)), where=hazards < 1)
@@ -177,7 +182,8 @@ def share_of_evidence(follow_up: FollowUp) -> float:
     >>> round(share_of_evidence(FollowUp(np.arange(4), np.array([False, True, False, False]), np.ones(4))), 2)
     0.75
     """
-    at_risk, deaths = follow_up.at_risk(1), follow_up.at_each_time(follow_up.died)
+    at_risk = follow_up.at_risk(1)
+    deaths = follow_up.at_each_time(follow_up.died)
     survivors = at_risk - deaths
     if not deaths.any() or survivors.min() <= 0:
         return 1.0

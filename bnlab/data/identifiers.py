@@ -94,7 +94,8 @@ def find_identifiers(
     group = None
     if people and groups is None:
         best = max(people, key=lambda suspect: (suspect.naming, len(suspect.sizes), str(suspect.name)))
-        group, groups = best.name, best.numbers
+        group = best.name
+        groups = best.numbers
         reasons[group] = "it is the group"
 
     for suspect in suspects:
@@ -179,7 +180,8 @@ class _Suspect:
 
     def numbers_the_rows(self) -> bool:
         """Whether its numbers all differ, in a way that measurements would not."""
-        cells, n_rows = self.cells, len(self.cells)
+        cells = self.cells
+        n_rows = len(self.cells)
         if cells.dtype.kind not in "iu" or self.naming == Naming.MEASURE or cells.hasnans:
             return False
         head = cells.iloc[: int(4 * self.span**0.5)]  # so many random numbers would hardly all differ
@@ -204,7 +206,8 @@ class _Suspect:
         """Whether each of its values is one person, or other unit, and some of those have several rows."""
         if self.naming <= Naming.NOTHING and self.is_number and self.span > len(self.cells) and not self.is_sorted:
             return False
-        n_values, n_rows = len(self.sizes), self.sizes.sum()
+        n_values = len(self.sizes)
+        n_rows = self.sizes.sum()
         if not FEW_GROUPS <= n_values < n_rows or _has_fractions(self.cells):
             return False
         if self.naming == Naming.ID_OF_PERSON:

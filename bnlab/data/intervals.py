@@ -33,14 +33,16 @@ def quantile_cut_points(values: np.ndarray, weights: np.ndarray, bins: int) -> l
 def cut_points_at(values: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> list[float]:
     """A cut point above each of these rising shares of the cases, as far as ties allow. No interval is empty."""
     known = ~np.isnan(values) & (weights > 0)
-    values, weights = values[known], weights[known]
+    values = values[known]
+    weights = weights[known]
     if not len(values) or values.min() == values.max():
         return []
     if weights.min() == weights.max():
         values, cumulative = np.sort(values), np.arange(1.0, len(values) + 1)
     else:
         order = np.argsort(values)
-        values, cumulative = values[order], np.cumsum(weights[order])
+        values = values[order]
+        cumulative = np.cumsum(weights[order])
     at = np.searchsorted(cumulative, cumulative[-1] * (np.asarray(shares) - 1e-12))
     below = np.unique(values[np.minimum(at, np.searchsorted(values, values[-1]) - 1)])
     above = values[np.searchsorted(values, below, side="right")]
@@ -87,7 +89,9 @@ def interval_means(
     """
     if np.isnan(values).any():
         known = ~np.isnan(values)
-        codes, values, weights = codes[known], values[known], weights[known]
+        codes = codes[known]
+        values = values[known]
+        weights = weights[known]
     ends = np.concatenate((cut_points[:1], cut_points, cut_points[-1:]))
     middles = ends[:-1] / 2 + ends[1:] / 2
     totals = np.bincount(codes, weights, len(middles))

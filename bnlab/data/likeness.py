@@ -33,7 +33,8 @@ def copied_rows(columns: list[pd.Series], weights: np.ndarray) -> np.ndarray:
     if 3 * n_distinct > 2 * len(weights):  # too few rows are repeated
         return no_copies
     rows = pd.Series(_row_hashes([*columns, pd.Series(weights)]))
-    is_copy, repeats = rows.duplicated().to_numpy(), rows.value_counts()
+    is_copy = rows.duplicated().to_numpy()
+    repeats = rows.value_counts()
     # Numbers that describe a place or a dose are shared by many people, who then differ in their other columns.
     tell_rows_apart = n_distinct >= 0.9 * len(repeats)
     if (repeats > 1).mean() > 0.5 and tell_rows_apart:

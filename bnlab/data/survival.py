@@ -126,7 +126,8 @@ def _read_times(table: pd.DataFrame, name: Hashable) -> np.ndarray:
     times = column.to_numpy(float, na_value=np.nan)
     bad = (times < 0) | np.isinf(times)
     if bad.any():
-        row, value = plain(column.index[bad.argmax()]), plain(column.iloc[bad.argmax()])
+        row = plain(column.index[bad.argmax()])
+        value = plain(column.iloc[bad.argmax()])
         raise InputError(
             f"Column {name!r} holds {value!r} in row {row!r}. A time of follow-up is a number of at least 0."
         )
@@ -201,7 +202,8 @@ def _among(values: list[Any], given: Any) -> list[Any]:
 
 def _reads_like(value: Any, death: Any) -> bool:
     """Whether a value may be another word for this death, or a slip of the pen for it."""
-    words, death_words = words_of(value), words_of(death)
+    words = words_of(value)
+    death_words = words_of(death)
     if NEGATION.search(words) or NEGATION.search(death_words) or re.search(r"\d", f"{value}{death}"):
         return False
     if WORD_FOR_DEATH.search(words) and WORD_FOR_DEATH.search(death_words):

@@ -21,7 +21,9 @@ from bnlab.data.likeness import GroupedRows, copied_rows, intraclass_correlation
 from bnlab.data.variable import MISSING, plain
 from bnlab.errors import Argument, InputError, InputWarning, Message, check_choice, counted
 
-WEIGHT, COUNT, GROUP = "sample_weight", "sample_count", "sample_group"
+WEIGHT = "sample_weight"
+COUNT = "sample_count"
+GROUP = "sample_group"
 RESERVED = (WEIGHT, COUNT, GROUP, *FOLLOW_UP)  # columns that are never variables
 MAX_CASES = 1e15  # a float counts exactly up to about here
 SAMPLED_ROWS, SAMPLED_GROUPS = 50_000, 4_000  # enough to tell how alike the cases of a group are
@@ -80,7 +82,8 @@ class Units:
         >>> units.resampled(np.array([27, 0])).weights.tolist()
         [27.0, 0.0]
         """
-        times, sizes = np.asarray(times)[self.ids], np.where(self.sizes > 0, self.sizes, np.inf)[self.ids]
+        times = np.asarray(times)[self.ids]
+        sizes = np.where(self.sizes > 0, self.sizes, np.inf)[self.ids]
         weights = self.weights / sizes * times
         if self.censoring is not None:
             weights = self.censoring.shared_out(weights)
@@ -234,7 +237,8 @@ def _scaled(counts: np.ndarray, weights: np.ndarray, told: _Account) -> np.ndarr
 
 def _with_independence(units: Units, told: _Account) -> Units:
     """Grouped units that know their effective number: Kish's, of each unit's total weight."""
-    name, sizes = units.group_column, units.sizes
+    name = units.group_column
+    sizes = units.sizes
     n_groups = round(sizes.sum())
     n_cases = kish(np.bincount(units.ids, units.weights) / np.where(sizes > 0, sizes, 1), sizes)
     column = Argument(GROUP) if name == GROUP else repr(name)
@@ -292,7 +296,8 @@ def _read_amounts(table: pd.DataFrame, name: str) -> np.ndarray:
     bad = ~np.isfinite(amounts) | (amounts < 0)
     noun = "weight" if name == WEIGHT else "count"
     if bad.any():
-        row, value = plain(table.index[bad.argmax()]), plain(table[name].iloc[bad.argmax()])
+        row = plain(table.index[bad.argmax()])
+        value = plain(table[name].iloc[bad.argmax()])
         raise InputError(f"Column {name!r} holds {value!r} in row {row!r}. A {noun} is a number of at least 0.")
     if not amounts.any():
         raise InputError(f"Every {noun} in column {name!r} is zero, so the table holds no cases.")

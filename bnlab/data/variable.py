@@ -123,7 +123,8 @@ class Variable:
 
     def fill(self, column: pd.Series, rows: np.ndarray, codes: np.ndarray) -> Any:
         """The column's values with these states in these rows. It keeps its dtype, if that can hold them."""
-        cells, states = column.to_numpy(object, copy=True), self.index.to_numpy(object)[codes]
+        cells = column.to_numpy(object, copy=True)
+        states = self.index.to_numpy(object)[codes]
         cells[rows] = states
         if isinstance(column.dtype, pd.CategoricalDtype):
             new = [state for state in dict.fromkeys(states) if state not in column.dtype.categories]
@@ -142,16 +143,23 @@ class Variable:
         ('size <= 20', 'size = 20-50', 'size in (<=20, 20-50)')
         """
         codes = sorted(codes) if isinstance(codes, Iterable) else [codes]
-        first, last = codes[0], codes[-1]
+        first = codes[0]
+        last = codes[-1]
         top = len(self.states) - (2 if self.states[-1] == MISSING_STATE else 1)
         is_range = self.ordered and last <= top and len(codes) == last - first + 1 <= top
         if is_range and self.cut_points:
             points = [None, *map(cut_point_text, self.cut_points), None]
-            low, high, below, above = points[first], points[last + 1], "<", ">"
+            low = points[first]
+            high = points[last + 1]
+            below = "<"
+            above = ">"
         elif len(codes) == 1:
             return self._statement(str(self.states[first]))
         elif is_range and not any(map(_is_bound_or_interval, self.states)):
-            low, high, below, above = self.states[first], self.states[last], "<=", ">="
+            low = self.states[first]
+            high = self.states[last]
+            below = "<="
+            above = ">="
         else:
             return f"{self.name} in ({', '.join(str(self.states[code]) for code in codes)})"
         if last == top:

@@ -52,7 +52,8 @@ def variable_elimination(net: Arrays, tree: JunctionTree, work: Workspace, in_lo
 def factor_product(product: Factor, factor: Factor, work: Workspace) -> None:
     """Multiply a factor into the product: product(x, y) *= factor(x, evidence)."""
     _align(product, factor, work)
-    values, positions = product.values, work.positions
+    values = product.values
+    positions = work.positions
     if not product.in_logs:
         for cell in range(len(values)):
             values[cell] *= factor.values[positions[cell]]
@@ -70,7 +71,8 @@ def sum_out(factor: Factor, work: Workspace) -> Factor:
 
     For a variable whose most probable state is wanted, the maximum takes the place of the sum.
     """
-    size, is_maximised = work.sizes[factor.scope[0]], work.case[factor.scope[0]] == MAXIMISED
+    size = work.sizes[factor.scope[0]]
+    is_maximised = work.case[factor.scope[0]] == MAXIMISED
     message = work.message[: len(factor.values) // size]
     for y in range(len(message)):
         row = factor.values[y * size : (y + 1) * size]
@@ -163,17 +165,20 @@ def make_workspace(net: Arrays, tree: JunctionTree, case: np.ndarray) -> Workspa
 @inner_step
 def _align(large: Factor, small: Factor, work: Workspace) -> None:
     """Find `positions`: for each cell of the large factor, the small one's that agrees with it and the evidence."""
-    start, stride = 0, 1
+    start = 0
+    stride = 1
     for variable in small.scope:
         if work.case[variable] >= 0:
             start += stride * work.case[variable]
         else:
             work.strides[variable] = stride
         stride *= work.sizes[variable]
-    positions, n_cells = work.positions, 1
+    positions = work.positions
+    n_cells = 1
     positions[0] = start
     for variable in large.scope:  # each further state of a variable repeats the cells so far, one stride on
-        stride, work.strides[variable] = work.strides[variable], 0
+        stride = work.strides[variable]
+        work.strides[variable] = 0
         for cell in range(n_cells * (work.sizes[variable] - 1)):
             positions[np.uint64(n_cells + cell)] = positions[cell] + stride  # an unsigned index is quicker
         n_cells *= work.sizes[variable]
@@ -190,7 +195,8 @@ def _sum(values: np.ndarray) -> float:
 @inner_step
 def _log_sum(logs: np.ndarray) -> float:
     """The logarithm of a sum, from the logarithms of its terms. The largest is taken out, so that none underflows."""
-    largest, total = logs[_argmax(logs)], 0.0
+    largest = logs[_argmax(logs)]
+    total = 0.0
     if largest == -math.inf:
         return largest
     for log in logs:

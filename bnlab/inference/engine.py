@@ -64,7 +64,8 @@ def posterior_factors(evidence: Evidence) -> list[Factor] | None:
     tree, log_evidence = _conditionals(net, codes, np.ones(len(codes), bool), MAX_TREE_CELLS)
     if math.isnan(log_evidence):
         raise TooLargeError
-    scopes, values = np.split(tree.scopes, tree.starts[1:-1]), np.split(tree.potentials, tree.offsets[1:-1])
+    scopes = np.split(tree.scopes, tree.starts[1:-1])
+    values = np.split(tree.potentials, tree.offsets[1:-1])
     factors = [Factor(scopes[clique], values[clique], False) for clique in range(len(tree.parent_cliques))]
     return None if log_evidence == -math.inf else factors[::-1]
 
@@ -87,7 +88,9 @@ def find_posteriors(
     A caller with many questions sets a lower `limit` on the cells of a tree, beyond which an estimate is quicker.
     """
     limit = limit or MAX_TREE_CELLS
-    nodes, shape, n_cases = np.array(query, np.int64), [net.sizes.item(node) for node in query], codes.shape[1]
+    nodes = np.array(query, np.int64)
+    shape = [net.sizes.item(node) for node in query]
+    n_cases = codes.shape[1]
     if math.prod(shape) > limit:
         raise TooLargeError
     posteriors = np.zeros((n_cases, *shape))
@@ -159,14 +162,17 @@ def _run(net: Arrays, batch: Batch, may_skip: bool) -> None:
 @kernel
 def _answer_cases(net: Arrays, batch: Batch, done: int) -> int:
     """Answer the next cases, up to CELLS_PER_CALL or to one that is too large. Returns how many are now done."""
-    case, cells, n_cases = np.zeros(len(net.sizes), np.int64), 0, len(batch.log_evidence)
+    case = np.zeros(len(net.sizes), np.int64)
+    cells = 0
+    n_cases = len(batch.log_evidence)
     _read_case(net, batch.codes, done, batch.query, case)
     while done < n_cases and cells < CELLS_PER_CALL:
         tree = junction_tree(net, case, batch.query, batch.scored, batch.limit)
         if not len(tree.potentials):
             batch.log_evidence[done] = math.nan
             return done + 1
-        work, same_tree = elimination.make_workspace(net, tree, case), True
+        work = elimination.make_workspace(net, tree, case)
+        same_tree = True
         root = tree.potentials[tree.offsets[-2] :]
         while same_tree and cells < CELLS_PER_CALL:
             batch.log_evidence[done] = _eliminate(net, tree, work, len(batch.weights) > 0)
@@ -183,7 +189,8 @@ def _answer_cases(net: Arrays, batch: Batch, done: int) -> int:
 @kernel
 def _conditionals(net: Arrays, codes: np.ndarray, scored: np.ndarray, limit: int) -> tuple[JunctionTree, float]:
     """The tree of one case after `make_conditionals`, and log P(evidence); or NaN, if the tree is too large."""
-    case, query = np.zeros(len(net.sizes), np.int64), np.empty(0, np.int64)
+    case = np.zeros(len(net.sizes), np.int64)
+    query = np.empty(0, np.int64)
     _read_case(net, codes, np.int64(0), query, case)
     tree = junction_tree(net, case, query, scored, limit)
     if not len(tree.potentials):

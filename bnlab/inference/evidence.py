@@ -30,11 +30,13 @@ def with_findings(net: Arrays, findings: Mapping[int, Any], settings: Mapping[in
         elif finding.dtype == bool and finding.sum() == 1:
             codes[node, 0] = finding.argmax()
         else:
-            codes[node, 0], likelihoods[node] = NEEDED, finding
+            codes[node, 0] = NEEDED
+            likelihoods[node] = finding
     evidence = intervene(Evidence(net, codes), settings) if settings else Evidence(net, codes)
     if not likelihoods:
         return evidence
-    net, log_scale = evidence.net._replace(values=evidence.net.values.copy(), has_zero=net.has_zero.copy()), 0.0
+    net = evidence.net._replace(values=evidence.net.values.copy(), has_zero=net.has_zero.copy())
+    log_scale = 0.0
     for node, likelihood in likelihoods.items():
         scale = float(likelihood.max()) or 1
         rows_of(net, node, net.values)[:] *= likelihood / scale
@@ -45,9 +47,11 @@ def with_findings(net: Arrays, findings: Mapping[int, Any], settings: Mapping[in
 
 def intervene(evidence: Evidence, settings: Mapping[int, int]) -> Evidence:
     """Pearl's do operator: each of these variables is cut from its parents, and is certain to be in its state."""
-    net, codes = evidence.net, evidence.codes.copy()
+    net = evidence.net
+    codes = evidence.codes.copy()
     net = net._replace(last=net.last.copy(), values=net.values.copy())
     for node, state in settings.items():
-        net.last[node], codes[node] = net.first[node] + 1, state
+        net.last[node] = net.first[node] + 1
+        codes[node] = state
         rows_of(net, node, net.values)[:] = np.arange(net.sizes[node]) == state
     return evidence._replace(net=net, codes=codes)

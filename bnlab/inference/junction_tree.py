@@ -43,7 +43,8 @@ def junction_tree(net: Arrays, case: np.ndarray, query: np.ndarray, scored: np.n
     """The tree for the variables that this case observes, if its potentials have at most `limit` cells."""
     nodes = relevant_nodes(net, case, scored)
     scopes, starts = _find_cliques(net, case, nodes, query)
-    root, offsets = len(starts) - 2, np.zeros(len(starts), np.int64)
+    root = len(starts) - 2
+    offsets = np.zeros(len(starts), np.int64)
     for clique in range(root + 1):
         cells = 1.0  # a float cannot overflow
         for member in range(starts[clique], starts[clique + 1]):
@@ -52,7 +53,8 @@ def junction_tree(net: Arrays, case: np.ndarray, query: np.ndarray, scored: np.n
 
     # A factor goes to the first clique that eliminates one of its variables, as that clique holds them all.
     eliminated_by = np.full(len(case), root, np.int64)
-    assignment, parent_cliques = np.full(len(nodes), root, np.int64), np.full(max(root, 0), root, np.int64)
+    assignment = np.full(len(nodes), root, np.int64)
+    parent_cliques = np.full(max(root, 0), root, np.int64)
     for clique in range(root):
         eliminated_by[scopes[starts[clique]]] = clique
     for i in range(len(nodes)):
@@ -77,10 +79,14 @@ def relevant_nodes(net: Arrays, case: np.ndarray, scored: np.ndarray) -> np.ndar
     query, and only multiplies P(evidence).
     """
     n_nodes = len(case)
-    is_ancestor, is_wanted = np.zeros(n_nodes, np.int64), np.zeros(n_nodes, np.int64)
-    components, relevant, count = np.empty(n_nodes, np.int64), np.empty(n_nodes, np.int64), 0
+    is_ancestor = np.zeros(n_nodes, np.int64)
+    is_wanted = np.zeros(n_nodes, np.int64)
+    components = np.empty(n_nodes, np.int64)
+    relevant = np.empty(n_nodes, np.int64)
+    count = 0
     for node in range(n_nodes):
-        is_ancestor[node], components[node] = case[node] != MISSING, node
+        is_ancestor[node] = case[node] != MISSING
+        components[node] = node
     for position in range(n_nodes - 1, -1, -1):  # children first
         node = net.order[position]
         if is_ancestor[node]:
@@ -118,28 +124,40 @@ def _find_cliques(net: Arrays, case: np.ndarray, nodes: np.ndarray, query: np.nd
     Each step eliminates the cheapest variable. With its neighbours it forms a clique, and they become linked.
     """
     hidden, graph = _moral_graph(net, case, nodes)
-    n_hidden, root = len(hidden), len(hidden) - len(query)
-    scopes, starts = np.empty(WIDEST * n_hidden, np.int64), np.zeros(root + 2, np.int64)
-    near, far = np.empty(n_hidden, np.int64), np.empty(n_hidden, np.int64)
-    sizes, turns = np.empty(n_hidden, np.int64), np.empty(n_hidden, np.int64)
+    n_hidden = len(hidden)
+    root = len(hidden) - len(query)
+    scopes = np.empty(WIDEST * n_hidden, np.int64)
+    starts = np.zeros(root + 2, np.int64)
+    near = np.empty(n_hidden, np.int64)
+    far = np.empty(n_hidden, np.int64)
+    sizes = np.empty(n_hidden, np.int64)
+    turns = np.empty(n_hidden, np.int64)
     costs = np.full(n_hidden, math.nan, np.float64)  # NaN where the cost must be worked out again
     for v in range(n_hidden):  # sums come before maxima, and turn 2 never comes
-        sizes[v], turns[v] = net.sizes[hidden[v]], 2 if case[hidden[v]] == QUERY else case[hidden[v]] == MAXIMISED
+        sizes[v] = net.sizes[hidden[v]]
+        turns[v] = 2 if case[hidden[v]] == QUERY else case[hidden[v]] == MAXIMISED
     for clique in range(root):
-        best, turn, lowest = 0, 2, math.inf
+        best = 0
+        turn = 2
+        lowest = math.inf
         for v in range(n_hidden):
             if turns[v] < 2:
                 if math.isnan(costs[v]):
                     costs[v] = _fill_cost(graph, sizes, v, near)
                 if turns[v] < turn or (turns[v] == turn and costs[v] < lowest):
-                    best, turn, lowest = v, turns[v], costs[v]
+                    best = v
+                    turn = turns[v]
+                    lowest = costs[v]
         if lowest == math.inf:
             return scopes, starts[:1]
         count = _neighbours(graph, best, near)
         _link(graph, near, count)
-        turns[best], scopes[starts[clique]], starts[clique + 1] = 2, hidden[best], starts[clique] + 1 + count
+        turns[best] = 2
+        scopes[starts[clique]] = hidden[best]
+        starts[clique + 1] = starts[clique] + 1 + count
         for i in range(count):
-            scopes[starts[clique] + 1 + i], costs[near[i]] = hidden[near[i]], math.nan
+            scopes[starts[clique] + 1 + i] = hidden[near[i]]
+            costs[near[i]] = math.nan
             graph[near[i], best >> 6] &= ~(ONE << np.uint64(best & 63))
             if lowest > 0:  # links were added, which the neighbours' neighbours may have lacked too
                 for j in range(_neighbours(graph, near[i], far)):
@@ -153,12 +171,16 @@ def _find_cliques(net: Arrays, case: np.ndarray, nodes: np.ndarray, query: np.nd
 @subkernel
 def _moral_graph(net: Arrays, case: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The unobserved ones of these variables, and the graph that links those which share a CPT."""
-    hidden, numbers, n_hidden = np.empty(len(nodes), np.int64), np.empty(len(case), np.int64), 0
+    hidden = np.empty(len(nodes), np.int64)
+    numbers = np.empty(len(case), np.int64)
+    n_hidden = 0
     for node in nodes:
         if case[node] < 0:
-            hidden[n_hidden], numbers[node] = node, n_hidden
+            hidden[n_hidden] = node
+            numbers[node] = n_hidden
             n_hidden += 1
-    graph, family = np.zeros((n_hidden, n_hidden // 64 + 1), np.uint64), np.empty(n_hidden, np.int64)
+    graph = np.zeros((n_hidden, n_hidden // 64 + 1), np.uint64)
+    family = np.empty(n_hidden, np.int64)
     for node in nodes:
         count = np.int64(0)  # a bare 0 would have `_link` compiled twice
         for member in range(net.first[node], net.last[node]):
@@ -175,7 +197,8 @@ def _fill_cost(graph: np.ndarray, sizes: np.ndarray, variable: int, near: np.nda
     count = _neighbours(graph, variable, near)
     if count >= WIDEST:
         return math.inf
-    fill, cells = 0, 1.0
+    fill = 0
+    cells = 1.0
     for i in range(count):
         cells *= sizes[near[i]]
         for j in range(i):

@@ -48,21 +48,26 @@ def likelihood_weighting(
     evidence: Evidence, queries: Sequence[Sequence[int]], scored: np.ndarray, n: int, seed: int
 ) -> Estimate:
     """The joint posterior of each list of variables, from n cases that are weighted by the evidence's likelihood."""
-    net, case = evidence.net, evidence.codes[:, 0].astype(np.int64)
+    net = evidence.net
+    case = evidence.codes[:, 0].astype(np.int64)
     case[[node for query in queries for node in query if case[node] < 0]] = QUERY
     nodes = net.order[np.isin(net.order, relevant_nodes(net, case, scored))]
     counts = [np.zeros(net.sizes[list(query)]) for query in queries]
-    total, squares, peak = 0.0, 0.0, -math.inf
+    total = 0.0
+    squares = 0.0
+    peak = -math.inf
     for start in range(0, n, SAMPLE_BATCH):
         codes, log_weights = weighted_sample(evidence, nodes, min(SAMPLE_BATCH, n - start), (seed, start))
         if log_weights.max() == -math.inf:
             continue
         # Weights are kept relative to the largest so far, since they themselves may underflow.
-        shrink, peak = math.exp(min(peak - log_weights.max(), 0)), max(peak, log_weights.max())
+        shrink = math.exp(min(peak - log_weights.max(), 0))
+        peak = max(peak, log_weights.max())
         weights = np.exp(log_weights - peak)
         for table, query in zip(counts, map(list, queries), strict=True):
             table[...] = shrink * table + count(codes[query], net.sizes[query], weights)
-        total, squares = shrink * total + weights.sum(), shrink**2 * squares + (weights**2).sum()
+        total = shrink * total + weights.sum()
+        squares = shrink**2 * squares + (weights**2).sum()
     if not total:
         return Estimate(counts, -math.inf, 0)
     return Estimate([table / total for table in counts], peak + math.log(total / n), total**2 / squares)
@@ -75,8 +80,11 @@ def weighted_sample(
 
     Each variable has its own random numbers. So two estimates with one seed differ by their evidence, and not by luck.
     """
-    net, case = evidence.net, evidence.codes[:, 0].tolist()
-    codes, likelihoods, log_weights = _copies(evidence.codes[:, 0], n), np.empty(n), np.zeros(n)
+    net = evidence.net
+    case = evidence.codes[:, 0].tolist()
+    codes = _copies(evidence.codes[:, 0], n)
+    likelihoods = np.empty(n)
+    log_weights = np.zeros(n)
     for node, factor in zip(nodes, cpt_factors(net, nodes), strict=True):
         _draw(factor, net.sizes, case[node], np.random.default_rng([*seed, node]).random(n), codes, likelihoods)
         if case[node] != MISSING:
@@ -98,9 +106,12 @@ def _draw(
 
     The likelihood is the sum of that row, which soft evidence makes less than 1; or the cell of an observed state.
     """
-    scope, values, size = factor.scope, factor.values, sizes[factor.scope[0]]
+    scope = factor.scope
+    values = factor.values
+    size = sizes[factor.scope[0]]
     for case in range(len(uniforms)):
-        row, stride = 0, size
+        row = 0
+        stride = size
         for member in range(1, len(scope)):
             row += stride * codes[scope[member], case]
             stride *= sizes[scope[member]]
@@ -110,8 +121,10 @@ def _draw(
         total = 0.0
         for cell in range(row, row + size):
             total += values[cell]
-        state, cumulative = 0, 0.0
+        state = 0
+        cumulative = 0.0
         for cell in range(row, row + size - 1):
             cumulative += values[cell]
             state += cumulative <= uniforms[case] * total
-        codes[scope[0], case], likelihoods[case] = state, total
+        codes[scope[0], case] = state
+        likelihoods[case] = total

@@ -40,7 +40,8 @@ def as_frame(
 
 def configurations(variables: Sequence[Variable]) -> pd.MultiIndex:
     """Every combination of their states. The levels keep the order of the states, so `.loc` finds the rows sorted."""
-    sizes, names = [len(variable.states) for variable in variables], [variable.name for variable in variables]
+    sizes = [len(variable.states) for variable in variables]
+    names = [variable.name for variable in variables]
     codes = np.unravel_index(np.arange(math.prod(sizes)), sizes)
     return pd.MultiIndex([variable.index for variable in variables], codes, names=names, verify_integrity=False)
 

@@ -56,7 +56,9 @@ class EM:
     """EM on one structure. The complete cases are counted once, and each distinct other case is inferred each round."""
 
     def __init__(self, cases: Cases, parents: Sequence[Sequence[int]], order: Sequence[int]) -> None:
-        self.cases, self.parents, self.order = cases, parents, order
+        self.cases = cases
+        self.parents = parents
+        self.order = order
         is_partial = cases.codes.min(axis=0) == MISSING
         self.certain = family_counts(cases.take(np.flatnonzero(~is_partial)), parents)
         was_set = np.full(len(is_partial), MISSING) if cases.interventions is None else cases.interventions
@@ -79,7 +81,8 @@ class EM:
         unseen = [node for node, own in enumerate(self.parents) if hidden.intersection(own)]
         if not unseen:
             return maximize(counts)
-        rng, trials = np.random.default_rng(seed), []
+        rng = np.random.default_rng(seed)
+        trials = []
         for _ in range(STARTS):
             cpts = maximize(counts)
             for node in unseen:
@@ -101,7 +104,8 @@ class EM:
 
     def _expect(self, cpts: Tables) -> tuple[Tables, float]:
         """The E step. A variable that was set has a uniform CPT, so that it says nothing about its parents."""
-        counts, log_likelihood = [np.zeros(cpt.shape) for cpt in cpts], 0.0
+        counts = [np.zeros(cpt.shape) for cpt in cpts]
+        log_likelihood = 0.0
         for was_set, part in self.partial.items():
             cut = [normalised(np.ones(cpt.shape)) if node == was_set else cpt for node, cpt in enumerate(cpts)]
             arrays = flatten(self.parents, cut, self.order)

@@ -14,7 +14,8 @@ def v_structures(edges: Iterable[tuple[Vertex, Vertex]]) -> list[tuple[Vertex, V
     >>> v_structures([("a", "c"), ("b", "c"), ("c", "d")])
     [('a', 'c', 'b')]
     """
-    edges, parents = list(edges), defaultdict(list)
+    edges = list(edges)
+    parents = defaultdict(list)
     for parent, child in edges:
         parents[child].append(parent)
     joined = {*edges, *((child, parent) for parent, child in edges)}
@@ -31,7 +32,8 @@ def orient(
     >>> orient([("a", "b")], [("c", "b"), ("x", "y")])
     ([('a', 'b'), ('b', 'c')], [('x', 'y')])
     """
-    directed, undirected = list(directed), list(undirected)
+    directed = list(directed)
+    undirected = list(undirected)
     parents: dict[Vertex, set[Vertex]] = defaultdict(set)
     adjacent: dict[Vertex, set[Vertex]] = defaultdict(set)
     for a, b in directed:

@@ -29,7 +29,8 @@ def read_evidence(parts: Parts, evidence: Findings, do: Findings = None) -> Evid
     for name, value in _items("do", do):
         node = parts.index(name)
         if (state := parts.nodes[node].code(value)) != MISSING:
-            settings[node], seen = state, findings.get(node, MISSING)
+            settings[node] = state
+            seen = findings.get(node, MISSING)
             if not (seen in (MISSING, state) if isinstance(seen, int) else seen[state]):
                 raise InputError(f"The evidence on {name!r} is impossible once do sets it to {value!r}. Drop one.")
     return with_findings(parts.arrays, findings, settings)

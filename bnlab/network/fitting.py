@@ -35,7 +35,8 @@ def fit_cases(
     That regression is fitted to the same counts as every other CPT, in each round of EM. So the network's rate of the
     outcome is the table's, even where cells are empty because of the outcome. `is_loose` is as in `imagined_cases`.
     """
-    prior, order = check_prior(prior), check_edges(cases.variables, parents)
+    prior = check_prior(prior)
+    order = check_edges(cases.variables, parents)
     outcome = None if regression is None else _Outcome(regression, parents[regression.outcome])
     counted = [node for node in range(len(parents)) if outcome is None or node != outcome.node]
 
@@ -70,7 +71,9 @@ class _Outcome:
     """An outcome's regression as a CPT, which follows the counts as EM changes them."""
 
     def __init__(self, regression: Regression, parents: Sequence[int]) -> None:
-        self.node, self._regression, self._parents = regression.outcome, regression, parents
+        self.node = regression.outcome
+        self._regression = regression
+        self._parents = parents
         self._counts: np.ndarray | None = None  # that it was last fitted to
 
     @cached_property
@@ -80,6 +83,7 @@ class _Outcome:
     def fitted_to(self, counts: np.ndarray) -> np.ndarray:
         """The CPT for these counts. It stays as it is if they have moved by far less than their sampling error."""
         if self._counts is None or np.abs(counts - self._counts).sum() > STALE * math.sqrt(counts.sum()):
-            self._regression, self._counts = self._regression.refitted(counts, self._parents), counts
+            self._regression = self._regression.refitted(counts, self._parents)
+            self._counts = counts
             self.cpt = self._regression.cpt(self._parents)
         return self.cpt

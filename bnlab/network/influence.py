@@ -40,11 +40,13 @@ def influence_table(
     """The table of `Network.influence`, with the code of each target state for its index. None if impossible."""
     # Setting a variable reaches the target along a directed path, or changes what some evidence says about it.
     ends = {target, *np.flatnonzero(evidence.codes != MISSING).tolist()}
-    can_move, causes = with_ancestors(parts.graph, ends), with_ancestors(parts.graph, [target])
+    can_move = with_ancestors(parts.graph, ends)
+    causes = with_ancestors(parts.graph, [target])
 
     def changes(posterior: Callable[[Evidence, list[int]], np.ndarray]) -> dict[int, np.ndarray] | None:
         """For each variable, the change in the target's posterior: [its state, seeing or setting, target state]."""
-        baseline, found = posterior(evidence, [target]), {}
+        baseline = posterior(evidence, [target])
+        found = {}
         if not baseline.any():
             return None
 
@@ -68,7 +70,8 @@ def influence_table(
     found = method.answer(lambda: changes(questions.exact_posterior), lambda: changes(estimate))
     if found is None:
         return None
-    uncertain, outcomes = _rest_on_reversible(parts, reversible, ends), parts.nodes[target].states
+    uncertain = _rest_on_reversible(parts, reversible, ends)
+    outcomes = parts.nodes[target].states
     rows: list[tuple[Any, ...]] = [
         (parts.nodes[node].name, state, outcome, *found[node][code, :, k], node in uncertain, node in causes)
         for node in sorted(found)
@@ -76,7 +79,8 @@ def influence_table(
         for k, outcome in enumerate(outcomes)
     ]
     # As objects, so that names and states keep their types: 1 beside 2.5 stays 1.
-    index, columns = np.arange(len(rows)) % len(outcomes), ["variable", "state", "target_state", *INFLUENCE_COLUMNS]
+    index = np.arange(len(rows)) % len(outcomes)
+    columns = ["variable", "state", "target_state", *INFLUENCE_COLUMNS]
     table = pd.DataFrame(rows, index, columns, dtype=object).astype(INFLUENCE_COLUMNS)
     strength = table[["seeing", "setting"]].abs().max(axis=1).round(12)
     return table.iloc[np.argsort(-strength.to_numpy(), kind="stable")]
@@ -109,7 +113,8 @@ def edge_effects(parts: Parts) -> pd.DataFrame:
         for axis, parent in enumerate(parts.parents[child]):
             cpt = np.moveaxis(parts.cpts[child], axis, 0).reshape(parts.sizes[parent], -1, parts.sizes[child])
             chances = np.moveaxis(joint.sum(axis=-1), axis, 0).reshape(cpt.shape[:2])
-            source, target = parts.nodes[parent], parts.nodes[child]
+            source = parts.nodes[parent]
+            target = parts.nodes[child]
             rows.append((source.name, target.name, _size(cpt, chances), _sign(cpt, chances, source, target)))
     table = pd.DataFrame(rows, columns=["source", "target", "size", "sign"], dtype=object)
     return table.astype({"size": float, "sign": int})
@@ -120,7 +125,8 @@ def _size(cpt: np.ndarray, chances: np.ndarray) -> float:
 
     `cpt` is [that parent's state, the others' configuration, the child's state], and `chances` has the first two axes.
     """
-    of_states, of_others = chances.sum(axis=1), chances.sum(axis=0)
+    of_states = chances.sum(axis=1)
+    of_others = chances.sum(axis=0)
     total = weight = 0.0
     for state in range(1, len(cpt)):
         distances = abs(cpt[:state] - cpt[state]).sum(axis=2) @ of_others / 2
@@ -134,7 +140,8 @@ def _sign(cpt: np.ndarray, chances: np.ndarray, parent: Variable, child: Variabl
     if not (parent.ordered and child.ordered):
         return 0
     causes, effects = ([state != MISSING_STATE for state in variable.states] for variable in (parent, child))
-    rows, weights = cpt[causes][:, :, effects], chances[causes].sum(axis=1)
+    rows = cpt[causes][:, :, effects]
+    weights = chances[causes].sum(axis=1)
     if not weights.any():
         return 0
     child_ranks = (rows @ np.arange(rows.shape[2]) / rows.sum(axis=2).clip(1e-300)) @ chances.sum(axis=0)

@@ -118,7 +118,8 @@ class Network(Displayed):
         if not isinstance(tables, Mapping):
             raise InputError(f"Expected a dict from each variable to its table, not {type(tables).__name__}. {FORMS}")
         typed = [read_cpt(plain(name), cpt) for name, cpt in tables.items()]
-        nodes, positions = [cpt.variable() for cpt in typed], {cpt.name: i for i, cpt in enumerate(typed)}
+        nodes = [cpt.variable() for cpt in typed]
+        positions = {cpt.name: i for i, cpt in enumerate(typed)}
         parents = [
             [positions[check_choice(f"table for {cpt.name!r}'s parent", name, positions)] for name in cpt.parents]
             for cpt in typed
@@ -146,8 +147,11 @@ class Network(Displayed):
         >>> few_smoke.query("lung").round(3).to_dict()
         {'yes': 0.019, 'no': 0.981}
         """
-        parts, node = self._parts, self._parts.index(variable)
-        typed, parents, cpts = read_cpt(variable, table), list(parts.parents), list(parts.cpts)
+        parts = self._parts
+        node = self._parts.index(variable)
+        typed = read_cpt(variable, table)
+        parents = list(parts.parents)
+        cpts = list(parts.cpts)
         parents[node] = tuple(map(parts.index, typed.parents))
         cpts[node] = typed.array(parts.nodes[node], [parts.nodes[parent] for parent in parents[node]])
         reversible = [(a, b) for a, b in self._reversible if b != variable or a in typed.parents]
@@ -241,7 +245,8 @@ class Network(Displayed):
         """
         import networkx
 
-        graph, reversible = networkx.DiGraph(), set(self._reversible)
+        graph = networkx.DiGraph()
+        reversible = set(self._reversible)
         graph.add_nodes_from((name, {"states": states}) for name, states in self.states.items())
         graph.add_edges_from((*edge, {"reversible": edge in reversible}) for edge in self.edges)
         return graph
@@ -335,7 +340,8 @@ class Network(Displayed):
         no    yes     0.7  0.3
               no      0.1  0.9
         """
-        parts, node = self._parts, self._parts.index(variable)
+        parts = self._parts
+        node = self._parts.index(variable)
         parents = [parts.nodes[parent] for parent in parts.parents[node]]
         frame = as_frame(parts.nodes[node], parents, parts.cpts[node], self._reversible)
         return frame if given is None else frame[agreeing_rows(variable, parents, given)]
@@ -385,7 +391,8 @@ class Network(Displayed):
         >>> datasets.network("asia").open_path("tub", "smoke", given="xray")
         ['tub', 'either', 'lung', 'smoke']
         """
-        parts, question = self._parts, self._three_sets(a, b, given)
+        parts = self._parts
+        question = self._three_sets(a, b, given)
         path = separation.open_path(parts.graph, *question)
         return OpenPath(parts.names(path), list(map(parts.names, question)), self.variables, self.edges, self._labels)
 
@@ -409,7 +416,8 @@ class Network(Displayed):
         >>> datasets.network("asia").adjustment_set("lung", "dysp")
         ['bronc']
         """
-        parts, ends = self._parts, (self._parts.index(cause), self._parts.index(target))
+        parts = self._parts
+        ends = (self._parts.index(cause), self._parts.index(target))
         if ends[0] == ends[1]:
             raise InputError(f"The cause and the target must be two variables, but both are {cause!r}.")
         if target in self.parents(cause):
@@ -485,7 +493,8 @@ class Network(Displayed):
         >>> asia.query(["smoke", "bronc"]).round(2).to_dict()
         {('yes', 'yes'): 0.3, ('yes', 'no'): 0.2, ('no', 'yes'): 0.15, ('no', 'no'): 0.35}
         """
-        parts, is_joint = self._parts, isinstance(variable, list)
+        parts = self._parts
+        is_joint = isinstance(variable, list)
         nodes = validation.checked_query(parts.indices(variable), parts.sizes) if is_joint else [parts.index(variable)]
         how = Method(method, samples, seed)
         [posterior] = questions.posteriors(read_evidence(parts, evidence, do), [nodes], how)
@@ -548,7 +557,8 @@ class Network(Displayed):
         >>> datasets.network("asia").marginals({"bronc": "yes"})["smoke"].round(3).to_dict()
         {'yes': 0.667, 'no': 0.333}
         """
-        parts, how = self._parts, Method(method, samples, seed)
+        parts = self._parts
+        how = Method(method, samples, seed)
         posteriors = questions.marginals(parts, read_evidence(parts, evidence, do), how)
         if not posteriors[0].any():
             raise impossible(evidence)
@@ -675,7 +685,8 @@ class Network(Displayed):
         0     Xray  positive         True   0.039     0.00      False  False
         1   Smoker      True         True   0.020     0.02      False   True
         """
-        parts, node = self._parts, self._parts.index(target)
+        parts = self._parts
+        node = self._parts.index(target)
         code = None if state is None else state_code(parts.nodes[node], state)
         reversible = [(parts.index(parent), parts.index(child)) for parent, child in self._reversible]
         table = influence_table(parts, reversible, read_evidence(parts, evidence), node, Method(method, samples, seed))
@@ -713,7 +724,8 @@ class Network(Displayed):
         >>> datasets.network("cancer").value_of_information("Cancer", {"Smoker": "True"}).round(3).to_dict()
         {'Xray': 0.035, 'Dyspnoea': 0.008, 'Pollution': 0.001}
         """
-        parts, how = self._parts, Method(method, samples, seed)
+        parts = self._parts
+        how = Method(method, samples, seed)
         values = information_values(parts, read_evidence(parts, evidence), parts.index(target), how)
         if values is None:
             raise impossible(evidence)
@@ -774,7 +786,8 @@ class Network(Displayed):
         0      0.667  0.333
         1      0.500  0.500
         """
-        parts, node = self._parts, self._parts.index(variable)
+        parts = self._parts
+        node = self._parts.index(variable)
         check_table(table)
         nearest = table.copy(deep=False)
         for other in parts.nodes:
@@ -832,7 +845,8 @@ class Network(Displayed):
         0   yes   yes
         1    no    no
         """
-        parts, codes = self._parts, self._encode(table)
+        parts = self._parts
+        codes = self._encode(table)
         has_column = np.array([node.name in table.columns for node in parts.nodes])
         is_empty = (codes == MISSING) & has_column[:, None]
         rows = np.flatnonzero(is_empty.any(axis=0))
@@ -887,8 +901,10 @@ class Network(Displayed):
         >>> round(datasets.network("asia").log_likelihood(pd.DataFrame({"smoke": ["yes", "no"]})), 3)
         -1.386
         """
-        weights, codes = updating.units_beside(self._parts, table).weights, self._encode(table)
-        scored, method = np.ones(len(codes), bool), Method(samples=SAMPLES_EACH)
+        weights = updating.units_beside(self._parts, table).weights
+        codes = self._encode(table)
+        scored = np.ones(len(codes), bool)
+        method = Method(samples=SAMPLES_EACH)
         logs = np.where(weights > 0, questions.row_posteriors(self._parts.arrays, codes, [], scored, method)[1], 0)
         if logs.min() == -math.inf:
             warn(f"Row {plain(table.index[logs.argmin()])!r} is impossible, so the log-likelihood is -inf.")
@@ -918,7 +934,8 @@ class Network(Displayed):
         (array([[0.5, 0.5]]), array([0.]))
         """
         codes = validation.checked_codes(codes, self._parts.sizes)
-        query, scored = [check_integer("target", target, 0, len(codes) - 1)], np.full(len(codes), support, bool)
+        query = [check_integer("target", target, 0, len(codes) - 1)]
+        scored = np.full(len(codes), support, bool)
         return questions.row_posteriors(self._parts.arrays, codes, query, scored, Method(samples=SAMPLES_EACH))
 
     def _encode(self, table: pd.DataFrame, without: int | None = None) -> np.ndarray:

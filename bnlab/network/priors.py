@@ -49,7 +49,8 @@ def imagined_cases(prior: Prior, counts: np.ndarray, family: Sequence[Variable],
     logits = _predicted_by_other_rows(counts, family, LOOSE_SCALE if is_loose else EFFECT_SCALE)
     temperings = np.ones(1) if is_loose else TEMPERINGS
     rows = _telling_rows(counts)
-    own_counts, own_logits = _as_rows(counts)[rows], _as_rows(logits)[rows]
+    own_counts = _as_rows(counts)[rows]
+    own_logits = _as_rows(logits)[rows]
     evidence = np.array(
         [_log_evidence(own_counts, softmax(power * own_logits), PRIOR_STRENGTHS) for power in temperings]
     )
@@ -96,7 +97,8 @@ def _telling_rows(counts: np.ndarray) -> np.ndarray:
 
 def _log_evidence(counts: np.ndarray, means: np.ndarray, strengths: np.ndarray) -> np.ndarray:
     """ln P(counts [row, state]) under a Dirichlet prior with these means, for each of its strengths."""
-    cells, strengths = counts > 0, strengths[:, None]
+    cells = counts > 0
+    strengths = strengths[:, None]
     alphas = strengths * means[cells].clip(1e-300)
     by_cell = gammaln(alphas + counts[cells]) - gammaln(alphas)
     by_row = gammaln(strengths + counts.sum(axis=1)) - gammaln(strengths)

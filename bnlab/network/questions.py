@@ -27,7 +27,8 @@ class Method:
 
     def __init__(self, name: str = "auto", samples: int = sampling.SAMPLES, seed: int = 0) -> None:
         self.name = check_choice("method", name, INFERENCE_METHODS)
-        self.samples, self.seed = samples, seed
+        self.samples = samples
+        self.seed = seed
         self.fewest = math.inf  # the effective samples behind the call's worst estimate
 
     @property
@@ -111,7 +112,8 @@ def _exact_marginals(parts: Parts, evidence: Evidence) -> list[np.ndarray]:
     try:
         found = _propagate(evidence, sorted(set(parts.order) - set(separate)), NEEDED)
     except TooLargeError:  # a query needs only ancestors, so it may still fit; if not, the deepest variable fails first
-        found, separate = {}, list(reversed(parts.order))
+        found = {}
+        separate = list(reversed(parts.order))
     found |= {node: exact_posterior(evidence, [node]) for node in separate}
     return [found[node] / (found[node].sum() or 1) for node in range(len(found))]
 
@@ -137,7 +139,8 @@ def _ancestors_of(evidence: Evidence) -> np.ndarray:
 
 def family_marginals(parts: Parts) -> list[np.ndarray]:
     """For each variable the joint distribution of its parents and itself, shaped like its CPT."""
-    net, shapes = parts.arrays, [cpt.shape for cpt in parts.cpts]
+    net = parts.arrays
+    shapes = [cpt.shape for cpt in parts.cpts]
     try:
         counts, _ = engine.expected_counts(net, np.full((len(shapes), 1), NEEDED, np.int16), np.ones(1))
         return as_cpts(net, counts, shapes)
@@ -181,7 +184,8 @@ def most_probable_rows(net: Arrays, codes: np.ndarray, is_wanted: np.ndarray, me
 
 def _propagate(evidence: Evidence, nodes: list[int], role: int) -> dict[int, np.ndarray]:
     """Up the junction tree and down again: each variable's expected counts in one case, summed over its parents."""
-    net, codes = evidence.net, evidence.codes.copy()
+    net = evidence.net
+    codes = evidence.codes.copy()
     codes[nodes] = np.where(codes[nodes] < 0, role, codes[nodes])
     counts, _ = engine.expected_counts(net, codes, np.ones(1))
     return {node: rows_of(net, node, counts).sum(axis=0) for node in nodes}
@@ -192,7 +196,8 @@ def row_posteriors(
 ) -> tuple[np.ndarray, np.ndarray]:
     """`find_posteriors`, with an estimate for each case that is too large."""
     if method.name == "likelihood_weighting":
-        found, log_evidence = np.zeros((codes.shape[1], *net.sizes[query])), np.full(codes.shape[1], math.nan)
+        found = np.zeros((codes.shape[1], *net.sizes[query]))
+        log_evidence = np.full(codes.shape[1], math.nan)
     else:
         found, log_evidence = engine.find_posteriors(net, codes, query, scored, may_skip=method.name == "auto")
     left = np.flatnonzero(np.isnan(log_evidence))
@@ -211,7 +216,9 @@ def row_posteriors(
 
 def sample(evidence: Evidence, n: int, seed: int) -> np.ndarray | None:
     """Cases from the posterior, laid out like `Cases.codes`; or None if the evidence is impossible."""
-    net, case, rng = evidence.net, evidence.codes[:, 0], np.random.default_rng(seed)
+    net = evidence.net
+    case = evidence.codes[:, 0]
+    rng = np.random.default_rng(seed)
     if (case == MISSING).all():
         return sampling.forward_sample(net, sampling.cpt_factors(net, net.order), case, n, rng)
     method = Method(samples=min(max(n, sampling.SAMPLES), sampling.MAX_SAMPLE_CELLS // len(case)))

@@ -41,7 +41,8 @@ class CPDAG(_Graphed):
         undirected = set(self.undirected)
         self.edges = [edge for edge in edges if edge not in undirected]
         self.v_structures = v_structures(edges)
-        self._graph, self._labels = partial(plots.network_graph, variables, edges, undirected=undirected), labels
+        self._graph = partial(plots.network_graph, variables, edges, undirected=undirected)
+        self._labels = labels
 
     def __eq__(self, other: object) -> bool:
         """Whether both are the same class: they direct the same edges, and leave the same ones undirected."""
@@ -68,6 +69,7 @@ class OpenPath(_Graphed, list[Hashable]):
         super().__init__(path)
         a, b, given = (listing((labels or {}).get(name, name) for name in names) for names in question)
         finding = f"The marked path from {a} to {b} is open" if path else f"Every path from {a} to {b} is blocked"
-        note, seen = f"{finding}, given {given or 'nothing'}.", dict.fromkeys(question[2])
+        note = f"{finding}, given {given or 'nothing'}."
+        seen = dict.fromkeys(question[2])
         self._graph = partial(plots.network_graph, variables, edges, evidence=seen, path=path, note=note)
         self._labels = labels

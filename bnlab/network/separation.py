@@ -23,7 +23,8 @@ def open_path(graph: "DiGraph", starts: Collection[int], ends: Collection[int], 
     """
     import networkx as nx
 
-    open_colliders, steps = with_ancestors(graph, given), nx.DiGraph()
+    open_colliders = with_ancestors(graph, given)
+    steps = nx.DiGraph()
     steps.add_edges_from(("start", (node, UP)) for node in starts)
     steps.add_edges_from(((node, arrival), "end") for node in ends for arrival in (UP, DOWN))
     for parent, child in graph.edges:

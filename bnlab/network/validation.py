@@ -154,7 +154,8 @@ def checked_query(nodes: list[int], sizes: np.ndarray) -> list[int]:
 
 def check_columns(table: pd.DataFrame, names: Sequence[Hashable]) -> None:
     """An absent column is summed out, so warn where it seems absent by mistake."""
-    columns, variables = set(table.columns), set(names)
+    columns = set(table.columns)
+    variables = set(names)
     strays = {str(column).strip().casefold(): column for column in table.columns if column not in variables}
     for name in names:
         if name not in columns and (key := str(name).casefold()) in strays:

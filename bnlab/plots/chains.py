@@ -14,7 +14,8 @@ from bnlab.plots.networks import REVERSIBLE, records
 from bnlab.plots.shapes import BLUE, GREY, PALETTE, RED
 from bnlab.plots.wording import Labels
 
-HIGHLIGHT, IN_NO_RULE = "most probable chain", "grey: in no rule"
+HIGHLIGHT = "most probable chain"
+IN_NO_RULE = "grey: in no rule"
 NAME_LETTERS, STATE_LETTERS, BOX_LETTERS = 28, 24, 60  # in a box: of a name, of a state, and of both
 MARKED = "a condition of the rule"
 LINK_KINDS = {

@@ -12,13 +12,16 @@ from markupsafe import Markup
 
 from bnlab.plots.shapes import GREY, Path, Shape, Text, box, document, group, path, text_width
 
-CHART_WIDTH, TOP, BOTTOM = 820, 14, 45
+CHART_WIDTH = 820
+TOP = 14
+BOTTOM = 45
 DASH_PATTERNS = {"dot": "2 3", "dash": "7 4", "dashdot": "7 3 2 3", "longdash": "12 4"}
 
 Trace = dict[str, Any]
 
 # The settings that the image follows, each with the types or the only values that it can follow.
-SCALAR, SERIES = int | float, list | tuple
+SCALAR = int | float
+SERIES = list | tuple
 FOLLOWED: dict[str, Any] = {
     **dict.fromkeys(["type", "orientation", "name", "mode", "xaxis", "yaxis", "offsetgroup", "line.color"], str),
     **dict.fromkeys(["title.text", "axis.title.text", "axis.anchor", "error_x.color"], str),
@@ -125,7 +128,8 @@ def chart_svg(figure: dict[str, Any]) -> str:
     panels: dict[tuple[str, str], list[Trace]] = {}
     for trace in visible:
         panels.setdefault((trace.get("xaxis", "x"), trace.get("yaxis", "y")), []).append(trace)
-    width, height = layout.get("width", CHART_WIDTH), layout.get("height", 400)
+    width = layout.get("width", CHART_WIDTH)
+    height = layout.get("height", 400)
     legend = [trace for trace in visible if trace.get("showlegend", True) and layout.get("showlegend", True)]
     shapes, top = _heading(_title(layout), legend, width)
 
@@ -138,7 +142,8 @@ def chart_svg(figure: dict[str, Any]) -> str:
     left = 40 + max((y.label_width() for y in y_axes.values()), default=0)
     upright = []  # the titles of the y axes
     for (x_name, y_name), traces in panels.items():
-        x, y = axis(x_name, left, width - 24), y_axes[y_name]
+        x = axis(x_name, left, width - 24)
+        y = y_axes[y_name]
         shapes += _grid(x, y, labelled=layout.get(f"xaxis{x_name[1:]}", {}).get("anchor", y_name) == y_name)
         upright.append(Text(y.title, -(y.start + y.end) / 2, x.start - 22 - y.label_width()))
         slots = list(dict.fromkeys(trace.get("offsetgroup") for trace in traces if trace["type"] == "bar"))
@@ -244,7 +249,8 @@ def _grid(x: Axis, y: Axis, labelled: bool) -> list[Shape]:
 
 def _stroke(line: str, trace: Trace) -> Path:
     style: dict[str, Any] = {"width": 10} if trace["type"] == "bar" else trace.get("line", {})
-    colour, dash = style.get("color") or _marker_colours(trace)[0], DASH_PATTERNS.get(style.get("dash", ""), "")
+    colour = style.get("color") or _marker_colours(trace)[0]
+    dash = DASH_PATTERNS.get(style.get("dash", ""), "")
     return Path(line, "none", colour, style.get("width", 2), dash, trace.get("opacity", 1))
 
 
@@ -259,13 +265,15 @@ def _opacity(trace: Trace) -> float:
 
 
 def _scatter(trace: Trace, x: Axis, y: Axis) -> list[Shape]:
-    points, mode = [(x(a), y(b)) for a, b in _points(trace)], trace.get("mode", "lines")
+    points = [(x(a), y(b)) for a, b in _points(trace)]
+    mode = trace.get("mode", "lines")
     shapes: list[Shape] = [_error_lines(trace, x, y)]
     if points and "lines" in mode:
         shapes.append(_stroke(path("M", *points), trace))
     if "markers" in mode:
         marker = trace.get("marker", {})
-        radius, is_open = marker.get("size", 6) / 2 - 0.5, marker.get("symbol") == "circle-open"
+        radius = marker.get("size", 6) / 2 - 0.5
+        is_open = marker.get("symbol") == "circle-open"
         for colour, places in _by_colour(trace).items():
             dots = "".join(box(x(a) - radius, y(b) - radius, 2 * radius, 2 * radius, radius) for a, b in places)
             shapes.append(Path(dots, "none" if is_open else colour, colour, opacity=_opacity(trace)))
@@ -290,11 +298,13 @@ def _bars(trace: Trace, x: Axis, y: Axis, slots: list[Any], gap: float) -> list[
 def _heading(title: str, traces: list[Trace], width: float) -> tuple[list[Shape], float]:
     """The shapes of the title and the legend, and the y at which the panels begin."""
     shapes: list[Shape] = [Text(title, 40, TOP, 15, "start", bold=True)] if title else []
-    x, y = 40, TOP + 24 if title else TOP
+    x = 40
+    y = TOP + 24 if title else TOP
     for trace in traces:
         name = _plain(trace.get("name", ""))
         if x + text_width(name, 12) > width - 40:
-            x, y = 40, y + 20
+            x = 40
+            y = y + 20
         shapes += [_stroke(path("M", (x, y), (x + 22, y)), trace), Text(name, x + 28, y, 12, "start")]
         x += text_width(name, 12) + 50
     return shapes, y + 20 if traces else y

@@ -27,7 +27,8 @@ from bnlab.plots.shapes import BLUE, GREY, ORANGE, PALETTE, shorten_all
 from bnlab.plots.wording import Labels, check_labels, condition
 
 MAX_POINTS = 400  # of a line: more cannot be told apart
-PANELS_IN_A_ROW, PANEL_HEIGHT = 4, 220
+PANELS_IN_A_ROW = 4
+PANEL_HEIGHT = 220
 METHOD_DASHES = ("solid", "dash", "dashdot")  # colour alone would not tell many methods apart
 MEASURE_TITLES = {
     "accuracy": ("accuracy", [0, 0.3]),
@@ -76,7 +77,8 @@ def convergence(
     varied = any(run["diversity"].any() for run in runs.values())  # a greedy search has no population
     traces = []
     for label, run, colour in zip(shorten_all(runs, 48), runs.values(), cycle(PALETTE)):
-        run, name = _thinned(run), literal(label)
+        run = _thinned(run)
+        name = literal(label)
         x = run["generation"]
         tied: Trace = {"legendgroup": name, "showlegend": not name}
         traces.append(line_trace(name or "best", x, run["best"], colour, digits=6, legendgroup=name))
@@ -129,7 +131,8 @@ def influence(table: pd.DataFrame, target: Hashable, state: Any = None, *, label
     """
     rows = largest_rows(table, table[["seeing", "setting"]].abs().max(axis=1))
     has_path = np.asarray(rows.get("path", [True] * len(rows)), bool)
-    setting, unsure = rows["setting"].where(has_path), rows["uncertain"].to_numpy(bool) & has_path
+    setting = rows["setting"].where(has_path)
+    unsure = rows["uncertain"].to_numpy(bool) & has_path
     traces = [
         bar_trace("seeing it", rows["seeing"], BLUE, offsetgroup="seeing"),
         bar_trace("setting it", setting.mask(unsure), ORANGE, offsetgroup="setting"),
@@ -142,9 +145,11 @@ def influence(table: pd.DataFrame, target: Hashable, state: Any = None, *, label
         traces.append(text_trace("no path in this network", np.flatnonzero(~has_path) + 0.2, side))
     shown = check_labels(labels).get(target, target)
     if state is None:
-        moved, number_format = f"the mean of {literal(shown, 64)}", f"+{NUMBER_FORMAT}"
+        moved = f"the mean of {literal(shown, 64)}"
+        number_format = f"+{NUMBER_FORMAT}"
     else:
-        moved, number_format = f"P({literal(condition(shown, state), 96)})", "+.1~%"
+        moved = f"P({literal(condition(shown, state), 96)})"
+        number_format = "+.1~%"
     axis = titled_axis(f"change in {moved}{how_many_shown(rows, table)}", tickformat=number_format)
     return _bar_chart(traces, rows["variable"], rows["state"], axis, labels)
 
@@ -171,7 +176,8 @@ def contributions(table: pd.DataFrame, label: Any, *, labels: Labels = None) -> 
     'for wet'
     """
     rows = largest_rows(table, table["log_odds"].abs())
-    moves, name = rows["log_odds"], literal(label)
+    moves = rows["log_odds"]
+    name = literal(label)
     traces = [
         bar_trace(f"for {name}", moves.where(moves >= 0), BLUE, offsetgroup="move"),
         bar_trace(f"against {name}", moves.where(moves < 0), ORANGE, offsetgroup="move"),
@@ -218,7 +224,8 @@ def classifier_comparison(table: pd.DataFrame, roc: pd.DataFrame, calibration: p
     for column, (title, domain) in MEASURE_TITLES.items():
         axes = panel(titled_axis(title, domain=domain, nticks=4), methods | {"showticklabels": column == "accuracy"})
         for place, (method, row) in enumerate(table.iterrows()):
-            name, spread = literal(method), {"array": rounded([row[column + "_std"]]), "width": 0}
+            name = literal(method)
+            spread = {"array": rounded([row[column + "_std"]]), "width": 0}
             style: Trace = {"legendgroup": name, "showlegend": False, "hoverinfo": "x+name"}
             traces.append(line_trace(name, [row[column]], [place], colours[method], error_x=spread, **style, **axes))
     for curves, (x, y, domain, mode) in zip((roc, calibration), CURVES, strict=True):
@@ -226,7 +233,8 @@ def classifier_comparison(table: pd.DataFrame, roc: pd.DataFrame, calibration: p
         axes = panel(x_axis | {"domain": domain}, y_axis | {"domain": [0, round(split - 0.16, 2)]})
         traces.append(line_trace("", [0, 1], [0, 1], GREY, "dot", showlegend=False, hoverinfo="skip", **axes))
         for method, points in curves.groupby("method", sort=False):
-            points, name = _thinned(points), literal(method)
+            points = _thinned(points)
+            name = literal(method)
             style = {"legendgroup": name, "showlegend": curves is roc, "mode": mode}
             traces.append(
                 line_trace(name, points[x], points[y], colours[method], dashes.get(method, "solid"), **style, **axes)
@@ -266,7 +274,8 @@ def calibration(curves: pd.DataFrame, slopes: pd.Series) -> Figure:
         "showlegend": True,
     }
     for place, (method, points) in enumerate(methods):
-        suffix, (row, column) = str(place + 1) if place else "", divmod(place, n_columns)
+        suffix = str(place + 1) if place else ""
+        (row, column) = divmod(place, n_columns)
         slope = f" (slope {slopes[method]:.2f})" if math.isfinite(slopes[method]) else ""
         across = [column / n_columns, (column + 0.82) / n_columns]
         up = [1 - (row + 0.75) / (n_rows - 0.25), 1 - row / (n_rows - 0.25)]

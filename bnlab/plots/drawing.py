@@ -59,7 +59,8 @@ class DrawnNode(NamedTuple):
         width = 1.05 * text_width(shorten(self.title(), self.letters)) + 14
         if self.bars is None:
             return round(max(width, 44, self.least[0])), max(TITLE + 2, self.least[1])
-        texts, n_bars = self._bar_texts(self.bars), min(len(self.bars), self.most_bars)
+        texts = self._bar_texts(self.bars)
+        n_bars = min(len(self.bars), self.most_bars)
         if len(self.bars) > n_bars:
             texts.append(f"{len(self.bars)} others")
         longest = max(text_width(text, 12) for text in texts)
@@ -69,18 +70,23 @@ class DrawnNode(NamedTuple):
         """The position of its state, the text and the length of each bar. The least probable states share the last."""
         if self.bars is None:
             return []
-        texts, shares = self._bar_texts(self.bars), self.bars.round(12)
+        texts = self._bar_texts(self.bars)
+        shares = self.bars.round(12)
         rows: list[Any] = list(zip(range(len(texts)), texts, shares, strict=True))
         if len(rows) <= self.most_bars:
             return rows
         rows.sort(key=lambda row: -row[2])
-        kept, rest = rows[: self.most_bars - 1], rows[self.most_bars - 1 :]
+        kept = rows[: self.most_bars - 1]
+        rest = rows[self.most_bars - 1 :]
         return [*sorted(kept), (None, f"{len(rest)} others", sum(row[2] for row in rest))]
 
     def shapes(self) -> list[Shape]:
         """Its shapes, around its centre."""
-        (width, height), rows = self.size(), self.rows()
-        left, top, room = -width / 2, -height / 2, width - 8
+        (width, height) = self.size()
+        rows = self.rows()
+        left = -width / 2
+        top = -height / 2
+        room = width - 8
         outline = box(left, top, width, height, 6)
         ink, pale = (GREY, 0.5) if self.faded else (INK, 1)
         shapes: list[Shape] = [
@@ -134,14 +140,16 @@ class DrawnEdge(NamedTuple):
         """Its shapes along a route, the line first. A route of three points is one curve, and others pass layers."""
         is_curve = len(route) == 3
         if is_curve:
-            leaving, (dx, dy) = _direction(*route[:2]), _direction(*route[1:])
+            leaving = _direction(*route[:2])
+            (dx, dy) = _direction(*route[1:])
         elif sideways:
             leaving = dx, dy = math.copysign(1, route[-1][0] - route[0][0]), 0
         else:
             leaving = dx, dy = 0, math.copysign(1, route[-1][1] - route[0][1])
         x, y = route[-1]
         length = 7 + self.width if self.directed else 0
-        neck, wing = (x - dx * length, y - dy * length), 3 + self.width * 0.7
+        neck = (x - dx * length, y - dy * length)
+        wing = 3 + self.width * 0.7
         if is_curve:
             line = path("M", route[0]) + path("Q", route[1], neck)
         else:
@@ -155,7 +163,8 @@ class DrawnEdge(NamedTuple):
             ring = box(route[0][0] + 3.5 * (leaving[0] - 1), route[0][1] + 3.5 * (leaving[1] - 1), 7, 7, 3.5)
             shapes.append(Path(ring, WHITE, self.colour, 1.2))
         if label_at:
-            (x, y), (width, height) = label_at, self.label_size()
+            (x, y) = label_at
+            (width, height) = self.label_size()
             pill = box(x - width / 2, y - height / 2, width, height, height / 2)
             label = Text(shorten(self.label, 24), round(x, 1), round(y, 1), 12, bold=self.highlighted)
             shapes += [Path(pill, WHITE, self.colour, 1.4), label]
@@ -183,14 +192,17 @@ def _curve(points: Sequence[Point], sideways: bool) -> str:
 
 def legend_key(meaning: str, sample: DrawnNode | DrawnEdge) -> tuple[list[Shape], int]:
     """The shapes of one entry of a legend, and their width."""
-    meaning, y = shorten(meaning, 70), LINE / 2
+    meaning = shorten(meaning, 70)
+    y = LINE / 2
     if isinstance(sample, DrawnNode):
-        swatch, end = box(3, y - 6, 16, 12, 3), 19
+        swatch = box(3, y - 6, 16, 12, 3)
+        end = 19
         shapes: list[Shape] = [Path(swatch, sample.colour, opacity=0.3), Path(swatch, stroke=sample.colour, width=1.5)]
         if sample.highlighted:
             shapes = [Path(swatch, stroke=YELLOW, width=7), Path(swatch, WHITE, GREY)]
     else:
-        shapes, end = sample.shapes([(1, y), (1, y), (33, y), (33, y)], sideways=True), 33
+        shapes = sample.shapes([(1, y), (1, y), (33, y), (33, y)], sideways=True)
+        end = 33
     return [*shapes, Text(meaning, end + 6, y, 12, "start")], end + text_width(meaning, 12) + 22
 
 
@@ -200,10 +212,14 @@ def caption(note: str, legend: Mapping[str, DrawnNode | DrawnEdge], width: float
     lines = [line for text in paragraphs for line in textwrap.wrap(text, int(width / 6.3))]
     entries: list[Any] = [([Text(line, 0, LINE / 2, anchor="start")], text_width(line), True) for line in lines]
     entries += [(*legend_key(*entry), i == 0) for i, entry in enumerate(legend.items())]
-    svg, x, y, right = "", 0, 4 - LINE, 0
+    svg = ""
+    x = 0
+    y = 4 - LINE
+    right = 0
     for shapes, room, starts_line in entries:
         if starts_line or x + room > width:
-            x, y = 12, y + LINE
+            x = 12
+            y = y + LINE
         svg += group(shapes, x, y)
         x, right = x + room, max(right, x + room + 12)
     return svg, (right, y + LINE)
@@ -234,7 +250,8 @@ def tip_rows(table: pd.DataFrame | None, labels: Labels = None) -> list[list[str
 def _extreme_rows(cpt: pd.DataFrame, parents: list[Any]) -> list[list[str]]:
     """The rows of a CPT in which each state is likeliest. They stand as columns, so that many parents fit."""
     chosen = cpt.iloc[cpt.to_numpy().round(12).argmax(axis=0)[:TIP_STATES], :TIP_STATES]
-    states, titles = shorten_all(chosen.columns, 16), shorten_all(parents, 24)
+    states = shorten_all(chosen.columns, 16)
+    titles = shorten_all(parents, 24)
     rows = [[title, *shorten_all(chosen.index.get_level_values(i), 20)] for i, title in enumerate(titles)]
     room = TIP_ROWS - len(states)
     if len(rows) > room:

@@ -16,7 +16,8 @@ MAX_PIXELS = 40_000_000  # of a PNG, which takes 4 bytes for each while it is dr
 END_OF_CYRILLIC = "\u0530"  # vl-convert brings a font for the scripts before it
 IN_NO_FONT = "\U0010fffd"
 
-HTML_TYPE, SVG_TYPE = "text/html", "image/svg+xml"
+HTML_TYPE = "text/html"
+SVG_TYPE = "image/svg+xml"
 STAND_IN = b'<svg class="bnlab-stand-in"'  # its length is a multiple of 3, so that it has one form in base64
 HIDE_STAND_IN = (
     ":is(svg.bnlab-stand-in,img[src*=bnlab-stand-in],"

@@ -17,7 +17,8 @@ from bnlab.plots.shapes import FONT, GREY, PALETTE, shorten
 
 MAX_BAR_ROWS = 20  # of a bar chart: more cannot be told apart
 NUMBER_FORMAT = ",.8~r"  # plotly's code for a number in full, with commas
-CLEAR, GRID_GREY = "rgba(0,0,0,0)", "rgba(128,128,128,0.2)"
+CLEAR = "rgba(0,0,0,0)"
+GRID_GREY = "rgba(128,128,128,0.2)"
 AXIS = {
     "gridcolor": GRID_GREY,
     "zeroline": False,

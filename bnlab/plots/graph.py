@@ -82,7 +82,9 @@ class Graph(Displayed):
         self._titles = [self.labels.get(node.name) or node.title() for node in nodes]
         titles = shorten_all(self._titles, max((node.letters for node in nodes), default=1))
         self.nodes = [node._replace(label=text) for node, text in zip(nodes, titles, strict=True)]
-        self.edges, self.legend, self.note = edges, legend or {}, note
+        self.edges = edges
+        self.legend = legend or {}
+        self.note = note
         texts = shorten_all((edge.label for edge in edges), 24)
         self._drawn_edges = [edge._replace(label=text) for edge, text in zip(edges, texts, strict=True)]
         self._number = {node.name: i for i, node in enumerate(nodes)}
@@ -95,7 +97,8 @@ class Graph(Displayed):
     @cached_property
     def svg(self) -> str:
         """The graph as a static image, in SVG."""
-        (width, height), (caption_width, top) = self.layout.size, self._caption_size
+        (width, height) = self.layout.size
+        (caption_width, top) = self._caption_size
         left = max(caption_width - width, 0) / 2
         edges = group((shape for shapes in self._edge_shapes for shape in shapes), left, top)
         centres = [self.layout.centres[i] for i in range(len(self.nodes))]
@@ -133,7 +136,8 @@ class Graph(Displayed):
         save_picture(path, lambda: self.svg, lambda: self.html)
 
     def _repr_html_(self) -> str:
-        name, height = repr(self)[1:-1], self._frame()["height"]
+        name = repr(self)[1:-1]
+        height = self._frame()["height"]
         image = image_tag(self.svg, name)
         return str(OUTPUT.format(style=Markup(OUTPUT_STYLE), name=name, height=height, page=self.html, image=image))
 
@@ -156,7 +160,8 @@ class Graph(Displayed):
         return source, target
 
     def _without_layers(self, pairs: list[NodePair]) -> tuple[Layout, list[list[Shape]]]:
-        sizes, edges = [node.size() for node in self.nodes], dict(zip(pairs, self._drawn_edges, strict=True))
+        sizes = [node.size() for node in self.nodes]
+        edges = dict(zip(pairs, self._drawn_edges, strict=True))
         layout = arrange_freely(tuple(sizes), tuple(pairs), tuple(edge.pull for edge in self.edges))
         places = label_places(layout, sizes, {pair: edge.label_size() for pair, edge in edges.items() if edge.label})
         return layout, [edge.shapes(layout.route(*pair), False, places.get(pair)) for pair, edge in edges.items()]
@@ -173,7 +178,8 @@ class Graph(Displayed):
                 sizes.append(edge.label_size())
             stops.append(ends)
             links += pairwise(ends if edge.directed else ends[::-1])
-        layout, shapes = arrange(tuple(sizes), tuple(links), sideways), []
+        layout = arrange(tuple(sizes), tuple(links), sideways)
+        shapes = []
         for edge, (source, *label, target) in zip(self._drawn_edges, stops, strict=True):
             if label:  # the two routes meet under it
                 route = layout.route(source, *label)[:-1] + layout.route(label[0], target)[1:]

@@ -49,7 +49,8 @@ def probability_intervals(table: pd.DataFrame, *, level: float = 0.95, labels: L
     >>> probability_intervals(table).data[0].error_x.array
     (0.2,)
     """
-    rows, shown = _in_order(table, table["probability"]), check_labels(labels)
+    rows = _in_order(table, table["probability"])
+    shown = check_labels(labels)
     names = ", ".join(literal(shown.get(name, name)) for name in table.index.names)
     states = [", ".join(map(str, state)) if table.index.nlevels > 1 else state for state in rows.index]
     title = f"P({names}), with {_level_text(level)} intervals" + how_many_shown(rows, table)
@@ -131,7 +132,8 @@ def effect_intervals(
     target_states = [] if is_mean else list(table["target_state"].unique())
     if len(target_states) == 2:  # the other is its mirror image
         table = table[table["target_state"] == target_states[1]]
-    rows, shown = _in_order(table, table["difference"].abs()), check_labels(labels)
+    rows = _in_order(table, table["difference"].abs())
+    shown = check_labels(labels)
     cause, target = shorten_all([shown.get(cause, cause), shown.get(target, target)], 24)
     is_known = rows["low"].notna()
     traces = [_with_intervals(rows.where(is_known), "difference")]

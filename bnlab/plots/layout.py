@@ -18,7 +18,11 @@ from scipy.optimize import isotonic_regression
 from bnlab.plots.shapes import Point
 
 PAGE = (880, 820)  # the pixels that a notebook shows at once
-MARGIN, NODE_GAP, LAYER_GAP, PORT_GAP, PART_GAP = 12, 14, 30, 15, 26
+MARGIN = 12
+NODE_GAP = 14
+LAYER_GAP = 30
+PORT_GAP = 15
+PART_GAP = 26
 LAYOUT_SWEEPS = 24  # down and up the layers, after which the nodes hardly move
 FEW_LINKS = 120  # up to which trying several orders takes too little time to notice
 
@@ -94,7 +98,8 @@ def _layered(nodes: list[int], pairs: list[NodePair]) -> Component:
     [(positions, _, _, steps)] = found
     name = {node: nodes[node] if node < len(nodes) else -node for node, _ in positions}
     level = {node: y for node, (_, y) in positions}
-    layers, below = defaultdict(list), defaultdict(list)
+    layers = defaultdict(list)
+    below = defaultdict(list)
     for node, (_, y) in sorted(positions, key=lambda item: (-item[1][1], -item[1][0], item[0])):
         layers[y].append(name[node])
     for step in steps:
@@ -123,12 +128,15 @@ def _place(part: Component, sizes: tuple[Point, ...], sideways: bool) -> Layout:
     reach: dict[int, float] = defaultdict(float)
     for upper, lower in steps:
         reach[upper] = max(reach[upper], abs(x[upper] - x[lower]))
-    y, half, bottom = {}, {}, 0.0
+    y = {}
+    half = {}
+    bottom = 0.0
     slope = 0.25 if sideways else 0.08  # long bends need room, and a page has more of it across than down
     for layer in part.layers:
         depth = max(size[node][1] for node in layer)
         for node in layer:
-            y[node], half[node] = bottom + depth / 2, depth / 2
+            y[node] = bottom + depth / 2
+            half[node] = depth / 2
         bottom += depth + LAYER_GAP + min(slope * max(reach[node] for node in layer), 90)
     port = _ports(steps, x, size)
 
@@ -174,7 +182,8 @@ def _queue(wishes: list[float], weights: list[int], rooms: list[float], span: fl
 def _straighten(part: Component, x: dict[int, float], room: dict[int, float]) -> None:
     """Put all the lanes of a link in line, where the nodes beside them leave room for that."""
     pairs = [pair for layer in part.layers for pair in pairwise(layer)]
-    before, after = {b: a for a, b in pairs}, dict(pairs)
+    before = {b: a for a, b in pairs}
+    after = dict(pairs)
     for first, *lanes, _ in part.chains * 2:
         lows = [x[before[lane]] + (room[before[lane]] + room[lane]) / 2 for lane in lanes if lane in before]
         highs = [x[after[lane]] - (room[after[lane]] + room[lane]) / 2 for lane in lanes if lane in after]
@@ -192,7 +201,8 @@ def _ports(steps: list[NodePair], x: dict[int, float], size: dict[int, Point]) -
         fans[lower, "above"].append(upper)
     for (node, _), fan in fans.items():
         fan.sort(key=x.__getitem__)
-        width, count = size[node][0], len(fan)
+        width = size[node][0]
+        count = len(fan)
         span = min(max(width - 24, PORT_GAP * count), width)
         wishes = [(x[other] - x[node]) * width / (width + size[other][0] or 1) + span / 2 for other in fan]
         places = _queue(wishes, [1] * count, [min(PORT_GAP, span / count)] * count, span)
@@ -208,9 +218,11 @@ def _pack(parts: list[Layout], sideways: bool) -> Layout:
     left = top = right = bottom = float(MARGIN)
     for part in parts:
         if left + part.size[0] > limit:
-            left, top = MARGIN, bottom + PART_GAP
+            left = MARGIN
+            top = bottom + PART_GAP
         centres |= {node: (x + left, y + top) for node, (x, y) in part.centres.items()}
         routes |= {link: [(x + left, y + top) for x, y in route] for link, route in part.routes.items()}
-        right, bottom = max(right, left + part.size[0]), max(bottom, top + part.size[1])
+        right = max(right, left + part.size[0])
+        bottom = max(bottom, top + part.size[1])
         left += part.size[0] + PART_GAP
     return Layout(centres, routes, (right + MARGIN, bottom + MARGIN), sideways)

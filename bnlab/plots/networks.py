@@ -112,7 +112,8 @@ def network_graph(
     widest = 0 if len(looks) > DENSE * len(shown) else math.inf  # but in a dense graph they come from all sides
 
     def node(name: Hashable) -> DrawnNode:
-        bars, interval = (posteriors or {}).get(name), (intervals or {}).get(name)
+        bars = (posteriors or {}).get(name)
+        interval = (intervals or {}).get(name)
         plain = DrawnNode(name, ROLE_COLOURS.get(roles.get(name, ""), BLUE), name in marked, bars, intervals=interval)
         if name == target:
             plain = plain._replace(most_bars=MAX_TARGET_BARS)
@@ -164,7 +165,8 @@ def _with_effects(looks: dict[Pair, DrawnEdge], effects: pd.DataFrame) -> tuple[
     for pair, (size, sign) in found.items():
         meaning, colour, dash = SIGN_LOOKS[check_choice("sign", sign, SIGN_LOOKS)]
         share = size / (largest or 1)
-        width, opacity = round(THINNEST + (THICKEST - THINNEST) * share, 1), round(min(0.2 + 1.6 * share, 1), 2)
+        width = round(THINNEST + (THICKEST - THINNEST) * share, 1)
+        opacity = round(min(0.2 + 1.6 * share, 1), 2)
         tip = f"Size {size:.2f}; {meaning}. {looks[pair].tip}".strip()
         looks[pair] = looks[pair]._replace(colour=colour, dash=dash, width=width, opacity=opacity, tip=tip, pull=size)
     signs = {sign for _, sign in found.values()}

@@ -109,7 +109,8 @@ def shorten(value: object, most: int = 32) -> str:
     >>> shorten("blood pressure at visit 12", 16)
     'blood pres…it 12'
     """
-    text, tail = UNPRINTABLE.sub(" ", str(value)), most // 3
+    text = UNPRINTABLE.sub(" ", str(value))
+    tail = most // 3
     return in_reading_order(text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}")
 
 

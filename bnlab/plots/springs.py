@@ -39,14 +39,16 @@ def arrange_freely(sizes: tuple[Point, ...], links: tuple[NodePair, ...], pulls:
 
 def label_places(layout: Layout, sizes: list[Point], labels: dict[NodePair, Point]) -> dict[NodePair, Point]:
     """For labels of these sizes, the place on each one's curve where it covers least of the boxes and other labels."""
-    centres, halves = np.array(list(layout.centres.values())), np.array(sizes) / 2
+    centres = np.array(list(layout.centres.values()))
+    halves = np.array(sizes) / 2
     places = {}
     for link, size in labels.items():
         tried = _points_on(np.array(layout.route(*link)))[list(LABEL_STEPS)]
         overlaps = np.maximum(halves + np.divide(size, 2) - abs(tried[:, None] - centres), 0)
         best = tried[overlaps.prod(axis=2).sum(axis=1).argmin()]
         places[link] = tuple(best.round().tolist())
-        centres, halves = np.vstack([centres, best]), np.vstack([halves, np.divide(size, 2)])
+        centres = np.vstack([centres, best])
+        halves = np.vstack([halves, np.divide(size, 2)])
     return places
 
 

@@ -30,7 +30,8 @@ def condition(name: object, state: object) -> str:
     >>> condition("sex", "male"), condition("age", "> 14"), condition("size", "<=20")
     ('sex = male', 'age > 14', 'size <= 20')
     """
-    name, state = in_reading_order(name), in_reading_order(state)
+    name = in_reading_order(name)
+    state = in_reading_order(state)
     comparison = COMPARISON.fullmatch(state)
     return f"{name} {comparison[1]} {comparison[2]}" if comparison else f"{name} = {state}"
 

@@ -44,7 +44,8 @@ def code_predictor(variable: Variable, counts: np.ndarray, n_contrasts: int = 1,
     >>> code_predictor(Variable("dose", (1, 2, 3)), np.array([25, 25, 50])).straight.round(2).tolist()
     [[-0.63], [-0.16], [0.4]]
     """
-    shares, count = state_shares(counts), n_ordered(variable)
+    shares = state_shares(counts)
+    count = n_ordered(variable)
     if not count:
         values = _state_columns(shares, n_contrasts)
         return Coding(values - shares @ values, np.zeros(values.shape[1], bool))

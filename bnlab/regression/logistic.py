@@ -63,7 +63,8 @@ class Logistic(NamedTuple):
 
     def left_out_logits(self, design: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """Each row's logits without its own counts [row, class] in the fit, by one Newton step (Pregibon 1981)."""
-        totals, probabilities = counts.sum(axis=1), self.predict(design)
+        totals = counts.sum(axis=1)
+        probabilities = self.predict(design)
         covariances = self._row_covariances(design)
         leverages = _curvatures(probabilities, totals, self.contrasts) @ covariances
         residuals = (counts - totals[:, None] * probabilities) @ self.contrasts
@@ -73,7 +74,9 @@ class Logistic(NamedTuple):
 
     def _row_covariances(self, design: np.ndarray) -> np.ndarray:
         """The posterior covariance [row, contrast, contrast] of `design @ coefficients`, for an intercept of ones."""
-        columns, n, moved = design[:, 1:], self.contrasts.shape[1], len(self.classes.scales)
+        columns = design[:, 1:]
+        n = self.contrasts.shape[1]
+        moved = len(self.classes.scales)
         n_rows, n_columns = columns.shape
         with_intercept = (columns @ self.covariance[n:, :n].reshape(n_columns, moved * n)).reshape(n_rows, moved, n)
         halves = columns @ self.covariance[n:, n:].reshape(n_columns, moved * n_columns * moved)
@@ -122,7 +125,9 @@ def fit_logistic(
     [[0.75, 0.25], [0.25, 0.75]]
     """
     classes = classes or ClassCoding.alike(counts.shape[1])
-    contrasts, totals, is_fitted = classes.contrasts, counts.sum(axis=1), classes.is_fitted(design.shape[1])
+    contrasts = classes.contrasts
+    totals = counts.sum(axis=1)
+    is_fitted = classes.is_fitted(design.shape[1])
     coefficients = np.zeros(is_fitted.shape)
     if start is not None:
         coefficients[: len(start)] = start
@@ -146,14 +151,16 @@ def fit_logistic(
         step[is_fitted] = np.linalg.solve(hessian, gradient)
         gain = step[is_fitted] @ gradient / 2
         if gain < tolerance * (1 + 1e-9 * abs(log_posterior)):
-            coefficients, log_posterior = coefficients + step, log_posterior + gain
+            coefficients = coefficients + step
+            log_posterior = log_posterior + gain
             break
         for halvings in range(MAX_HALVINGS):  # far from the optimum a whole step can overshoot
             tried = coefficients + step / 2**halvings
             reached, probabilities = evaluate(tried)
             if reached >= log_posterior:
                 break
-        coefficients, log_posterior = tried, reached
+        coefficients = tried
+        log_posterior = reached
     occam_factor = (np.log(prior).sum() - np.linalg.slogdet(hessian)[1]) / 2
     log_likelihood = float(log_posterior + prior @ coefficients[is_fitted] ** 2 / 2)
     log_evidence = float(log_posterior + occam_factor)
@@ -162,20 +169,25 @@ def fit_logistic(
 
 def _curvatures(probabilities: np.ndarray, totals: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
     """Each row's Fisher information [row, contrast, contrast]: its cases times the covariance of the contrasts."""
-    means, n = probabilities @ contrasts, contrasts.shape[1]
+    means = probabilities @ contrasts
+    n = contrasts.shape[1]
     squares = probabilities @ (contrasts[:, :, None] * contrasts[:, None, :]).reshape(len(contrasts), n * n)
     return totals[:, None, None] * (squares.reshape(len(means), n, n) - means[:, :, None] * means[:, None, :])
 
 
 def _information(design: np.ndarray, probabilities: np.ndarray, totals: np.ndarray, classes: ClassCoding) -> np.ndarray:
     """The Fisher information of the fitted coefficients: the covariance of each column times each contrast."""
-    contrasts, moved = classes.contrasts, len(classes.scales)
-    first, columns = design[:, 0], design[:, 1:]
-    n_columns, n = columns.shape[1], contrasts.shape[1]
+    contrasts = classes.contrasts
+    moved = len(classes.scales)
+    first = design[:, 0]
+    columns = design[:, 1:]
+    n_columns = columns.shape[1]
+    n = contrasts.shape[1]
     means = contrasts.T @ probabilities.T  # [contrast, row]
     masses = totals * first**2
     of_first = (contrasts.T * (masses @ probabilities)) @ contrasts - (means * masses) @ means.T
-    between, of_columns = np.empty((n, n_columns, moved)), np.empty((n_columns, moved, n_columns, moved))
+    between = np.empty((n, n_columns, moved))
+    of_columns = np.empty((n_columns, moved, n_columns, moved))
     for a in range(moved):
         covariances = totals * ((contrasts.T * contrasts[:, a]) @ probabilities.T - means * means[a])  # [contrast, row]
         between[:, :, a] = (covariances * first) @ columns

@@ -26,9 +26,11 @@ def sample_rows(labels: np.ndarray, weights: np.ndarray, n_classes: int, most: i
     >>> sample.rows[-10:].tolist() == list(range(9_990, 10_000)), len(sample.rows), np.exp(sample.offsets).round()
     (True, 110, array([100.,   1.]))
     """
-    kept, offsets = weights.astype(float), np.zeros(n_classes)
+    kept = weights.astype(float)
+    offsets = np.zeros(n_classes)
     if np.count_nonzero(weights) > most:
-        rng, quota = np.random.default_rng(seed), max(most // n_classes, 1)
+        rng = np.random.default_rng(seed)
+        quota = max(most // n_classes, 1)
         for label in range(n_classes):
             rows = np.flatnonzero((labels == label) & (weights > 0))
             if len(rows) > quota:

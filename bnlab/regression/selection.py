@@ -87,7 +87,9 @@ class CandidateTerms:
     """The main effects, bends, thresholds and products that could enter a regression on the counts [row, class]."""
 
     def __init__(self, design: Design, counts: np.ndarray, limits: FamilyLimits) -> None:
-        self.design, self.counts, self.limits = design, counts, limits
+        self.design = design
+        self.counts = counts
+        self.limits = limits
         self.mains = _Block.of(design, [(Predictor(variable),) for variable in design.variables])
         self.bends = _Block.of(design, design.bends())
         self.thresholds = {variable: _Block.of(design, design.thresholds(variable)) for variable in design.variables}
@@ -100,7 +102,8 @@ class CandidateTerms:
         """The few most promising terms to add to this model, with their prices."""
         if not self.design.variables:
             return {}
-        tests, found = _ScoreTests(self, terms, model), {}
+        tests = _ScoreTests(self, terms, model)
+        found = {}
         if self.pairs.terms:  # three variables may tell something only together
             found = tests.products(_Terms([self.pairs]), _Terms([self.mains]))
         short = [term for term in terms if len(term) < 3 and term not in self.mains.terms]
@@ -118,15 +121,19 @@ class _ScoreTests:
     """The score tests against one model. Each gives some of the best terms of its kind."""
 
     def __init__(self, candidates: CandidateTerms, terms: list[Term], model: Logistic) -> None:
-        self.design, self.limits, self.terms = candidates.design, candidates.limits, terms
+        self.design = candidates.design
+        self.limits = candidates.limits
+        self.terms = terms
         self.matrix = self.design.matrix(terms)
         scales = model.classes.scales
         contrasts = model.contrasts[:, : len(scales)] * scales
-        probabilities, totals = model.predict(self.matrix), candidates.counts.sum(axis=1, keepdims=True)
+        probabilities = model.predict(self.matrix)
+        totals = candidates.counts.sum(axis=1, keepdims=True)
         self.residuals = (candidates.counts - totals * probabilities) @ contrasts
         variances = totals * (probabilities @ contrasts**2 - (probabilities @ contrasts) ** 2).clip(1e-12)
         # With two classes this split of the Fisher information into rows and contrasts is exact.
-        self.by_row, self.by_contrast = variances.sum(axis=1), variances.sum(axis=0) / variances.sum()
+        self.by_row = variances.sum(axis=1)
+        self.by_contrast = variances.sum(axis=0) / variances.sum()
         parents = variables_in(terms)
         self.n_parents = len(parents)
         self.is_new = ~np.isin(self.design.variables, parents)

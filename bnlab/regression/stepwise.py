@@ -60,7 +60,8 @@ class Regression(NamedTuple):
     def effects(self) -> list[tuple[list[int], np.ndarray]]:
         """Each term's variables, and what it adds to the logits: an axis for each variable, then one for the class."""
         logits = self.model.coefficients @ self.model.contrasts.T
-        start, effects = 1, []
+        start = 1
+        effects = []
         for term in self.terms:
             codings = [self.design.coding(predictor) for predictor in term]
             widths = [coding.shape[1] for coding in codings]
@@ -95,7 +96,9 @@ class Regression(NamedTuple):
         rows = counts.reshape(-1, counts.shape[-1])
         seen = np.flatnonzero(rows @ np.ones(rows.shape[1]))
         states = dict(zip(parents, np.unravel_index(seen, counts.shape[:-1]), strict=True)) if parents else {}
-        rows, terms, precisions = rows[seen], self.terms, self.precisions
+        rows = rows[seen]
+        terms = self.terms
+        precisions = self.precisions
 
         def columns(term: Term) -> np.ndarray:
             return product_columns(self.design.coding(predictor)[states[predictor.variable]] for predictor in term)
@@ -110,7 +113,8 @@ class Regression(NamedTuple):
             added = [term for term in _contradicted(states, rows, expected) if term not in terms][:room]
             if not added:
                 return Regression(self.outcome, self.design, terms, precisions, model, np.zeros(len(self.offsets)))
-            terms, start = terms + added, model.coefficients
+            terms = terms + added
+            start = model.coefficients
             matrix = np.hstack([matrix, *map(columns, added)])
             precisions = np.append(precisions, np.full(len(added), CONTRADICTED_PRECISION))
 
@@ -176,12 +180,15 @@ def regress(
         if max(gains.values(), default=0) <= 0:
             break
         best = max(gains, key=gains.__getitem__)
-        prior[best], model = 1.0, models[best]
+        prior[best] = 1.0
+        model = models[best]
         surplus += gains[best]
     if not required and surplus < price_of_any(len(variables)):
-        prior, model = {}, first
+        prior = {}
+        model = first
 
-    terms, precisions = list(prior), by_column(prior)
+    terms = list(prior)
+    precisions = by_column(prior)
     for _ in range(TAIL_ROUNDS):
         # Within a term each column has a heavy tail too, or many ordinary states would hold back one that stands out.
         precisions = by_column(_term_precisions(design, terms, model))
@@ -230,14 +237,17 @@ def _student_precision(squares: Any, n_coefficients: int) -> Any:
 
 def _squares(model: Logistic) -> np.ndarray:
     """For each column after the intercept, the expected sum of its squared coefficients, in units of their scales."""
-    scales, n_intercepts = model.classes.scales, model.coefficients.shape[1]
+    scales = model.classes.scales
+    n_intercepts = model.coefficients.shape[1]
     variances = model.covariance.diagonal()[n_intercepts:].reshape(-1, len(scales))
     return (model.coefficients[1:, : len(scales)] ** 2 + variances) @ (1 / scales**2)
 
 
 def _term_precisions(design: Design, terms: list[Term], model: Logistic) -> dict[Term, float]:
     """The precision that a Student prior on each term has at this model."""
-    squares, start, precisions = _squares(model), 0, {}
+    squares = _squares(model)
+    start = 0
+    precisions = {}
     for term in terms:
         width = design.columns(term).shape[1]
         precisions[term] = _student_precision(squares[start : start + width].sum(), width * len(model.classes.scales))
@@ -263,7 +273,8 @@ def _most_telling_first(cases: Cases, outcome: int, variables: Sequence[int]) ->
 
 def _sample(cases: Cases, outcome: int, variables: list[int]) -> tuple[Cases, np.ndarray]:
     """The distinct rows that show the outcome, or a sample of very many; and the offsets that undo the sampling."""
-    labels, n_classes = cases.codes[outcome], int(cases.sizes[outcome])
+    labels = cases.codes[outcome]
+    n_classes = int(cases.sizes[outcome])
     columns = [cases.codes[variable] for variable in [outcome, *variables]]
     rows, weights = distinct_rows(columns, cases.observed(outcome) * (labels >= 0))
     most = min(MAX_REGRESSION_ROWS, MAX_CURVATURES // n_classes**2)

@@ -53,7 +53,9 @@ class Design:
     """
 
     def __init__(self, cases: Cases, variables: list[int], n_contrasts: int) -> None:
-        self.cases, self.variables, self._n_contrasts = cases, variables, n_contrasts
+        self.cases = cases
+        self.variables = variables
+        self._n_contrasts = n_contrasts
         self.ranks = {variable: rank for rank, variable in enumerate(variables)}
         self._counts = {variable: cases.count([variable]) for variable in variables}
         self._codings: dict[Predictor, np.ndarray] = {}
@@ -76,7 +78,8 @@ class Design:
     def coding(self, predictor: Predictor) -> np.ndarray:
         """The predictor's values [state, column]."""
         if predictor not in self._codings:
-            variable, counts = self.cases.variables[predictor.variable], self._counts[predictor.variable]
+            variable = self.cases.variables[predictor.variable]
+            counts = self._counts[predictor.variable]
             if predictor.kind == "main":
                 self._codings[predictor] = code_predictor(variable, counts, self._n_contrasts).straight
             elif predictor.kind == "bends":
@@ -102,7 +105,8 @@ class Design:
         return np.hstack([np.ones((len(self.cases.weights), 1)), *map(self.columns, terms)])
 
     def _values(self, predictor: Predictor) -> np.ndarray:
-        codes, coding = self.cases.codes[predictor.variable], self.coding(predictor)
+        codes = self.cases.codes[predictor.variable]
+        coding = self.coding(predictor)
         values = coding.take(codes, axis=0)
         if predictor.variable in self._guesses:
             values[codes == MISSING] = self._guesses[predictor.variable] @ coding
@@ -110,7 +114,8 @@ class Design:
 
     def _guess_missing(self) -> dict[int, np.ndarray]:
         """For each variable with missing values, the chances [such a row, state], by ridge regression on the others."""
-        codes, weights = self.cases.codes, self.cases.weights
+        codes = self.cases.codes
+        weights = self.cases.weights
         is_known = {variable: codes[variable] != MISSING for variable in self.variables}
         incomplete = [variable for variable in self.variables if not is_known[variable].all()]
         if not incomplete:
@@ -121,7 +126,8 @@ class Design:
         columns /= np.sqrt(weights @ columns**2 / weights.sum() + 1e-12)
         guesses = {}
         for variable in incomplete:
-            known, shares = is_known[variable], state_shares(self._counts[variable])
+            known = is_known[variable]
+            shares = state_shares(self._counts[variable])
             likeness = np.abs((weights[:, None] * columns[:, owners == variable]).T @ columns).max(axis=0)
             closest = [column for column in np.argsort(-likeness, kind="stable") if owners[column] != variable]
             helpers = np.column_stack([np.ones(len(known)), columns[:, closest[:HELPERS]]])

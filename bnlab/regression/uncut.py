@@ -70,7 +70,8 @@ def _number_columns(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _logged_if_skewed(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The logarithms, or else the values. Where there are zeros, the least of the other values is added first."""
-    seen, skewness = values[weights > 0], _skewness(values, weights)
+    seen = values[weights > 0]
+    skewness = _skewness(values, weights)
     if seen.min() < 0 or skewness <= SKEWED:
         return values
     shift = seen[seen > 0].min() if seen.min() == 0 else 0

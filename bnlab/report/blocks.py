@@ -46,7 +46,8 @@ def whole_numbers(counts: Mapping[str, float]) -> Row:
 
 def bars(counts: Mapping[Any, float]) -> Markup:
     """Each state with its count, over a bar that is as long as its share."""
-    total, boxes = sum(counts.values()) or 1, []
+    total = sum(counts.values()) or 1
+    boxes = []
     for state, count in list(counts.items())[:MAX_PRINTED_STATES]:
         label = shorten(state, 40), " ", aside(f"×{count:,.0f}")
         boxes.append(underlined(label, 0, count / total, "min-width:5.5em;margin:0 0.8em 4px 0", "5.5em"))

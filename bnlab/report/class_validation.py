@@ -26,11 +26,13 @@ CLASS_SCORES = {
 class ClassValidation(Validation):
     """It runs `compare_classifiers` with the arguments that the report's network was learned with."""
 
-    usual, guess = "logistic regression", "the commonest answer"
+    usual = "logistic regression"
+    guess = "the commonest answer"
 
     def __init__(self, findings: GroupFindings) -> None:
         super().__init__(findings)
-        study, method = self.study, "outcome" if self.study.outcome else "network"
+        study = self.study
+        method = "outcome" if self.study.outcome else "network"
         table = study.table.copy()
         table[study.target] = findings.measure.states[study.target].array.rename_categories(str)
         bins = study.bins
@@ -47,7 +49,8 @@ class ClassValidation(Validation):
                 seed=study.seed,
             )
         names = {method: MODEL, "logistic": self.usual, "majority": self.guess}
-        self.classifier, self.measures = comparison.classifiers[method], comparison.table.rename(names)
+        self.classifier = comparison.classifiers[method]
+        self.measures = comparison.table.rename(names)
         self.losses = comparison.folds.pivot(index="fold", columns="method")["log_loss"].rename(columns=names)
         self.curves = comparison.calibration.replace({"method": names})
 
@@ -68,7 +71,8 @@ class ClassValidation(Validation):
     def calibration(self) -> list[Any]:
         if not self.findings.predictors:
             return []
-        classes, event = self.classifier.classes_, self.study.event
+        classes = self.classifier.classes_
+        event = self.study.event
         about = f"the answer “{classes[1]}”" if len(classes) == 2 else "all the answers together"
         said = (
             "The chart sorts the tested cases into groups by the probability that they were given, and shows how often "
@@ -87,7 +91,8 @@ class ClassValidation(Validation):
         )
 
     def _own_shortcomings(self) -> list[str]:
-        study, measure = self.study, self.findings.measure
+        study = self.study
+        measure = self.findings.measure
         points = [self._calibration_fault() if self.findings.predictors else ""]
         if self.measures["auc"][MODEL] > TOO_GOOD_AUC:
             points.append("The model is almost never wrong. Check that no column is the target in another form.")

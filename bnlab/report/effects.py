@@ -30,7 +30,9 @@ class Effect:
     """What the study's treatment does to its target."""
 
     def __init__(self, measure: Shares) -> None:
-        self.measure, self.study, self.treatment = measure, measure.study, measure.study.treatment
+        self.measure = measure
+        self.study = measure.study
+        self.treatment = measure.study.treatment
         with self.study.remarks.listening():
             self.table: pd.DataFrame = measure.effects(self.treatment)
         self.baseline = self.table.attrs["baseline"]
@@ -60,7 +62,8 @@ class Effect:
         return f"{said} The table does not rule out that there is none."
 
     def section(self) -> HTML:
-        measure, study = self.measure, self.study
+        measure = self.measure
+        study = self.study
         base = [Contrast(self.baseline, answer, UNKNOWN, UNKNOWN) for answer in measure.answers]
         rows = list(map(self._row, base + self.contrasts))
         return block(
@@ -74,7 +77,8 @@ class Effect:
         )
 
     def _row(self, contrast: Contrast) -> Row:
-        measure, row = self.measure, {"value": contrast.value}
+        measure = self.measure
+        row = {"value": contrast.value}
         if len(measure.answers) > 1:
             row[f"answer for “{self.study.target}”"] = contrast.answer
         row |= whole_numbers(measure.sizes(measure.having(self.treatment, contrast.value)))
@@ -84,7 +88,8 @@ class Effect:
         return row | {"crude difference": self._cell(contrast.crude), "adjusted effect": self._cell(contrast.adjusted)}
 
     def _assumptions(self) -> list[str]:
-        treatment, about = f"“{self.treatment}”", self.table.attrs
+        treatment = f"“{self.treatment}”"
+        about = self.table.attrs
         if about["adjusted_for"]:
             points = [f"It is adjusted for {quoted(about['adjusted_for'], 40)}."]
         else:
@@ -123,7 +128,8 @@ class Effect:
 
     def _consequences(self) -> list[Any]:
         """The treatment's children that lie on a way to the target, unless the tiers put them later."""
-        network, about = self.measure.network, self.table.attrs
+        network = self.measure.network
+        about = self.table.attrs
         causes = self._causes_of(self.study.target)
         settled = {self.study.target, *about["unsure"], *(a for a, b in self.study.against_time if b == self.treatment)}
         return [name for name in network.children(self.treatment) if name in causes and name not in settled]

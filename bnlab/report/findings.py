@@ -24,7 +24,9 @@ MAX_TELLING = 8  # columns that the findings show: more would bury the strong on
 MAX_VALUES = 30  # of one column. Of more, those with the highest and the lowest figures are shown.
 FEW_TO_SHOW, FEW_TO_CLAIM = 5, 10  # units. A smaller group gets no figure; and is no finding.
 LARGE_SHARE = 0.1  # of all the units
-MODELLED, RULED_OUT, TOO_FEW = "the model says", "†", aside("too few to say")
+MODELLED = "the model says"
+RULED_OUT = "†"
+TOO_FEW = aside("too few to say")
 ABOUT_RULED_OUT = f"{RULED_OUT} The table rules this figure of the model out: it lies outside the observed interval."
 
 
@@ -56,7 +58,9 @@ class GroupFindings:
     """The cases of a study in the states of its network. `replicates` is a result of `bootstrap`."""
 
     def __init__(self, study: Study, replicates: Any) -> None:
-        self.study, self.replicates, self.network = study, replicates, replicates.network
+        self.study = study
+        self.replicates = replicates
+        self.network = replicates.network
         self.measure = measure_of(study, replicates)
         self.overall = {answer: self.measure.observed(study.is_labelled, answer) for answer in self.measure.answers}
 
@@ -70,9 +74,12 @@ class GroupFindings:
 
     def of_all(self) -> str:
         """A sentence or two on all the cases."""
-        study, measure, rows = self.study, self.measure, self.study.is_labelled
+        study = self.study
+        measure = self.measure
+        rows = self.study.is_labelled
         answer = max(self.overall, key=lambda answer: self.overall[answer].value)
-        figure, cases = measure.in_words(self.overall[answer]), f"{study.seen.count(rows):,.0f} {study.noun}s"
+        figure = measure.in_words(self.overall[answer])
+        cases = f"{study.seen.count(rows):,.0f} {study.noun}s"
         if isinstance(measure, Survivals):
             assert study.event
             estimate = f"The observed {measure.name(answer)} (Kaplan-Meier) is {figure}."
@@ -85,7 +92,8 @@ class GroupFindings:
 
     def of_strongest(self) -> str:
         """The predictor that tells most: its two groups that differ most surely, and the model's figures for them."""
-        name, measure = self.predictors[0], self.measure
+        name = self.predictors[0]
+        measure = self.measure
         pairs = [pair for answer in measure.answers if (pair := self._extremes(name, answer))]
         if not pairs:
             return f"“{name}” tells most, but its groups are too small to give figures for."
@@ -107,10 +115,12 @@ class GroupFindings:
 
     def by_predictor(self) -> HTML:
         """A row for each value of the predictors that tell most."""
-        study, measure = self.study, self.measure
+        study = self.study
+        measure = self.measure
         if not self.predictors:
             return block(f"The model uses no column, so it says the same of every {study.noun}.")
-        shown, has_several = self.predictors[:MAX_TELLING], len(measure.answers) > 1
+        shown = self.predictors[:MAX_TELLING]
+        has_several = len(measure.answers) > 1
         notes = [ABOUT_RULED_OUT] if self.n_ruled_out else []
         if has_several:
             notes.append("Each row is about the answer that is most surely commoner there than in all cases.")
@@ -149,7 +159,8 @@ class GroupFindings:
 
     def not_followed(self) -> list[str]:
         """The large groups in which nobody was followed to the horizon. Numbers are cut at their quartiles here."""
-        study, measure = self.study, self.measure
+        study = self.study
+        measure = self.measure
         if not study.event:
             return []
         with recording():
@@ -188,7 +199,8 @@ class GroupFindings:
 
     def _rows_of(self, name: Hashable) -> list[Row]:
         """The rows of one column. Values without an order come by their figure, with the rarest ones pooled."""
-        measure, variable = self.measure, self.measure.variable(name)
+        measure = self.measure
+        variable = self.measure.variable(name)
         by_answer = [self._groups(name, answer) for answer in measure.answers]
         groups = [self._most_raised(alternatives) for alternatives in zip(*by_answer, strict=True)]
         pooled: list[Group] = []
@@ -212,7 +224,8 @@ class GroupFindings:
         return [{"column": "" if position else tag("b", name)} | row for position, row in enumerate(rows)]
 
     def _row(self, group: Group, modelled: float) -> Row:
-        measure, row = self.measure, {"value": group.value}
+        measure = self.measure
+        row = {"value": group.value}
         if len(measure.answers) > 1:
             row[f"answer for “{self.study.target}”"] = group.answer
         row |= whole_numbers(measure.counts(group.rows, group.answer))
@@ -220,7 +233,8 @@ class GroupFindings:
 
     def _figures(self, head: str, rows: np.ndarray, observed: Observed, modelled: float) -> Row:
         """The observed figure, and the model's with a mark if the table rules it out."""
-        measure, has_enough = self.measure, self._has_enough(rows, FEW_TO_SHOW)
+        measure = self.measure
+        has_enough = self._has_enough(rows, FEW_TO_SHOW)
         text = "–" if math.isnan(modelled) else measure.text(modelled)
         said = ModelFigure(text, bool(has_enough and measure.rules_out(observed, modelled)))
         return {f"{head} (95% interval)": measure.bar(observed) if has_enough else TOO_FEW, MODELLED: said}
@@ -235,13 +249,17 @@ class GroupFindings:
     # Rules
 
     def _rule_row(self, rule: Any, cases: np.ndarray) -> Row:
-        measure, event = self.measure, self.study.event
+        measure = self.measure
+        event = self.study.event
         answer = None if self.study.is_number else rule.state
-        observed, counts = measure.observed(cases, answer), measure.counts(cases, answer)
+        observed = measure.observed(cases, answer)
+        counts = measure.counts(cases, answer)
         if self.study.is_number:
-            modelled, then = rule.mean, rule.scale.conclusion(rule.mean)
+            modelled = rule.mean
+            then = rule.scale.conclusion(rule.mean)
         else:
-            modelled, conclusion = rule.probability, event.answer(rule.state) if event else rule.conclusion
+            modelled = rule.probability
+            conclusion = event.answer(rule.state) if event else rule.conclusion
             then = with_caution(conclusion, np.fmin(modelled, observed.value))
             if not event:
                 counts = measure.sizes(cases)

@@ -29,7 +29,9 @@ class Graphs:
     """The pictures of a study's network. `replicates` is a result of `bootstrap`."""
 
     def __init__(self, study: Study, replicates: Any) -> None:
-        self.study, self.network, self.pairs = study, replicates.network, replicates.table
+        self.study = study
+        self.network = replicates.network
+        self.pairs = replicates.table
         self.strengths: dict[Edge, float] = {}  # of each pair, written both ways
         self.directions: dict[Edge, float] = {}  # the share of those replicates in which it points this way
         for source, target, strength, direction in self.pairs.itertuples(index=False):
@@ -49,7 +51,8 @@ class Graphs:
     def of_network(self) -> plots.Graph:
         """The network with the size and sign of its edges; of a large one, the part around the target."""
         shown, note = self._shown
-        network, states = self.network, self.network.states[self.study.target]
+        network = self.network
+        states = self.network.states[self.study.target]
         parts = parts_of(network)
         target = parts.nodes[parts.index(self.study.target)]
         # Only ordered variables have signs, and two states are an order.
@@ -72,7 +75,8 @@ class Graphs:
 
     def knowledge(self) -> HTML:
         """What the search was told about the edges; and why the target has none, if so."""
-        study, target = self.study, f"“{self.study.labels[self.study.target]}”"
+        study = self.study
+        target = f"“{self.study.labels[self.study.target]}”"
         points = []
         if not self._near:
             points.append(
@@ -97,7 +101,8 @@ class Graphs:
 
     def of_strengths(self) -> plots.Graph:
         """The network's own edges as they point there, and the others that most replicates have."""
-        own, shown = self.network.edges, self._shown[0]
+        own = self.network.edges
+        shown = self._shown[0]
         common = self.pairs[self.pairs["strength"] >= HALF]
         others = [
             (a, b) for a, b in zip(common["source"], common["target"], strict=True) if not {(a, b), (b, a)} & set(own)

@@ -35,12 +35,14 @@ MEAN_SCORES = {
 class MeanValidation(Validation):
     """It learns the report's network again in each fold, with the same arguments."""
 
-    usual, guess = "linear regression", "the mean of all"
+    usual = "linear regression"
+    guess = "the mean of all"
 
     def __init__(self, findings: GroupFindings) -> None:
         super().__init__(findings)
         assert isinstance(findings.measure, Means)
-        self.measure, units = findings.measure, self.study.seen.units
+        self.measure = findings.measure
+        units = self.study.seen.units
         tested = self._deal(units)
         folds = run_all([partial(self._test, times) for times in tested], "Fold", -1, True)
         self.predictions = pd.concat(folds, keys=range(len(folds)), names=["fold", "row"])
@@ -54,7 +56,8 @@ class MeanValidation(Validation):
     def calibration(self) -> list[Any]:
         if not self.findings.predictors:
             return []
-        measure, tested = self.measure, self.predictions
+        measure = self.measure
+        tested = self.predictions
         predicted = np.full(len(self.study.table), np.nan)
         by_row = tested[MODEL].groupby("row").mean().round(9)
         predicted[by_row.index] = by_row
@@ -77,8 +80,11 @@ class MeanValidation(Validation):
 
     def _test(self, times: np.ndarray) -> pd.DataFrame:
         """The three predictions for the rows of one fold, with their values and weights."""
-        study, values, units = self.study, self.measure.values, self.study.seen.units
-        training, weights = units.resampled(units.sizes - times), units.resampled(times).weights
+        study = self.study
+        values = self.measure.values
+        units = self.study.seen.units
+        training = units.resampled(units.sizes - times)
+        weights = units.resampled(times).weights
         rows = np.flatnonzero((weights > 0) & study.is_labelled)
         with recording():  # the whole table has given the warnings already
             learned = bnlab.learn(training.written_into(study.table), **study.learning, n_jobs=1, progress=False)
@@ -93,10 +99,12 @@ class MeanValidation(Validation):
 
     def _ridge(self, training: Units, known: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Ridge regression, with the penalty that best predicts a left-out row, or left-out groups."""
-        values, groups = self.measure.values[known], training.ids[known]
+        values = self.measure.values[known]
+        groups = training.ids[known]
         if len(known) < 2:
             return np.full(len(rows), values[0])
-        matrix, splits = uncut_design(self.study.table[self.study.predictors], known, training.weights), None
+        matrix = uncut_design(self.study.table[self.study.predictors], known, training.weights)
+        splits = None
         if training.groups is not None and len(set(groups)) >= TUNING_FOLDS:
             splits = list(GroupKFold(TUNING_FOLDS).split(known, groups=groups))
         ridge = RidgeCV(RIDGES, cv=splits, scoring="neg_mean_squared_error")

@@ -38,8 +38,10 @@ class Shares:
     unit = "percentage points"  # of a difference
 
     def __init__(self, study: Study, replicates: Any) -> None:
-        self.study, self.seen = study, study.seen
-        self.replicates, self.network = replicates, replicates.network
+        self.study = study
+        self.seen = study.seen
+        self.replicates = replicates
+        self.network = replicates.network
         self.states = self.network.discretise(study.table)
         self.largest_error = 0.0  # the standard error of the model's answers so far, if they had to be sampled
 

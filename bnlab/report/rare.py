@@ -25,7 +25,9 @@ def with_rare_hidden(table: pd.DataFrame, exempt: Collection[Hashable], show: bo
     ['rare value 1', 'fine']
     """
     cases = read_cases(table)
-    seen, table, n_hidden = Observations(cases.units), table.copy(), 0
+    seen = Observations(cases.units)
+    table = table.copy()
+    n_hidden = 0
     for variable, codes in zip(cases.variables, cases.codes, strict=True):
         if variable.name in exempt:
             continue

@@ -21,7 +21,8 @@ from bnlab.report.study import Study
 from bnlab.report.validation import Validation
 from bnlab.rules.rule import state_text
 
-MAX_NAMES, MAX_LISTED_COLUMNS = 200, 60
+MAX_NAMES = 200
+MAX_LISTED_COLUMNS = 60
 LIBRARIES = ["numpy", "pandas", "numba", "scikit-learn", "plotly", "papermill", "nbconvert"]
 
 
@@ -31,7 +32,8 @@ def heading(study: Study) -> HTML:
 
 def in_short(findings: GroupFindings, graphs: Graphs, validation: Validation, effect: Effect | None) -> HTML:
     """The whole report in a few points. What was observed comes first."""
-    study, used = findings.study, findings.predictors
+    study = findings.study
+    used = findings.predictors
     points = [findings.of_all()]
     if round(study.seen.units.n_cases) != study.remarks.n_rows:
         points.append(_independent_cases(study))
@@ -56,7 +58,8 @@ def in_short(findings: GroupFindings, graphs: Graphs, validation: Validation, ef
 
 def data(findings: GroupFindings) -> HTML:
     """What was done to the table, and a row for each column: the target first, and then the model's predictors."""
-    study, remarks = findings.study, findings.study.remarks
+    study = findings.study
+    remarks = findings.study.remarks
     names = dict.fromkeys([study.target, *findings.predictors, *study.predictors])
     rows = [_described(findings, name) for name in list(names)[:MAX_LISTED_COLUMNS]]
     rows += [(name, f"left out: {reason}", "") for name, reason in list(remarks.left_out.items())[:MAX_LISTED_COLUMNS]]
@@ -70,7 +73,8 @@ def data(findings: GroupFindings) -> HTML:
 
 def predictors(findings: GroupFindings) -> HTML:
     """What the model was given, and what it kept."""
-    given, used = findings.study.predictors, findings.predictors
+    given = findings.study.predictors
+    used = findings.predictors
     kept = quoted(used, MAX_NAMES) if used else "none of them"
     if len(used) == len(given):
         kept = "all of them"
@@ -107,7 +111,8 @@ def _independent_cases(study: Study) -> str:
 
 
 def _on_follow_up(study: Study) -> str:
-    event, units = study.event, study.seen.units
+    event = study.event
+    units = study.seen.units
     if event is None or units.censoring is None:
         return ""
     target = f"The target, “{event.label}”, is “no” for {event.name} at {event.horizon} or sooner."
@@ -123,7 +128,8 @@ def _on_follow_up(study: Study) -> str:
 
 def _described(findings: GroupFindings, name: Hashable) -> tuple[Any, ...]:
     """A column's real cases in each state. For survival, these are the ends of follow-up, and no estimates."""
-    study, measure = findings.study, findings.measure
+    study = findings.study
+    measure = findings.measure
     states = measure.states[name]
     counts = pd.Series(study.seen.cases).groupby(states.array, observed=False).sum().to_dict()
     missing = study.seen.count(states.isna().to_numpy()) + counts.pop(MISSING_STATE, 0)

@@ -36,8 +36,10 @@ from bnlab.report.rare import not_rare, with_rare_hidden
 MANY_PREDICTORS = 100  # predictors: each replicate of a wider network would take minutes, if all its edges were sought
 LEAST_SCALE = 5  # distinct numbers. A target with fewer is more often a code than an amount.
 # A report on a larger table does less. That goes by size and not by the clock, so that a seed repeats it.
-LARGE_COLUMNS, LARGE_CELLS = 50, 1_000_000
-FOLDS, REPLICATES = 10, 100
+LARGE_COLUMNS = 50
+LARGE_CELLS = 1_000_000
+FOLDS = 10
+REPLICATES = 100
 FEWER_FOLDS, FEWER_REPLICATES = 5, 40  # the range of 40 answers is the shortest that holds a new one 95% of the time
 
 
@@ -187,7 +189,8 @@ class Study:
     @cached_property
     def _largest_class(self) -> float:
         """The most units that can be tested on in one state of the target; of a number, in all of them."""
-        codes, is_known = self._target[1], self.is_labelled & (self.seen.units.scoring_weights > 0)
+        codes = self._target[1]
+        is_known = self.is_labelled & (self.seen.units.scoring_weights > 0)
         if self.is_number:
             return self.seen.count_units(is_known)
         classes = np.unique(codes[is_known])
@@ -248,14 +251,16 @@ def read_study(
     >>> read_study(None, "survived", drop=["age"]).predictors
     ['sex', 'class']
     """
-    seed, roles = check_integer("seed", seed), {GROUP: group, WEIGHT: weight, COUNT: count}
+    seed = check_integer("seed", seed)
+    roles = {GROUP: group, WEIGHT: weight, COUNT: count}
     remarks = Remarks({role: name for role, name in roles.items() if name is not None})
     with remarks.listening():
         table = bnlab.datasets.titanic() if file is None else bnlab.read_table(file, **(reading or {}))
         table = table.copy()  # in one piece, or pandas warns that a wide table is fragmented
         is_survival = _check_question(table, target, time, event, horizon, death)
         asked = [time, event] if is_survival else [target]
-        drop, tiers = _read_drop(table, drop, [*asked, effect]), _read_tiers(table, tiers, is_survival)
+        drop = _read_drop(table, drop, [*asked, effect])
+        tiers = _read_tiers(table, tiers, is_survival)
         _check_parts(table, [*asked, effect, group, weight, count])
         kept = [*(cuts or ()), *(bins if isinstance(bins, Mapping) else ()), time, event]
         table = _with_units(table, drop, kept, remarks)
@@ -263,7 +268,8 @@ def read_study(
         if is_survival:
             assert horizon is not None
             endings = table[event]
-            table, target = bnlab.survival_table(table, time, event, horizon, death=death, alive=alive), SURVIVED
+            table = bnlab.survival_table(table, time, event, horizon, death=death, alive=alive)
+            target = SURVIVED
             others = table.attrs["alive"] if show_rare else not_rare(table.attrs["alive"], endings)
             followed = Event.named(time, event, horizon, death, others, unit, event_name)
             tiers = [[SURVIVED if name in asked else name for name in tier] for tier in tiers]
@@ -349,7 +355,8 @@ def _with_units(table: pd.DataFrame, drop: list[Hashable], kept: list[Hashable],
         raise
     for note in units.notes:
         give_warning(note)
-    remarks.n_rows, remarks.why = len(table), remarks.worded(units.why)
+    remarks.n_rows = len(table)
+    remarks.why = remarks.worded(units.why)
     remarks.left_out |= {name: reason for name, reason in units.identifiers.items() if name not in drop}
     if dropped := [name for name in drop if name != units.group_column and name not in roles.values()]:
         remarks.notes.append(f"The author left out {quoted(dropped, 40)}.")

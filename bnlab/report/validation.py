@@ -16,7 +16,8 @@ from bnlab.report.study import FEWER_FOLDS
 MODEL = "this model"
 # Standard errors of a difference between folds. The folds share most of their rows, so two are too easily passed: a
 # claim for the model needs three. A warning against it needs only the usual two.
-TO_CLAIM, TO_WARN = 3, 2
+TO_CLAIM = 3
+TO_WARN = 2
 TRIFLE = 0.01  # a share of the loss that is not worth a word, however sure it is
 NOTICEABLE = 1.05  # times the loss of the usual method: worth a word, even where it could be chance
 
@@ -29,7 +30,8 @@ class Validation(ABC):
     losses: pd.DataFrame  # of each of the three in each fold
 
     def __init__(self, findings: GroupFindings) -> None:
-        self.findings, self.study = findings, findings.study
+        self.findings = findings
+        self.study = findings.study
 
     @abstractmethod
     def scores(self) -> HTML:
@@ -75,7 +77,8 @@ class Validation(ABC):
 
     def _how_tested(self, meanings: Mapping[str, str]) -> list[str]:
         """A paragraph on the folds, and a list of what each score means."""
-        study, seen = self.study, self.study.seen
+        study = self.study
+        seen = self.study.seen
         cases = f"{seen.count(study.is_labelled):,.0f} {study.noun}s"
         said = [f"The {cases} were split into {study.folds} parts."]
         if seen.units.groups is not None:

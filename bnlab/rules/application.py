@@ -46,7 +46,8 @@ class Application(RuleTable):
         for number in reversed(range(len(rules))):
             firsts[met[number]] = number
         self.rows = _row_by_row(question, rules, named, firsts).set_axis(table.index)
-        self._n_fitted, self._n_cases = seen.count(firsts != NO_RULE), seen.cases.sum()
+        self._n_fitted = seen.count(firsts != NO_RULE)
+        self._n_cases = seen.cases.sum()
 
         members: dict[int | str, np.ndarray] = dict(enumerate(met))
         if OTHERWISE in named:
@@ -55,7 +56,8 @@ class Application(RuleTable):
                 members[OTHERWISE] = firsts == NO_RULE
         self._named = {label: named[label] for label in members}
 
-        is_known, counts = outcomes != MISSING, []
+        is_known = outcomes != MISSING
+        counts = []
         for label, is_member in members.items():
             state = named[label].state
             hits = outcomes == question.node.code(state)

@@ -59,7 +59,8 @@ def all_rules(
     """
     question = RuleProblem(network, target, among, max_conditions, min_probability)
     _check_count(question)
-    nodes, baseline = question.parts.nodes, question.baseline
+    nodes = question.parts.nodes
+    baseline = question.baseline
     choices = {v: [(nodes[v].name, state) for state in nodes[v].states] for v in question.allowed}
     conditions: list[dict[Hashable, Any]] = []
     figures = [np.empty((3, 0))]
@@ -103,7 +104,8 @@ def _check_count(question: RuleProblem) -> None:
 
 def _joint_tables(question: RuleProblem) -> Iterator[tuple[VariableSet, np.ndarray]]:
     """P(variables, target) for each set of variables, longest first. Only the longest need inference."""
-    allowed, length = question.allowed, question.max_conditions
+    allowed = question.allowed
+    length = question.max_conditions
     longest = list(combinations(allowed, length)) if length else []
     with limits(n_jobs=-1), Bar("Set of variables", len(longest)) as bar:
 

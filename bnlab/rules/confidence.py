@@ -19,7 +19,8 @@ RULE_CACHE_BYTES = 64_000_000
 class Confidence(Fitness):
     def __init__(self, question: RuleProblem, max_rules: int, seed: SeedSequence, beta: float, gamma: float) -> None:
         super().__init__(question, max_rules, seed)
-        self.beta, self.gamma = beta, gamma
+        self.beta = beta
+        self.gamma = gamma
         size = 8 * int(question.parts.sizes.sum()) * len(question.node.states)  # of one estimate, at most
         self._estimates = lru_cache(min(RULE_CACHE_BYTES // size + 1, CACHE_SIZE))(self._estimate)
         self._strengths = lru_cache(CACHE_SIZE)(self.strength)
@@ -51,7 +52,8 @@ class Confidence(Fitness):
     def gains(self, others: Rules) -> Gains:
         counts, strengths = self._by_state(others)
         balances = balance(counts + np.eye(len(counts)))  # a row for each state that the new rule might name
-        shift, own = balances @ strengths - self.of(others), balances.diagonal()
+        shift = balances @ strengths - self.of(others)
+        own = balances.diagonal()
 
         def of_stem(stem: Conditions) -> tuple[np.ndarray, np.ndarray]:
             estimates = self._estimates(stem)
@@ -79,7 +81,8 @@ class Confidence(Fitness):
 
     def _by_state(self, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
         """For each state of the target, the number of its rules and the sum of their strengths."""
-        states, n_states = np.array([rule.state for rule in rules], int), len(self.question.node.states)
+        states = np.array([rule.state for rule in rules], int)
+        n_states = len(self.question.node.states)
         strengths = list(map(self._strengths, rules))
         return np.bincount(states, minlength=n_states), np.bincount(states, strengths, n_states)
 

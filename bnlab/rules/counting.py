@@ -19,7 +19,8 @@ class RuleCounter:
     """Counts on a sample. `choices` lists the conditions that a rule can be given, on all the sample's variables."""
 
     def __init__(self, question: RuleProblem, sample: Sample, ranges: bool = False) -> None:
-        self.sample, self.ranges = sample, ranges
+        self.sample = sample
+        self.ranges = ranges
         self.choices: list[Condition] = []
         self.span: dict[int, slice] = {}  # where each variable's conditions are in `choices`
         for variable in sample.variables:
@@ -92,7 +93,8 @@ def first_met_mass(question: RuleProblem, rules: Rules) -> tuple[np.ndarray, flo
     # The sample estimates only which share of a rule's cases is left to it. So a rule with no overlap is still exact.
     counter = RuleCounter(question, draw_sample(question, variables[:-1], N_FRESH_CASES, np.random.default_rng(0)))
     every = [*(rule.conditions for rule in rules), ()]
-    first, met = counter.mass(counter.first_met(rules)), counter.mass(np.array(list(map(counter.cover, every))))
+    first = counter.mass(counter.first_met(rules))
+    met = counter.mass(np.array(list(map(counter.cover, every))))
     exact = np.array([answer.posterior * answer.support for answer in map(question.given, every)])
     return exact * np.divide(first, met, out=np.ones_like(met), where=met > 0), N_FRESH_CASES
 

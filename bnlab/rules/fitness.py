@@ -21,7 +21,9 @@ class Fitness(ABC):
     """A way to score sets of rules. It scores a set as `repair` returns it."""
 
     def __init__(self, question: RuleProblem, max_rules: int, seed: SeedSequence) -> None:
-        self.question, self.max_rules, self._seed = question, max_rules, seed
+        self.question = question
+        self.max_rules = max_rules
+        self._seed = seed
         self.of = lru_cache(CACHE_SIZE)(self.score)
 
     @cached_property
@@ -31,7 +33,8 @@ class Fitness(ABC):
 
     def nearby(self) -> list[int]:
         """The blanket, and the variables nearest to it."""
-        question, blanket = self.question, set(self.question.blanket)
+        question = self.question
+        blanket = set(self.question.blanket)
         linked = connected(question.parts, question.target, question.allowed, blocking=False)
         return question.blanket + [variable for variable in linked if variable not in blanket][:N_NEARBY]
 

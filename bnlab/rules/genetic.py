@@ -46,10 +46,13 @@ class RuleGA(GeneticAlgorithm):
     }
 
     def __init__(self, fitness: Fitness, uniform: bool, alpha: float, local_rounds: int) -> None:
-        self.fitness, self.question = fitness, fitness.question
-        self.uniform, self.alpha = uniform, alpha
+        self.fitness = fitness
+        self.question = fitness.question
+        self.uniform = uniform
+        self.alpha = alpha
         self.local_rounds = local_rounds if self.question.blanket else 0  # a target with no edges has no rules
-        self.cross, self.mutate = set_crossover, self.insert_or_delete
+        self.cross = set_crossover
+        self.mutate = self.insert_or_delete
 
     # Algorithm 1
 
@@ -75,7 +78,8 @@ class RuleGA(GeneticAlgorithm):
 
     def insert_or_delete(self, genome: Genome, rng: Generator) -> Genome:
         """Insert or delete about |N(0, 1)| rules. In a full set, new rules push out old ones."""
-        count, shuffled = _normal_count(rng), genome[rng.permutation(len(genome))]
+        count = _normal_count(rng)
+        shuffled = genome[rng.permutation(len(genome))]
         if rng.random() < 0.5:
             return shuffled[count:]
         return np.concatenate((self._random_genome(count, rng), shuffled))[: self.fitness.max_rules]
@@ -108,16 +112,19 @@ class RuleGA(GeneticAlgorithm):
 
     def local_crossover(self, rules: Rules, rng: Generator) -> list[Rule]:
         """The set with a random pair of its rules crossed at one point."""
-        child, (a, b) = list(rules), (random_index(rng, len(rules)) for _ in range(2))
+        child = list(rules)
+        (a, b) = (random_index(rng, len(rules)) for _ in range(2))
         cut = random_index(rng, len(self.question.parts.nodes))
         child[a], child[b] = cross_rules(rules[a], rules[b], cut, self.question.target)
         return child
 
     def local_mutation(self, rules: list[Rule], rng: Generator) -> list[Rule]:
         """The set with a few random genes of random rules set to random values."""
-        child, counter = list(rules), self.fitness.counter
+        child = list(rules)
+        counter = self.fitness.counter
         for _ in range(_normal_count(rng)):
-            number, gene = random_index(rng, len(child)), random_index(rng, len(counter.sample.variables) + 1)
+            number = random_index(rng, len(child))
+            gene = random_index(rng, len(counter.sample.variables) + 1)
             conditions, state = child[number]
             if gene == len(counter.sample.variables):
                 state = self._any_state(self.question.target, rng)
@@ -142,7 +149,8 @@ class RuleGA(GeneticAlgorithm):
         return sum(len(best ^ other) / max(len(best | other), 1) for other in others) / max(len(others), 1)
 
     def fault(self, genome: np.ndarray) -> str | None:
-        parts, target = self.question.parts, self.question.target
+        parts = self.question.parts
+        target = self.question.target
         if genome.shape[1] != len(parts.nodes):
             return f"it needs a column for each of the network's {len(parts.nodes)} variables"
         if (genome[:, target] == ANY).any():
@@ -154,7 +162,8 @@ class RuleGA(GeneticAlgorithm):
         return None
 
     def _encode(self, rules: Iterable[Rule]) -> Genome:
-        rules, sizes = list(rules), self.question.parts.sizes
+        rules = list(rules)
+        sizes = self.question.parts.sizes
         genome = np.full((len(rules), len(sizes)), ANY, np.int32)
         for row, rule in enumerate(rules):
             genome[row, self.question.target] = rule.state
@@ -167,7 +176,8 @@ class RuleGA(GeneticAlgorithm):
         if not self.question.blanket:
             return []
         variables = sorted(self.fitness.counter.sample.variables)
-        rows, states = genome[:, variables].tolist(), genome[:, self.question.target].tolist()
+        rows = genome[:, variables].tolist()
+        states = genome[:, self.question.target].tolist()
         return [
             Rule(tuple([self._condition(*pair) for pair in zip(variables, row, strict=True) if pair[1] != ANY]), state)
             for row, state in zip(rows, states, strict=True)

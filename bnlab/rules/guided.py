@@ -48,7 +48,8 @@ class GuidedRuleGA(RuleGA):
 
     def random_conditions(self, case: dict[int, int], rng: Generator) -> list[Condition]:
         """A few conditions that the case meets. From the network, the most promising variables are the likeliest."""
-        counter, conditions = self.fitness.counter, {}
+        counter = self.fitness.counter
+        conditions = {}
         for _ in range(1 + random_index(rng, min(LONGEST, self.question.max_conditions))):
             variable = counter.sample.variables[int(len(case) * rng.random() ** (1 if self.uniform else 2))]
             met = [one for one in counter.choices[counter.span[variable]] if one.first <= case[variable] <= one.last]
@@ -76,7 +77,8 @@ class GuidedRuleGA(RuleGA):
 
     def local_search(self, parent: Rules, rng: Generator) -> Rules:
         """Each round makes the paper's random move, revises one rule and grows one. A move stays if it is fitter."""
-        rules, start = parent, random_index(rng, self.fitness.max_rules)
+        rules = parent
+        start = random_index(rng, self.fitness.max_rules)
         for turn in range(start, start + self.local_rounds):
             if out_of_time():
                 break
@@ -91,7 +93,8 @@ class GuidedRuleGA(RuleGA):
 
         From no rules at all the growth is greedy: for each rule, it tries all the stems on the leading variables.
         """
-        greedy, share = not rules, rng.random() ** 2
+        greedy = not rules
+        share = rng.random() ** 2
         rules = tuple(rule for rule in rules if rng.random() < share)
         while len(rules) < self.fitness.max_rules and not out_of_time():
             stems = self._leading_stems if greedy else [self._random_stem(rules, rng) for _ in range(N_RANDOM_STEMS)]

@@ -31,7 +31,9 @@ LEAST_OUTSIDE = 0.02  # what such a variable must tell, as a share of what the m
 # What a condition costs, as a share of the fitness. The least keeps the search from fitting its own sample. On a fitted
 # network a condition must also add one nat to the log-likelihood of the cases, as under AIC: less is detail that they
 # cannot support. The most leaves a weak network some rules.
-LEAST_COST, MOST_COST, CONDITION_NATS = 0.0003, 0.03, 1
+LEAST_COST = 0.0003
+MOST_COST = 0.03
+CONDITION_NATS = 1
 SAMPLING_ERROR = 0.03  # two estimates of one probability seldom differ by more
 LEAST_GAIN = 0.0012  # the share of the fitness that a rule must add: 0.1%, and a margin for the sample's error
 
@@ -74,7 +76,8 @@ class Information(Fitness):
         told = _information_by_variable(question, sample)
         ranked = sorted(sample.variables, key=lambda variable: -told[variable])
         # The blanket needs no least figure, since a child's other parent tells nothing on its own.
-        blanket, least = set(question.blanket), LEAST_OUTSIDE * max(told.values())
+        blanket = set(question.blanket)
+        least = LEAST_OUTSIDE * max(told.values())
         inside = [variable for variable in ranked if variable in blanket][: max(N_INSIDE, 2 * self.max_rules)]
         outside = [variable for variable in ranked if variable not in blanket and told[variable] >= least]
         sample = sample.over(inside + outside[:N_OUTSIDE])
@@ -95,7 +98,8 @@ class Information(Fitness):
         return self._information(rules, self._estimated) * (1 - self._condition_cost) ** n_conditions
 
     def gains(self, others: Rules) -> Gains:
-        first_met, cost = self.counter.first_met(others), self._condition_cost * abs(self.of(others))
+        first_met = self.counter.first_met(others)
+        cost = self._condition_cost * abs(self.of(others))
         predictions = [*(self._estimated(rule.conditions) for rule in others), self._estimated(())]
         log_lifts = np.array([prediction.log_lifts for prediction in predictions])
         strengths = np.array([prediction.strength for prediction in predictions])
@@ -103,7 +107,8 @@ class Information(Fitness):
 
         def of_stem(stem: Conditions) -> tuple[np.ndarray, np.ndarray]:
             masses = self.counter.mass_by_choice(first_met & self.counter.cover(stem))
-            gains, states = np.full(masses.shape[2], -np.inf), np.zeros(masses.shape[2], np.int64)
+            gains = np.full(masses.shape[2], -np.inf)
+            states = np.zeros(masses.shape[2], np.int64)
             _find_gains(masses, masses.sum(axis=0), log_lifts, strengths, self._mass(()), limits, gains, states)
             gains -= cost * (len(stem) + 1)
             gains[-1] += cost
@@ -113,12 +118,14 @@ class Information(Fitness):
 
     def finish(self, rules: Rules) -> Rules:
         """The rules repaired again by exact inference, without those that too few cases reach or that add nothing."""
-        question, exact = self.question, cache(partial(predict_exactly, self.question))
+        question = self.question
+        exact = cache(partial(predict_exactly, self.question))
         repaired = filter(None, (self._shortest_rule(rule.conditions, exact) for rule in rules))
         rules = _strongest_first(filter(question.admits, repaired), exact)
         while rules := self._within_limits(rules):
             rests = {rest: self._information(rest, exact) for rest in (without(rules, rule) for rule in rules)}
-            best, whole = max(rests, key=rests.__getitem__), self._information(rules, exact)
+            best = max(rests, key=rests.__getitem__)
+            whole = self._information(rules, exact)
             if whole - rests[best] > LEAST_GAIN * abs(whole):
                 break
             rules = best
@@ -136,7 +143,8 @@ class Information(Fitness):
 
     def _keep_limits(self, rules: Rules, masses: np.ndarray) -> np.ndarray:
         """For each rule, whether the cases that reach it are enough, and have its state often enough."""
-        reached, hits = masses.sum(axis=1), masses[range(len(rules)), [rule.state for rule in rules]]
+        reached = masses.sum(axis=1)
+        hits = masses[range(len(rules)), [rule.state for rule in rules]]
         return (reached >= self.question.least_support) & (hits >= self.question.least_probability * reached)
 
     @cached_property
@@ -191,7 +199,8 @@ def _information_by_variable(question: RuleProblem, sample: Sample) -> dict[int,
 
     Two variables can tell more together than apart where they share a CPT with the target, as its two parents do.
     """
-    parts, target = question.parts, question.target
+    parts = question.parts
+    target = question.target
     told = {variable: information(sample.mass_by(variable), question.baseline) for variable in sample.variables}
     pairs: set[tuple[int, int]] = set()
     for child in (target, *parts.children(target)):
@@ -212,14 +221,16 @@ def measure(question: RuleProblem, rules: Rules, rng: Generator) -> tuple[float,
 
     The second is NaN where it needs more inference than a dense network allows.
     """
-    exact, named = cache(partial(predict_exactly, question)), variables_of(rules)
+    exact = cache(partial(predict_exactly, question))
+    named = variables_of(rules)
     rules = _strongest_first(rules, exact)
     try:
         # Both figures rest on the same cases and the same P(target | blanket), so their ratio is steady.
         sample = sample_with_posteriors(question, list(dict.fromkeys(question.blanket + named)), N_FRESH_CASES, rng)
         bound = information(sample.mass, question.baseline)
     except TooLargeError:
-        sample, bound = draw_sample(question, named, N_FRESH_CASES, rng), math.nan
+        sample = draw_sample(question, named, N_FRESH_CASES, rng)
+        bound = math.nan
     counter = RuleCounter(question, sample.over(named))
     held = np.vdot(counter.mass(counter.first_met(rules)[:-1]), [exact(rule.conditions).log_lifts for rule in rules])
     return float(held), bound
@@ -254,7 +265,8 @@ def _find_gains(
                 term = probability * math.log(probability / baseline[state])
                 strength += term
                 if term > largest:
-                    largest, states[candidate] = term, state
+                    largest = term
+                    states[candidate] = state
         for state in range(n_states):
             if totals[state, candidate] > 0:
                 log_lift = math.log(totals[state, candidate] / support / baseline[state])

@@ -119,7 +119,8 @@ class RuleProblem:
         """Whether the rule is possible, and within the limits."""
         if not 0 < len(rule.conditions) <= self.max_conditions:
             return False
-        probability, support = self.probability(rule), self.given(rule.conditions).support
+        probability = self.probability(rule)
+        support = self.given(rule.conditions).support
         return probability > 0 and probability >= self.least_probability and support >= self.least_support
 
     def holds_blanket(self, variables: Iterable[int]) -> bool:
@@ -163,7 +164,8 @@ class RuleProblem:
         self, conditions: Iterable[dict[Hashable, Any]], states: Any, probability: Any, support: Any
     ) -> pd.DataFrame:
         """The table of rules that users see, from its columns."""
-        states, probability = np.asarray(states, int), np.asarray(probability, float)
+        states = np.asarray(states, int)
+        probability = np.asarray(probability, float)
         columns = {
             "conditions": np.fromiter(conditions, object, len(states)),
             "state": self.node.index.take(states),
@@ -218,7 +220,8 @@ class RuleProblem:
         return net
 
     def _sample(self, net: Arrays) -> Cases:
-        factors, rng = cpt_factors(net, self.parts.order), np.random.default_rng(0)
+        factors = cpt_factors(net, self.parts.order)
+        rng = np.random.default_rng(0)
         codes = forward_sample(net, factors, np.zeros(len(net.sizes)), N_SAMPLED, rng)
         return Cases(self.parts.nodes, codes, np.full(N_SAMPLED, 1 / N_SAMPLED))
 

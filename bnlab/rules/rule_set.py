@@ -46,7 +46,9 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
         seed: np.random.SeedSequence,
         confidence: float | None,
     ) -> None:
-        self._question, self._rules, self._generations = question, rules, generations
+        self._question = question
+        self._rules = rules
+        self._generations = generations
         self._seed = seed  # of the fresh cases
         self._confidence = confidence  # None if the fitness was "information"
 
@@ -174,7 +176,8 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
                 if not rules:
                     heading = f"No rule here concludes that {question.words(question.conclusion(code), shown)}."
             elif not is_paper and (outermost := to_the_ends(question, rules)) != rules:
-                rules, heading = outermost, "These are the chains to the lowest and the highest values that rules name."
+                rules = outermost
+                heading = "These are the chains to the lowest and the highest values that rules name."
             found = paper_chains(question, rules) if is_paper else traced_chains(question, rules, causes)
             return ChainGraph(question, rules, found, heading=heading, labels=shown, unsure=loose, **options)
 
@@ -186,9 +189,11 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
         if rule is None and highlight is None:
             return graph_of(rules)
         if highlight is None:
-            number, background = check_integer("rule", rule, 0, len(self) - 1), None
+            number = check_integer("rule", rule, 0, len(self) - 1)
+            background = None
         else:
-            number, background = check_integer("highlight", highlight, 0, len(self) - 1), graph_of(rules)
+            number = check_integer("highlight", highlight, 0, len(self) - 1)
+            background = graph_of(rules)
         heading = f"Rule {number}: {self[number]}."
         return graph_of((rules[number],), heading, is_one_rule=True, background=background)
 
@@ -237,7 +242,8 @@ class RuleSet(RuleTable, Sequence[NamedRule]):
         return tuple(rule._replace(state=top if up else 0) for rule, up in zip(self._rules, raises, strict=True))
 
     def _why_empty(self) -> list[str | Argument]:
-        question, blanket = self._question, self.network.markov_blanket(self.target)
+        question = self._question
+        blanket = self.network.markov_blanket(self.target)
         if not blanket:
             return [
                 "It has no edges in this network, which is common below 300 rows. Learn from more rows, ",

@@ -50,7 +50,8 @@ class Sample(NamedTuple):
 
 def draw_sample(question: RuleProblem, variables: list[int], size: int, rng: Generator) -> Sample:
     """At most `size` cases of these variables."""
-    parts, target = question.parts, question.target
+    parts = question.parts
+    target = question.target
     order = _ancestors_first(parts, [target, *variables])
     widest = max(order, key=lambda variable: 0 if variable == target else parts.sizes[variable])
     room = MAX_DRAW_CELLS // (len(question.baseline) * int(parts.sizes[widest]))
@@ -105,7 +106,8 @@ def _ancestors_first(parts: Parts, variables: list[int]) -> list[int]:
     """The variables in turn, each after those of its ancestors that are not yet in the list."""
     import networkx as nx
 
-    upwards, listed = parts.graph.reverse(copy=False), dict[int, None]()
+    upwards = parts.graph.reverse(copy=False)
+    listed = dict[int, None]()
     for variable in variables:
         if variable not in listed:
             listed |= dict.fromkeys(nx.dfs_postorder_nodes(upwards, variable))
@@ -123,7 +125,9 @@ class _Sampler:
     """Cases that grow by one variable at a time, parents first: sequential importance sampling."""
 
     def __init__(self, question: RuleProblem, size: int, rng: Generator) -> None:
-        self.question, self.size, self.rng = question, size, rng
+        self.question = question
+        self.size = size
+        self.rng = rng
         self.codes: dict[int, np.ndarray] = {}
         self.mass = np.ones((1, 1))  # [row, case]; once the target is in, there is a row for each of its states
         self.importance = np.ones(1)  # of each row: one over the probability of its state
@@ -165,8 +169,10 @@ class _Sampler:
 
     def _cpt(self, variable: int) -> np.ndarray:
         """P(variable | parents): [row of the mass, state, case]. The rows differ only if the target is a parent."""
-        parts, target = self.question.parts, self.question.target
-        cpt, parents = parts.cpts[variable], parts.parents[variable]
+        parts = self.question.parts
+        target = self.question.target
+        cpt = parts.cpts[variable]
+        parents = parts.parents[variable]
         cpt = self.mixtures @ np.moveaxis(cpt, parents.index(target), -2) if target in parents else cpt[..., None, :]
         known = [self.codes[parent] for parent in parents if parent != target]
         rows = np.ravel_multi_index(known, cpt.shape[:-2]) if known else [0]

@@ -131,7 +131,8 @@ class RuleSearch(Search):
     @property
     def result(self) -> RuleSet:
         """The best rules so far. Further steps leave them as they are."""
-        generations, fitness = self.generations, self._fitness
+        generations = self.generations
+        fitness = self._fitness
         rules = fitness.finish(tuple(generations[-1].solution))
         confidence = fitness.of(rules) if isinstance(fitness, Confidence) else None
         return RuleSet(fitness.question, rules, generations, self._fresh_seed, confidence)

@@ -148,7 +148,8 @@ def name_rules(question: RuleProblem, rules: Rules, in_order: bool) -> NamedRule
         prediction = predict(rest / rest.sum(), question.baseline)
         state = prediction.state if prediction.strength > 0 else int(rest.argmax())
     else:  # only a real row with an empty cell can end here
-        state, rest = int(question.baseline.argmax()), np.zeros_like(rest)
+        state = int(question.baseline.argmax())
+        rest = np.zeros_like(rest)
     named[OTHERWISE] = _name_rule(question, Rule((), state), rest, n_sampled, in_order)
     return named
 
@@ -158,7 +159,8 @@ def _name_rule(question: RuleProblem, rule: Rule, mass: np.ndarray, n_sampled: f
     support = float(mass.sum())
     probability = float(mass[rule.state] / support) if support else math.nan
     all_that_meet = question.given(rule.conditions).support
-    node, scale = question.node, scale_of(question)
+    node = question.node
+    scale = scale_of(question)
     n_intervals = len(node.cut_points) + 1
     has_mean = scale is not None and (n_intervals > 1 or len(set(node.states) - {MISSING_STATE}) > 2)
     is_about_states = not in_order or question.min_probability > 0  # the search went by the probability of one
@@ -181,7 +183,8 @@ def _name_rule(question: RuleProblem, rule: Rule, mass: np.ndarray, n_sampled: f
 
 def scale_of(question: RuleProblem) -> Scale | None:
     """The target's scale, if it is a number."""
-    node, values = question.node, state_values(question.node)
+    node = question.node
+    values = state_values(question.node)
     if values is None or holds_dates(node):
         return None
     mean = float(expected_value(node, question.baseline))

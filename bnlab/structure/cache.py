@@ -26,7 +26,8 @@ def random_keys(count: int, kind: int) -> np.ndarray:
 def recall(slots: np.ndarray, key: int) -> float:
     """The value stored under a key, or NaN."""
     slot = key & (len(slots) - 1)
-    check, value = slots[slot, 0], slots[slot, 1]
+    check = slots[slot, 0]
+    value = slots[slot, 1]
     return np.int64(value).view(np.float64) if check ^ value == key else np.nan
 
 
@@ -35,4 +36,5 @@ def remember(slots: np.ndarray, key: int, number: float) -> None:
     """Store a number under a key, in place of whatever its slot held."""
     slot = key & (len(slots) - 1)
     value = np.float64(number).view(np.int64)
-    slots[slot, 0], slots[slot, 1] = key ^ value, value
+    slots[slot, 0] = key ^ value
+    slots[slot, 1] = value

@@ -57,7 +57,9 @@ class _Judge:
     """It gives a family its score "sparse", or the same score of a logistic model on its parents if that is higher."""
 
     def __init__(self, cases: Cases) -> None:
-        self.cases, self.columns, self.counts = cases, columns_of(cases), make_scorer(cases, "sparse")
+        self.cases = cases
+        self.columns = columns_of(cases)
+        self.counts = make_scorer(cases, "sparse")
         self.merit = cache(self._merit)
 
     def prefers(self, by_counts: list[list[int]], by_trends: list[list[int]]) -> bool:
@@ -78,9 +80,12 @@ class _Judge:
         return total(counts.family, by_counts) >= to_beat or total(self.merit, by_counts) >= to_beat
 
     def _merit(self, child: int, parents: tuple[int, ...]) -> float:
-        cases, columns, counts = self.cases, self.columns, self.counts
+        cases = self.cases
+        columns = self.columns
+        counts = self.counts
         as_cpt = counts.family(child, parents)
-        weights, n_states = cases.observed(child), cases.sizes[child]
+        weights = cases.observed(child)
+        n_states = cases.sizes[child]
         if not parents or n_states > MAX_CLASSES:
             return as_cpt
         classes = code_classes(cases.variables[child], cases.count([child], weights))

@@ -156,7 +156,9 @@ def _read_in_states_of(
     A column is read afresh if the user's `bins` cut it, or if it has a state that the network lacks.
     """
     check_table(table)
-    table, known, cut_points = table.copy(deep=False), {}, {}
+    table = table.copy(deep=False)
+    known = {}
+    cut_points = {}
     for node in parts_of(network).nodes:
         column = table[check_choice("column", node.name, table.columns)]
         is_cut_anew = node.name in bins if isinstance(bins, Mapping) else bins is not None and bool(node.cut_points)
@@ -174,7 +176,8 @@ def _read_in_states_of(
         bins = {**cut_points, **(bins if isinstance(bins, Mapping) else {})}
 
     cases = read_experiment(table, bins, missing, interventions)
-    variables, all_codes = list(cases.variables), cases.codes.copy()
+    variables = list(cases.variables)
+    all_codes = cases.codes.copy()
     for name, column in known.items():
         position = cases.index(name)
         variables[position], all_codes[position] = with_missing_state(column) if missing == "state" else column

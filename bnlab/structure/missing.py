@@ -124,7 +124,8 @@ def _predictions(columns: list[TrendColumns], moments: Moments, variable: int, b
 
     A category has several columns. Of their combinations, the one is taken that is predicted best.
     """
-    covariances, first = moments.covariances[0], moments.first
+    covariances = moments.covariances[0]
+    first = moments.first
     own = first[variable] + np.arange(columns[variable].n_straight)
     given = [column for other in blanket for column in range(first[other], first[other + 1])]
     between = covariances[np.ix_(given, own)]
@@ -149,7 +150,8 @@ def _donors(keys: np.ndarray, weights: np.ndarray, rows: np.ndarray, nearest: fl
     if not len(lenders):
         return rows
     lenders = lenders[np.argsort(keys[lenders])]
-    ladder, sorted_keys = np.append(0, weights[lenders].cumsum()), keys[lenders]
+    ladder = np.append(0, weights[lenders].cumsum())
+    sorted_keys = keys[lenders]
     low = (ladder[np.searchsorted(sorted_keys, keys[rows], "left")] - nearest / 2).clip(0)
     high = (ladder[np.searchsorted(sorted_keys, keys[rows], "right")] + nearest / 2).clip(max=ladder[-1])
     return lenders[np.searchsorted(ladder[1:-1], rng.uniform(low, high), "right")]
@@ -157,12 +159,14 @@ def _donors(keys: np.ndarray, weights: np.ndarray, rows: np.ndarray, nearest: fl
 
 def _draw_from_blankets(table: Cases, unknown: Unknown, parents: list[list[int]], rng: Generator) -> None:
     """A sweep of Gibbs sampling: draw each missing value from the product of the CPTs that its variable is in."""
-    codes, sizes = table.codes, table.sizes
+    codes = table.codes
+    sizes = table.sizes
     factors: list[list[tuple[np.ndarray, np.ndarray, int]]] = [[] for _ in unknown]
     for child, own in enumerate(parents):
         family = [*own, child]
         if any(len(unknown[member]) for member in family):
-            counts, cells = table.count(family, table.observed(child)), table.cells(family)
+            counts = table.count(family, table.observed(child))
+            cells = table.cells(family)
             smoothed = counts + 1 / counts.size
             logs = np.log(smoothed / smoothed.sum(axis=-1, keepdims=True)).ravel()
             if table.interventions is not None:  # where the child was set, its CPT says nothing

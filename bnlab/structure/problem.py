@@ -120,7 +120,8 @@ class LearningProblem:
         if self.whole is None:
             alone = scorer._replace(cache=make_cache(1)).family(self.outcome, [])
             scorer.bonus[self.outcome] = self._family_score(scorer, self.outcome, self.outcome_parents) - alone
-        allowed, required = self.constraints.allowed.copy(), self.constraints.required.copy()
+        allowed = self.constraints.allowed.copy()
+        required = self.constraints.required.copy()
         allowed[self.outcome] = required[self.outcome] = False
         return scorer, self.constraints._replace(allowed=allowed, required=required)
 
@@ -137,7 +138,8 @@ class LearningProblem:
 
     def has_the_cases_of(self, other: "LearningProblem") -> bool:
         """Whether the two problems score the same cases, cut at the same points."""
-        ours, theirs = self.cases, other.cases
+        ours = self.cases
+        theirs = other.cases
         if ours.variables != theirs.variables or ours.numbers.keys() != theirs.numbers.keys():
             return False
         arrays = ("codes", "weights", "evidence", "interventions")
@@ -182,7 +184,8 @@ def reversible_under(
 ) -> list[tuple[int, int]]:
     """The edges that neither the data nor the constraints orient. Setting a variable orients all its edges."""
     were_set = set() if interventions is None else set(np.unique(interventions).tolist()) - {MISSING}
-    allowed, required = constraints.allowed, constraints.required
+    allowed = constraints.allowed
+    required = constraints.required
     edges = sorted(map(tuple, structure.tolist()))
 
     def is_oriented(parent: int, child: int) -> bool:

@@ -129,8 +129,10 @@ class StructureResult(Displayed):
         >>> edited.network.parents("survived"), edited.score < result.score
         (['age', 'class'], True)
         """
-        cases, edges = self._problem.cases, set(map(tuple, self._structure.tolist()))
-        added, dropped = cases.edge_indices(add, "add"), cases.edge_indices(drop, "drop")
+        cases = self._problem.cases
+        edges = set(map(tuple, self._structure.tolist()))
+        added = cases.edge_indices(add, "add")
+        dropped = cases.edge_indices(drop, "drop")
         turned = cases.edge_indices(reverse, "reverse")
         if absent := [edge for edge in dropped + turned if edge not in edges]:
             raise InputError(f"The network has no edge {arrows(cases, absent)}, so it cannot be dropped or reversed.")

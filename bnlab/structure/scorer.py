@@ -104,7 +104,8 @@ class Scorer(ScoreArrays):
 
         It is −inf where the CPT would have over `max_cells` cells, and may be so where it cannot reach the floor.
         """
-        parents, extras = np.fromiter(parents, np.int64), np.fromiter(extras, np.int64)
+        parents = np.fromiter(parents, np.int64)
+        extras = np.fromiter(extras, np.int64)
         return scores_with_each(self, int(child), parents, extras, float(floor))
 
 
@@ -116,7 +117,8 @@ def make_scorer(
     The choice that "auto" stands for is made before this (choice.py). Where none was made, it means "sparse".
     """
     check_score(score, ess)
-    n, total = len(cases.variables), float(cases.weights.sum())
+    n = len(cases.variables)
+    total = float(cases.weights.sum())
     if total < 1 - 1e-9:
         raise InputError(
             f"The table's counts sum to {total:.3g}, which is less than one case. If they are shares, give them as ",
@@ -164,7 +166,8 @@ def _term_keys(pseudocounts: np.ndarray, evidence: np.ndarray) -> np.ndarray:
 
 def _with_intervention_marks(cases: Cases) -> tuple[Cases, np.ndarray]:
     """The cases with one more variable for each that is ever set: 1 where it was set. And the positions of those."""
-    was_set, targets = np.full(len(cases.variables), -1), set_variables(cases)
+    was_set = np.full(len(cases.variables), -1)
+    targets = set_variables(cases)
     if not targets:
         return cases, was_set
     was_set[targets] = len(cases.variables) + np.arange(len(targets))
@@ -267,7 +270,8 @@ def _add_interactions(
     nobody = parents[:0]
     with_one = np.zeros(len(parents) + 1, np.float64)  # the child's score with each parent, and at last with none
     _add_counts(scorer, child, nobody, joined(parents, len(scorer.keys) - 1), with_one, -np.inf)
-    alone, gains = with_one[-1], 0.0
+    alone = with_one[-1]
+    gains = 0.0
     for k in range(len(parents)):
         gains += with_one[k] - alone
     with_extra = np.empty(len(extras), np.float64)
@@ -290,7 +294,8 @@ def _add_regressions(
     discrete, and the prior "auto" fills a large CPT by a regression of its own. A family that is too large for that
     will have to be counted, so it pays for all the parameters of its CPT.
     """
-    moments, sizes = scorer.moments, scorer.counter.sizes
+    moments = scorer.moments
+    sizes = scorer.counter.sizes
     n_cases = moments.totals[moments.subset[child]] * scorer.evidence[child]
     family = joined(parents, len(sizes) - 1)  # each extra parent in turn takes the last place
     counted = counted_among(moments, child, family)
@@ -299,7 +304,8 @@ def _add_regressions(
     for k, extra in enumerate(extras):
         if scores[k] == -np.inf:
             continue
-        family[-1], counted[-1] = extra, counted_extras[k]
+        family[-1] = extra
+        counted[-1] = counted_extras[k]
         known, n_known = regression_fit(moments, n_cases, scorer.grid, child, counted, STRAIGHT, room)
         best = -np.inf
         for bent in range(2):
@@ -320,7 +326,9 @@ def _add_terms(
     The side is FAMILY_TERM, or PARENTS_TERM, which is subtracted. With a mark of interventions as the base's
     last variable, the first half of the cells holds the cases that count.
     """
-    sizes, keys, cache = scorer.counter.sizes, scorer.keys, scorer.cache
+    sizes = scorer.counter.sizes
+    keys = scorer.keys
+    cache = scorer.cache
     cells = count_cells(sizes, base)
     sign = 1.0 if side == FAMILY_TERM else -1.0
     if scorer.was_set[child] >= 0:
@@ -328,19 +336,22 @@ def _add_terms(
     key = scorer.term_keys[child, side]
     for variable in base:
         key ^= keys[variable]
-    batch, places = np.empty(len(extras), np.int64), np.empty(len(extras), np.int64)
+    batch = np.empty(len(extras), np.int64)
+    places = np.empty(len(extras), np.int64)
     n_batch = batch_cells = 0
     for k, extra in enumerate(extras):
         if scores[k] > -np.inf:
             term = recall(cache, key ^ keys[extra])
             if math.isnan(term):
-                batch[n_batch], places[n_batch] = extra, k
+                batch[n_batch] = extra
+                places[n_batch] = k
                 n_batch += 1
                 batch_cells += cells * sizes[extra]
             else:
                 scores[k] += sign * term
         if n_batch and (batch_cells > BATCH_CELLS or k == len(extras) - 1):
-            counts, top = count_with_each(scorer.counter, base, batch[:n_batch]), 0
+            counts = count_with_each(scorer.counter, base, batch[:n_batch])
+            top = 0
             if scorer.evidence[child] != 1:
                 _multiply(counts, scorer.evidence[child])
             for b in range(n_batch):

@@ -62,7 +62,8 @@ def ch_metric_term(counts: np.ndarray, alpha: float, grid: float = 0.0) -> float
     >>> math.isclose(fit, math.log(f(1) / f(4) * f(2) * f(1) * f(1) / f(2) * f(0) * f(1)))
     True
     """
-    total, when_empty = 0.0, math.lgamma(alpha)
+    total = 0.0
+    when_empty = math.lgamma(alpha)
     for row in range(counts.shape[0]):
         for column in range(counts.shape[1]):
             n = counts[row, column]

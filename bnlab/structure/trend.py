@@ -61,7 +61,8 @@ def _scores_of_levels(masses: np.ndarray) -> np.ndarray:
 def straight_as_measured(cases: Cases) -> list[int]:
     """The numbers with short tails that lie closer to a line with some other number than their normal scores do."""
     rows = np.linspace(0, len(cases.weights) - 1, min(len(cases.weights), LINE_ROWS)).astype(int)
-    weights, positions = cases.weights[rows], list(cases.numbers)
+    weights = cases.weights[rows]
+    positions = list(cases.numbers)
     if len(positions) < 2 or not weights.any():
         return []
     shares = weights / weights.sum()
@@ -108,12 +109,14 @@ def columns_of(cases: Cases) -> list[TrendColumns]:
 
 
 def _columns(cases: Cases, position: int, as_measured: bool) -> TrendColumns:
-    variable, levels = cases.variables[position], cases.codes[position]
+    variable = cases.variables[position]
+    levels = cases.codes[position]
     if position in cases.numbers:
         levels, n_ranked = _levels_of(cases.numbers[position])
         n_levels = n_ranked + 1
     else:
-        n_levels, n_ranked = len(variable.states), n_ordered(variable)
+        n_levels = len(variable.states)
+        n_ranked = n_ordered(variable)
     shares = np.bincount(levels, cases.weights, n_levels) / cases.weights.sum()
     if np.count_nonzero(shares[:n_ranked]) > 2:
         places = _scores_of_levels(shares[:n_ranked])
@@ -123,7 +126,8 @@ def _columns(cases: Cases, position: int, as_measured: bool) -> TrendColumns:
         straight, bends = _along_a_line(places, shares)
     else:
         commonest = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), MOST_INDICATORS + 1)]
-        straight, bends = [np.arange(n_levels) == level for level in commonest[1:]], []
+        straight = [np.arange(n_levels) == level for level in commonest[1:]]
+        bends = []
     values = np.array([standardised(column, shares) for column in straight + bends]).reshape(-1, n_levels)
     return TrendColumns(levels, values, len(straight), np.square(np.square(values)) @ shares)
 
@@ -221,7 +225,8 @@ def moments_of(cases: Cases, columns: list[TrendColumns] | None = None) -> Momen
 def _products(columns: list[TrendColumns], weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The weighted sums of the products of any two columns over these rows. A column of ones comes first."""
     width = 1 + sum(len(own.values) for own in columns)
-    sums, step = np.zeros((width, width)), max(BLOCK_VALUES // width, width)
+    sums = np.zeros((width, width))
+    step = max(BLOCK_VALUES // width, width)
     for start in range(0, len(rows), step):
         block = rows[start : start + step]
         values = np.vstack([np.ones(len(block)), *(own.at(block) for own in columns)])
@@ -262,7 +267,9 @@ def regression_fit(
     moments: Moments, n_cases: float, grid: float, child: int, parents: np.ndarray, bent: int, room: Room
 ) -> tuple[float, int]:
     """The log-likelihood of the child's regression, and its number of coefficients. Bends count if `bent` is 1."""
-    first, widths, covariances = moments.first, moments.widths, moments.covariances[moments.subset[child]]
+    first = moments.first
+    widths = moments.widths
+    covariances = moments.covariances[moments.subset[child]]
     columns, factor = room
     n_given: Any = np.int64(0)  # with a plain 0, numba would compile `add_columns` a second time
     for parent in parents:

@@ -120,7 +120,9 @@ def _given(table: pd.DataFrame, edges: Any, options: dict[str, Any]) -> tuple[Le
     reading = options.get("bins"), options.get("missing", "unknown"), options.get("interventions")
     cases, parents, network = read_structure(table, edges, *reading)
     structure = [(parent, child) for child, own in enumerate(parents) for parent in own]
-    outcome, score, prior = options.get("outcome"), options.get("score", "auto"), options.get("prior")
+    outcome = options.get("outcome")
+    score = options.get("score", "auto")
+    prior = options.get("prior")
     if outcome is None and isinstance(edges, StructureResult) and (its := problem_of(edges)[0].outcome) is not None:
         outcome = edges.variables[its]
     fixed = Constraints.of(cases, required=cases.named(structure), outcome=outcome).required
@@ -225,7 +227,8 @@ class BootstrapResult(Drawn):
         check_number("level", level, 0, MAX_LEVEL)
         posterior = self.network.query(variable, evidence, do=do)
         answers = self._ask(lambda network: network.query(variable, evidence, do=do, samples=REPLICATE_SAMPLES))
-        cases, parts = self._problem.cases, parts_of(self.network)
+        cases = self._problem.cases
+        parts = parts_of(self.network)
         nodes = parts.indices(variable) if isinstance(variable, list) else [parts.index(variable)]
         n_cases = min(cases.observed(node).sum() for node in nodes)
         low, high = probability_interval(posterior.to_numpy(), answers, level, n_cases)
@@ -266,7 +269,8 @@ class BootstrapResult(Drawn):
             posterior = network.query(variable, evidence, do=do, samples=samples)
             return expected_value(parts_of(network).nodes[position], posterior.to_numpy())
 
-        estimate, answers = mean(self.network, SAMPLES), self._ask(mean)
+        estimate = mean(self.network, SAMPLES)
+        answers = self._ask(mean)
         figures = np.array([estimate, *percentile_interval(estimate, answers, level)])
         figures = in_own_unit(parts_of(self.network).nodes[position], figures)
         return with_level(pd.Series(figures, ["mean", "low", "high"], name=variable), level, len(answers))

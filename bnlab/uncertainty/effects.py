@@ -77,7 +77,8 @@ class EffectQuestion:
         graph = self._graph(structure, reversible)
         between = graph.subgraph(with_ancestors(graph, [self.cause, self.target]) - {self.cause})
         bearing = nx.node_connected_component(between.to_undirected(), self.target)
-        parents, unsure = parents & bearing, unsure & bearing
+        parents = parents & bearing
+        unsure = unsure & bearing
         if problem.cases.sizes[[*parents, *unsure, self.cause, self.target]].prod(dtype=float) > MAX_CELLS and unsure:
             name = problem.cases.names[self.cause]
             fact = f"Too many edges at {name!r} could point either way to allow for them all. Say what comes first, in "
@@ -114,7 +115,8 @@ class EffectQuestion:
     def _differences(self, network: Network, doors: BackDoors, adjusted: Sequence[int], samples: int) -> np.ndarray:
         """Each state of the cause against its first, if these variables are its parents."""
         parts = parts_of(network)
-        cause, target = parts.nodes[self.cause], parts.nodes[self.target]
+        cause = parts.nodes[self.cause]
+        target = parts.nodes[self.target]
         own_parents = set(parts.parents[self.cause]).intersection(doors.parents + doors.unsure)
         if self.target in adjusted:  # what causes the cause is not moved by it
             outcomes = np.ones((len(cause.states), len(target.states)))
@@ -183,9 +185,12 @@ def _with_kept_edges(problem: LearningProblem, structure: np.ndarray, kept: set[
     Else selection would turn a weak effect into exactly 0, or leave out a confounder. If the outcome's CPT gets too
     large, the second set and its former parents compete for the room.
     """
-    outcome, sizes, constraints = problem.outcome, problem.cases.sizes, problem.constraints
+    outcome = problem.outcome
+    sizes = problem.cases.sizes
+    constraints = problem.constraints
     assert outcome is not None
-    matrix, required = as_matrix(len(sizes), structure), constraints.required.copy()
+    matrix = as_matrix(len(sizes), structure)
+    required = constraints.required.copy()
     required[outcome, list(kept)] |= constraints.allowed[outcome, list(kept)]
     wanted = matrix | required
     wanted[outcome, list(also)] |= constraints.allowed[outcome, list(also)]
@@ -232,7 +237,8 @@ def estimate_effect(
     is_biased = _is_clear(by_network - corrected, [span[0] - span[-1] for span in spans], high - low)
     if is_biased:  # the replicates omit still more, so their spread is laid around the estimate too
         centred_low, centred_high = _spanning_interval(found, spans + (found - np.median(spans, axis=0)), level)
-        low, high = np.minimum(low, centred_low), np.maximum(high, centred_high)
+        low = np.minimum(low, centred_low)
+        high = np.maximum(high, centred_high)
     estimate = corrected if is_biased else by_network
     omitted = question.confounders(problem, whole.structure)[1] if is_biased else []
 
@@ -297,7 +303,8 @@ def _for_effects(
         cases = finer_cases(cases, numbers, [list(family) for family in families])
     if cases.variables == problem.cases.variables:
         return replicates, []
-    before, after = problem.cases.variables, cases.variables
+    before = problem.cases.variables
+    after = cases.variables
     finer = [node for node in numbers if after[node].cut_points != before[node].cut_points]
     return replace(replicates, problem=replace(problem, cases=cases)), finer
 
@@ -305,7 +312,8 @@ def _for_effects(
 def _assumptions(
     problem: LearningProblem, question: EffectQuestion, all_doors: Sequence[BackDoors], is_learned: bool
 ) -> list[str]:
-    cause, target = problem.cases.names[question.cause], problem.cases.names[question.target]
+    cause = problem.cases.names[question.cause]
+    target = problem.cases.names[question.target]
     arrows = "learned" if is_learned else "given"
     left_out = f"no common cause of {cause} and {target} is left out"
     sentences = [f"This assumes that the {arrows} arrows are causes, and that {left_out}."]

@@ -109,7 +109,8 @@ class ClassifyPanel(Panel):
             Number("seed", "Seed", "For the folds and the GAs."),
         ]
         self.table = TableView(partial(self._hear, "method", is_step=False))
-        self.plot, self.graph = PlotView(), GraphView()
+        self.plot = PlotView()
+        self.graph = GraphView()
         self._progress = ui.FloatProgress(max=1, layout={"width": "140px"})
         views = [self.table.box, self.graph.box, self.plot.box]
         super().__init__(_state, {"": fields}, views, [*self._run_and_stop(), self._progress])
@@ -181,7 +182,8 @@ class ClassifyPanel(Panel):
 
     def _selection(self) -> Any:
         """The method whose Markov blanket is on show."""
-        shown, row = self._shown, self.table.selected
+        shown = self._shown
+        row = self.table.selected
         return shown and shown.value.table.index[shown.best if row is None else row]
 
     def _draw(self, compared: Any) -> None:
@@ -206,12 +208,14 @@ class ClassifyPanel(Panel):
 
 def _with_classes(table: pd.DataFrame, arguments: dict[str, Any]) -> tuple[pd.DataFrame, list[str]]:
     """The table, and any code that changes it. A target of numbers is cut into classes, and leaves `bins`."""
-    target, bins = arguments["target"], arguments.get("bins")
+    target = arguments["target"]
+    bins = arguments.get("bins")
     if bnlab.describe(table, bins)["read_as"].get(target) != "intervals":
         return table, []
     if isinstance(bins, Mapping):
         arguments["bins"] = {name: points for name, points in bins.items() if name != target}
-    classes, column = table.copy(), f"[{literal(target)}]"
+    classes = table.copy()
+    column = f"[{literal(target)}]"
     classes[target] = bnlab.fit(table, [], bins=bins).discretise(table)[target]
     fitted = call("bnlab.fit", "table", "[]", bins=bins)
     return classes, ["classes = table.copy()", f"classes{column} = {fitted}.discretise(table){column}"]

@@ -273,7 +273,8 @@ class DataPanel(Panel):
 
     def _begin(self, source: Source, first: dict[str, Any]) -> None:
         """Take up new data, with empty fields."""
-        before, had_settings = self.data, bool(self._choices())
+        before = self.data
+        had_settings = bool(self._choices())
         self._recall(dict.fromkeys(self.fields) | {"source": source})
         first = first or SUGGESTED.get(source.example or "", {})
         if "sheet" in first:
@@ -305,13 +306,16 @@ class DataPanel(Panel):
 
     def _adjust(self) -> None:
         """Fill the menus that depend on other fields. A survival table has its own outcome, which is then chosen."""
-        source, shown, values = self.data, self._shown, self._values()
+        source = self.data
+        shown = self._shown
+        values = self._values()
         set_visible(self._welcome, source is None)
         if source is None or source.content is None:
             return
         if isinstance(shown, DescribedTable):
             self._unusable = [name for name, states in shown.summary["states"].items() if not states]
-        outcome, event = self.fields["outcome"], values["event"]
+        outcome = self.fields["outcome"]
+        event = values["event"]
         variables = [name for name in source.variables if name not in self._unusable or name == outcome.memo()]
         if all(values[name] is not None for name in SURVIVAL):
             variables = [name for name in variables if name not in (values["time"], event, SURVIVED)] + [SURVIVED]
@@ -337,7 +341,8 @@ class DataPanel(Panel):
     def _recall(self, memo: Memo) -> None:
         source = memo["source"]
         self._state.open(source)
-        self._asked, self._unusable = set(memo.get("asked", ())), []
+        self._asked = set(memo.get("asked", ()))
+        self._unusable = []
         self.fields["sheet"].change(memo.get("sheets", {"–": None}))
         super()._recall(memo)
         self.fields["example"].set(source and source.example)
@@ -372,14 +377,16 @@ class DataPanel(Panel):
 
     def _lines(self) -> list[str]:
         """The columns that are no variables are on show, so they are described before they are dropped."""
-        lines, shown = super()._lines(), self._shown
+        lines = super()._lines()
+        shown = self._shown
         if isinstance(shown, DescribedTable) and shown.summary.attrs["left_out"]:
             *making, dropping, describing = lines
             return [*making, describing, dropping]
         return lines
 
     def _draw(self, table: Any) -> None:
-        rows, cases = [], "cases"
+        rows = []
+        cases = "cases"
         if isinstance(table, DescribedTable):
             if WEIGHT in table.value:
                 cases = "weighted cases"

@@ -42,7 +42,8 @@ class Knowledge(NamedTuple):
         >>> Knowledge(required=[("a", "b")]).with_edits([Edit("drop", "a", "b"), Edit("reverse", "b", "c")])[:2]
         ([('c', 'b')], [('a', 'b'), ('b', 'a')])
         """
-        required, forbidden = list(self.required), list(self.forbidden)
+        required = list(self.required)
+        forbidden = list(self.forbidden)
         for edit in edits:
             required = edited(required, [edit])
             forbidden = [edge for edge in forbidden if edge not in edit.both_ways]
@@ -75,7 +76,8 @@ def difference(before: list[Edge], after: list[Edge]) -> dict[str, list[Edge]]:
     >>> difference([("a", "b"), ("b", "c")], [("b", "a"), ("a", "c")])
     {'add': [('a', 'c')], 'drop': [('b', 'c')], 'reverse': [('a', 'b')]}
     """
-    old, new = set(before), set(after)
+    old = set(before)
+    new = set(after)
     changes = {
         "add": [(a, b) for a, b in after if not {(a, b), (b, a)} & old],
         "drop": [(a, b) for a, b in before if not {(a, b), (b, a)} & new],
@@ -100,7 +102,9 @@ def with_edit(learned: list[Edge], edits: list[Edit], edit: Edit) -> list[Edit]:
 class Edits(PairList):
     """The edits so far, as chips. Its menus do from the keyboard what clicks on the graph do."""
 
-    link, second_label, prompt = "→", "child and action", "Parent…"
+    link = "→"
+    second_label = "child and action"
+    prompt = "Parent…"
     edges: Iterable[Edge] = ()  # of the network on show
 
     def __init__(self, on_pick: Callable[[str, Hashable, Hashable], None]) -> None:

@@ -36,11 +36,15 @@ class Job:
         self.stopped = False
         self.ended: Future[None] = Future()
         # What the work may set:
-        self.status, self.share = "", 0.0
+        self.status = ""
+        self.share = 0.0
         self.draw: Change = _nothing  # shows how far it has come
 
-        self._report, self._finish, self._before = report, finish, before
-        self._interrupt, self._interrupting = _nothing, threading.Lock()
+        self._report = report
+        self._finish = finish
+        self._before = before
+        self._interrupt = _nothing
+        self._interrupting = threading.Lock()
         self._threads = ThreadPoolExecutor(2, "bnlab job")
         self.outcome = self._threads.submit(self._compute, work)
         self._threads.submit(self._watch, TICK)
@@ -69,7 +73,8 @@ class Job:
         """A callback for work that goes in rounds: it shows the count, and ends the work if that was asked for."""
 
         def count(done: int, total: int) -> None:
-            self.status, self.share = f"{done:,} of {total:,} {noun} done…", done / total
+            self.status = f"{done:,} of {total:,} {noun} done…"
+            self.share = done / total
             self.check()
 
         return count

@@ -32,7 +32,10 @@ from bnlab.widgets.state import LabState, PanelResult, Subject
 
 LAB_REPLICATES = 100
 FITTING = ("score", "prior", "missing", "interventions")  # what a given structure still needs
-PLAIN_VIEW, SIGNED_VIEW, TRUTH_VIEW, STRENGTH_VIEW = "Network", "Size and sign", "Against the truth", "Edge strength"
+PLAIN_VIEW = "Network"
+SIGNED_VIEW = "Size and sign"
+TRUTH_VIEW = "Against the truth"
+STRENGTH_VIEW = "Edge strength"
 
 
 class Draft(NamedTuple):
@@ -113,16 +116,19 @@ class LearnPanel(SearchPanel):
         _state: LabState | None = None,
         **first: Any,
     ) -> None:
-        self.graph, plot = GraphView(on_edit=self.edit, least=400), PlotView()
+        self.graph = GraphView(on_edit=self.edit, least=400)
+        plot = PlotView()
         self.slider = ui.IntSlider(max=0, description="Replay", tooltip="The best network of each generation")
         self._references: dict[str | None, dict[str, float]] = {}  # by the score that they are in
         self._sketched: Any = None  # the edges and the view of the sketch on show
-        self._view, self._wanted_view = ui.ToggleButtons(options=[PLAIN_VIEW]), ""
+        self._view = ui.ToggleButtons(options=[PLAIN_VIEW])
+        self._wanted_view = ""
         self._edits = Edits(self.edit)
         resample = Command("Bootstrap", self.bootstrap, self._can_resample, tooltip="Learn from resampled tables")
         keep = Command("Keep as knowledge", self.keep, self._unkept, tooltip="Hold the next search to these edits")
         self._editor = ui.HBox([self._edits.box, keep], _dom_classes=["bnlab-editor"])
-        left, right = ui.VBox([plot.box, self.slider]), ui.VBox([self._view, self.graph.box, self._editor])
+        left = ui.VBox([plot.box, self.slider])
+        right = ui.VBox([self._view, self.graph.box, self._editor])
         pair = ui.HBox([left, right], _dom_classes=["bnlab-pair"])
         super().__init__(_state, make_fields(), plot, [pair], resample)
         self._commands.append(keep)
@@ -158,7 +164,8 @@ class LearnPanel(SearchPanel):
     @action
     def edit(self, action: str, source: Hashable, target: Hashable) -> None:
         """Do what a click on the graph does: "add", "drop" or "reverse" the edge from `source` to `target`."""
-        edit, draft = Edit(check_choice("edit", action, ACTIONS), source, target), self._request()
+        edit = Edit(check_choice("edit", action, ACTIONS), source, target)
+        draft = self._request()
         if self._run is None or draft is None:
             return
         learned = draft.learned.edges
@@ -208,13 +215,16 @@ class LearnPanel(SearchPanel):
     # The search
 
     def _make_search(self, run: Run, arguments: dict[str, Any]) -> Any:
-        table, truth, outcome = run.basis.value, run.basis.truth, arguments.get("outcome")
+        table = run.basis.value
+        truth = run.basis.truth
+        outcome = arguments.get("outcome")
         if arguments["method"] == "k2" and "order" not in arguments:
             order = [name for name in run.basis.variables if name != arguments.get("interventions")]
             order.sort(key=lambda name: name == outcome)  # the outcome may have any parent
             run.arguments["order"] = arguments["order"] = order
         search = bnlab.StructureSearch(table, **arguments).run(generations=0)
-        run.name, run.measure = arguments["method"], "pairs without an edge"
+        run.name = arguments["method"]
+        run.measure = "pairs without an edge"
         problem, _ = problem_of(search.result)
         if score := search.result.scored_by:
             run.measure = "fitness" if score == "sparse" else SCORE_LABELS[score]
@@ -261,9 +271,13 @@ class LearnPanel(SearchPanel):
         return partial(self._fit, request)
 
     def _fit(self, draft: Draft, job: Job) -> Change:
-        pause, result, changes = draft.pause, draft.result(), draft.changes
-        run, step = pause.run, self._step_name(pause.run)
-        lines, ending = [_search_line(pause)], f"{pause.ending} {step} {pause.generation:,}"
+        pause = draft.pause
+        result = draft.result()
+        changes = draft.changes
+        run = pause.run
+        step = self._step_name(pause.run)
+        lines = [_search_line(pause)]
+        ending = f"{pause.ending} {step} {pause.generation:,}"
         if draft.generation < pause.generation:
             ending = f"{step.capitalize()} {draft.generation:,} of {pause.generation:,}"
             lines.append(f"result = result.at({draft.generation})")
@@ -274,7 +288,8 @@ class LearnPanel(SearchPanel):
 
         # Under "sparse", and for a method without a score, a result's `score` is the BIC.
         label = SCORE_LABELS["bic" if result.scored_by in ("sparse", None) else result.scored_by]
-        network, scores = result.network, f"{label} {result.score:,.1f}"
+        network = result.network
+        scores = f"{label} {result.score:,.1f}"
         if result is not pause.result:
             scores += f" ({result.score - pause.result.score:+,.1f} against the search's; higher is better)"
         elif result.scored_by == "sparse":
@@ -315,18 +330,21 @@ class LearnPanel(SearchPanel):
         return self._shown is not None and not self._jobs
 
     def _resample(self, learned: Subject, job: Job) -> Change:
-        pause, table = learned.request.pause, learned.cases
+        pause = learned.request.pause
+        table = learned.cases
         arguments = pause.arguments(is_ga(pause.run.arguments["method"]))
         count: dict[str, Any] = {"progress": False, "on_replicate": job.counter("replicates")}
         is_partway = not (pause.is_whole or is_ga(arguments["method"]))
         if is_partway or set(learned.network.edges) != set(pause.result.edges):  # no search would end on it
             arguments = {name: arguments[name] for name in FITTING if name in arguments}
-            result, strengths = bnlab.bootstrap(table, LAB_REPLICATES, edges=learned.value, **arguments | count), None
+            result = bnlab.bootstrap(table, LAB_REPLICATES, edges=learned.value, **arguments | count)
+            strengths = None
             names = ["table", "edges=result"]
             done = f"Fitted again to {LAB_REPLICATES} resampled tables. The edges were fixed, so they have no strength."
         else:
             result = bnlab.bootstrap(table, LAB_REPLICATES, **arguments | count)
-            names, done = ["table"], f"Learned again from {LAB_REPLICATES} resampled tables."
+            names = ["table"]
+            done = f"Learned again from {LAB_REPLICATES} resampled tables."
             strengths = result.table
             is_required = [edge in arguments.get("required", ()) for edge in _edges_of(strengths)]
             strengths.loc[is_required, ["strength", "direction"]] = math.nan
@@ -378,7 +396,9 @@ class LearnPanel(SearchPanel):
 
     def _offer_views(self) -> None:
         """The first is on show until the user picks another."""
-        views, shown, resampled = [PLAIN_VIEW], self._shown, self._resampled
+        views = [PLAIN_VIEW]
+        shown = self._shown
+        resampled = self._resampled
         if shown:
             is_signed = shown.value.scored_by == "trend" and _has_signs(shown.network)
             views.insert(0 if is_signed else 1, SIGNED_VIEW)
@@ -403,7 +423,8 @@ class LearnPanel(SearchPanel):
         if learned is None:
             self.graph.show(None)
             return
-        network, edits = learned.network, learned.request.edits
+        network = learned.network
+        edits = learned.request.edits
         if self._view.value == STRENGTH_VIEW:
             graph = _strength_graph(self._resampled)
         elif self._view.value == TRUTH_VIEW:
@@ -444,7 +465,8 @@ class LearnPanel(SearchPanel):
         return lines
 
     def _files(self) -> dict[str, Saver]:
-        files, resampled = self.graph.files() | super()._files(), self._resampled
+        files = self.graph.files() | super()._files()
+        resampled = self._resampled
         if resampled and resampled.strengths is not None:
             files["strength.csv"] = table_file(lambda: resampled.strengths)
         return files
@@ -477,7 +499,8 @@ def _edges_of(table: pd.DataFrame) -> list[Edge]:
 
 def _strength_graph(resampled: Resampled) -> Any:
     """The bootstrap's own picture, in which a required edge says so in the place of its 100%."""
-    graph, strengths = resampled.value.plot(), resampled.strengths
+    graph = resampled.value.plot()
+    strengths = resampled.strengths
     assert strengths is not None
     required = _edges_of(strengths[strengths["strength"].isna()])
     if not required:

@@ -76,7 +76,8 @@ class Panel(InNotebook, ui.VBox):
     ) -> None:
         """The first group of fields is in view, and the others fold away under their titles."""
         super().__init__(_dom_classes=["bnlab-panel", f"bnlab-{type(self).__name__}"])
-        self._state, self._is_in_lab = state or LabState(), state is not None
+        self._state = state or LabState()
+        self._is_in_lab = state is not None
         self.fields: dict[str, Any] = {field.name: field for fields in groups.values() for field in fields}
         self.downloads = Downloads(self._refuse)
         self._fixed: dict[str, Any] = {}  # first values for which there is no field
@@ -151,7 +152,8 @@ class Panel(InNotebook, ui.VBox):
     @property
     def out_of_date(self) -> str:
         """How the fields differ from those that `result` was computed with. It is empty if they do not."""
-        shown, settings = self._shown, self._settings()
+        shown = self._shown
+        settings = self._settings()
         if shown is None or UPDATE in self._jobs:
             return ""
         changed = [label for label, text in settings.items() if shown.settings.get(label, text) != text]
@@ -425,7 +427,9 @@ class Panel(InNotebook, ui.VBox):
                 self._recall(move())
 
     def _forget_last_step(self) -> None:
-        self._message, self._aside, self._refusal = "", "", None
+        self._message = ""
+        self._aside = ""
+        self._refusal = None
 
     def _refresh(self, is_step: bool) -> None:
         self._follow_basis()
@@ -449,15 +453,18 @@ class Panel(InNotebook, ui.VBox):
         basis = self._basis
         recipe = basis and basis.recipe
         if recipe != self._recipe:
-            self._recipe, self._warnings = recipe, ()
+            self._recipe = recipe
+            self._warnings = ()
             self._leave()
             if basis is not None:
                 self._take_up(basis)
 
     def _follow_request(self) -> None:
-        request, held = self._request(), getattr(self._state, self._slot)
+        request = self._request()
+        held = getattr(self._state, self._slot)
         if request != self._requested:
-            self._requested, self._failure = request, None
+            self._requested = request
+            self._failure = None
             self._drop(UPDATE)
             if request is not None and not (held and held.request == request):
                 self._launch(self._update(request), UPDATE)

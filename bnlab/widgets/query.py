@@ -92,7 +92,9 @@ class QueryPanel(Panel):
         _state: LabState | None = None,
         **first: Any,
     ) -> None:
-        self.graph, self.posterior, self.worth = GraphView(self.pick, least=300), TableView(), TableView()
+        self.graph = GraphView(self.pick, least=300)
+        self.posterior = TableView()
+        self.worth = TableView()
         findings = [
             FindingList("evidence", "Seen", "Evidence: it tells about causes and effects alike."),
             FindingList("do", "Set", "An intervention: it moves only the effects."),
@@ -128,8 +130,10 @@ class QueryPanel(Panel):
     @action
     def pick(self, variable: Hashable, position: int | None = None) -> None:
         """Do what a click on a bar does. With no position, as on a node's name, go on to its next possible state."""
-        states, values = self.data.states[variable], self._values()
-        findings, click = {name: values[name] for name in FINDINGS}, values["click"]
+        states = self.data.states[variable]
+        values = self._values()
+        findings = {name: values[name] for name in FINDINGS}
+        click = values["click"]
         at = -1
         if variable in findings[click]:
             before = str(findings[click][variable])
@@ -172,7 +176,8 @@ class QueryPanel(Panel):
         return {label: text for label, text in super()._settings().items() if label != self.fields["click"].label}
 
     def _edited(self, name: str) -> None:
-        variable, focus = self.fields["variable"].get(), self.fields["focus"]
+        variable = self.fields["variable"].get()
+        focus = self.fields["focus"]
         if name == "variable" and variable is not None and focus.get() is not None:
             focus.set(variable)
 
@@ -182,7 +187,9 @@ class QueryPanel(Panel):
 
     def _adjust(self) -> None:
         """A large network always has a focus, so that no click moves the graph."""
-        network, about, focus = self.data, self._about(), self.fields["focus"]
+        network = self.data
+        about = self._about()
+        focus = self.fields["focus"]
         if network is not None and focus.get() is None:
             drawn, _ = neighbourhood(network.variables, network.edges, None)
             if len(drawn) < len(network.variables):
@@ -193,14 +200,17 @@ class QueryPanel(Panel):
             return None
         arguments = self.arguments()
         del arguments["click"]
-        focus, variable = arguments.pop("focus", None), arguments.pop("variable", None)
+        focus = arguments.pop("focus", None)
+        variable = arguments.pop("variable", None)
         return Inquiry(self._basis.recipe, arguments, variable, self._about(), focus, self._state.bootstrap)
 
     def _update(self, request: Inquiry) -> Work:
         return partial(self._answer, self._basis, request, self._settings())
 
     def _answer(self, basis: Any, inquiry: Inquiry, settings: dict[str, str], job: Job) -> Change:
-        network, about, arguments = basis.network, inquiry.about, inquiry.arguments
+        network = basis.network
+        about = inquiry.about
+        arguments = inquiry.arguments
         result = marginals = network.marginals(**arguments)
         lines = [*inquiry.preamble(), inquiry.call("result = network.marginals")]
         if inquiry.variable is not None:
@@ -265,7 +275,8 @@ class QueryPanel(Panel):
         return (self._shown.inquiry.bootstrap or self._basis).script
 
     def _files(self) -> dict[str, Saver]:
-        answer, about = self._shown, self._shown.inquiry.about
+        answer = self._shown
+        about = self._shown.inquiry.about
         files = {"posteriors.csv": table_file(partial(one_table, answer.posteriors))}
         if answer.mean is not None:
             files["mean.csv"] = table_file(lambda: pd.DataFrame([{"variable": about, **answer.mean}]))

@@ -82,7 +82,8 @@ class RulesPanel(SearchPanel):
         **first: Any,
     ) -> None:
         self.table = TableView(partial(self._hear, "rule", is_step=False))
-        self.graph, plot = GraphView(), PlotView()
+        self.graph = GraphView()
+        plot = PlotView()
         super().__init__(_state, _make_fields(), plot, [self.table.box, self.graph.box, plot.box])
         with self._turn():
             if network is None:
@@ -110,7 +111,8 @@ class RulesPanel(SearchPanel):
     def _make_search(self, run: Run, arguments: dict[str, Any]) -> Any:
         if "target" not in arguments:
             raise InputError("Choose a target first.")
-        run.name, run.measure = arguments.get("method", "guided"), arguments.get("fitness", "confidence")
+        run.name = arguments.get("method", "guided")
+        run.measure = arguments.get("fitness", "confidence")
         return RuleSearch(run.basis.network, **arguments).run(generations=0)
 
     def _compares(self, run: Run, other: Pause) -> bool:
@@ -124,12 +126,15 @@ class RulesPanel(SearchPanel):
         return partial(self._explain, request)
 
     def _explain(self, pause: Pause, job: Job) -> Change:
-        rules, cases, by_paper = pause.result, pause.run.basis.cases, _method_of(pause)
+        rules = pause.result
+        cases = pause.run.basis.cases
+        by_paper = _method_of(pause)
         chains = rules.chains(**by_paper)
         lines = [call("result = bnlab.extract_rules", "network", **pause.arguments())]
         lines.append(call("chains = result.chains", **by_paper))
         status = Message(f"{pause.ending} generation {pause.generation:,}. ", rules.summary)
-        table, files = rules, dict[str, Saver]()
+        table = rules
+        files = dict[str, Saver]()
         if cases is not None and len(rules):
             table = rules.apply(cases)
             lines.append("cases = result.apply(table)")
@@ -167,7 +172,9 @@ class RulesPanel(SearchPanel):
             self.table.show()
             self.graph.show(None)
             return
-        texts, graph, number = extracted.texts, extracted.chains.graph, self._selected_rule()
+        texts = extracted.texts
+        graph = extracted.chains.graph
+        number = self._selected_rule()
         heading = ["", "IF (click to see its chains)", *(name[0].upper() + name[1:] for name in texts.columns[1:])]
         rows = [
             ["" if label == OTHERWISE else str(label), self._cell(premise), self._cell(then), *figures]

@@ -179,7 +179,8 @@ class SearchPanel(Panel):
     @property
     def _run(self) -> Any:
         """The latest run, if that is of what the panel works on now."""
-        run, basis = self._live or (self._pause and self._pause.run), self._basis
+        run = self._live or (self._pause and self._pause.run)
+        basis = self._basis
         return run if run and basis and run.basis.recipe == basis.recipe else None
 
     # The search
@@ -270,10 +271,12 @@ class SearchPanel(Panel):
         return {run.label(runs): histories[run] for run in runs}
 
     def _adjust(self) -> None:
-        run, live = self._run, self._live
+        run = self._run
+        live = self._live
         plotted = run, live.search.generation if live else self._pause
         if plotted != self._plotted:
-            self._plotted, histories = plotted, self._histories()
+            self._plotted = plotted
+            histories = self._histories()
             drawn = next(iter(histories.values())) if len(histories) == 1 else histories
             figure = plots.convergence(drawn, measure=run.measure if run else "", reference=run and run.reference)
             figure.layout.height = self._plot_height

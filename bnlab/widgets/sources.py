@@ -51,7 +51,8 @@ class Given:
     """An object that a panel was given, and an `expression` that gives it in the notebook."""
 
     def __init__(self, original: Any) -> None:
-        self.value, self._original = _snapshot(original), original
+        self.value = _snapshot(original)
+        self._original = original
         self._key = secrets.token_hex(4)  # a count would name another table after a restart
         _given[self._key] = self
         self.look_up()
@@ -142,9 +143,11 @@ def is_example(origin: Any) -> bool:
 def read_source(origin: Any, answers: dict[str, Any]) -> Source:
     if is_example(origin):
         if origin in TABLES:
-            content, line = getattr(datasets, origin)(), f"table = bnlab.datasets.{origin}()"
+            content = getattr(datasets, origin)()
+            line = f"table = bnlab.datasets.{origin}()"
         else:
-            content, line = datasets.network(origin), call("network = bnlab.datasets.network", literal(origin))
+            content = datasets.network(origin)
+            line = call("network = bnlab.datasets.network", literal(origin))
         return Source(origin, origin, content, [line], answers=answers)
     if isinstance(origin, str | os.PathLike | io.IOBase):
         return _read_file(origin, answers)
@@ -180,10 +183,12 @@ def _read_file(file: Any, answers: dict[str, Any]) -> Source:
         line += "  # put the file beside the notebook"
     with recording() as warnings:
         try:
-            content, problems = getattr(bnlab, f"read_{kind}")(file, **answers), list[Any](warnings)
+            content = getattr(bnlab, f"read_{kind}")(file, **answers)
+            problems = list[Any](warnings)
         except InputError as error:
             question = getattr(error, "question", None)
             if question is None or not question.choices:
                 raise
-            content, problems = None, [*warnings, error]
+            content = None
+            problems = [*warnings, error]
     return Source(file, PurePath(path).name, content, [line], answers=answers, problems=problems)

@@ -118,9 +118,11 @@ class LabState(HasTraits):
 
     def open(self, source: Source | None, outcome: Hashable = None) -> None:
         """Take up a new source."""
-        self.source, self.opened = source, None
+        self.source = source
+        self.opened = None
         if source and source.network:
-            network, cases = source.network, source.given["table"].value if "table" in source.given else None
+            network = source.network
+            cases = source.given["table"].value if "table" in source.given else None
             self.opened = Subject(
                 value=network, basis=source, lines=source.lines, network=network, outcome=outcome, cases=cases
             )

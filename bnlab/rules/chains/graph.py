@@ -67,7 +67,10 @@ class ChainGraph(Displayed):
         is_one_rule: bool = False,
         background: "ChainGraph | None" = None,
     ) -> None:
-        self._question, self._rules, self._found, self._labels = question, rules, found, labels or {}
+        self._question = question
+        self._rules = rules
+        self._found = found
+        self._labels = labels or {}
         self._reversible = question.reversible | set(unsure)
         self._background = background  # the chains of all the rules, on which these are highlighted
         self._marked = rules[0].conditions if is_one_rule and rules else ()  # they are drawn even without a link
@@ -122,7 +125,8 @@ class ChainGraph(Displayed):
         `variable` and `state` name it, and `effect` is a (variable, state). `seeing` and `setting` are how far each
         moves the probability of that effect. `confounders` lists variables that account for the difference.
         """
-        question, rows = self._question, []
+        question = self._question
+        rows = []
         for condition, effect, seen, when_set, confounders in self._confounding:
             cause, named_effect = question.named([condition, effect])
             shifts = seen.after - seen.before, when_set.after - when_set.before
@@ -154,7 +158,8 @@ class ChainGraph(Displayed):
 
     def describe(self) -> pd.DataFrame:
         """The chains as text, in the order of `.table`. A dash stands for an edge that the data cannot orient."""
-        question, rows = self._question, []
+        question = self._question
+        rows = []
         for chain in self._chains:
             text = self._words(chain[0])
             for a, b in pairwise(chain):
@@ -216,14 +221,18 @@ class ChainGraph(Displayed):
         return state_graph({key: self._box(*key) for key in keys}, edges, self.note or "", self._labels)
 
     def _box(self, condition: Condition, state: Any) -> Box:
-        question, end = self._question, self._question.conclusion(state)
+        question = self._question
+        end = self._question.conclusion(state)
         if condition == end:
-            role, probability = "target", question.baseline[state]
+            role = "target"
+            probability = question.baseline[state]
         else:
             role = "condition" if any(condition in rule.conditions for rule in self._rules) else "other"
             probability = seeing(question, condition, end).after
-        cpt, is_marked = self._cpt(condition.variable), condition in self._marked
-        text, whole_text = self._in_short(condition), self._words(condition)
+        cpt = self._cpt(condition.variable)
+        is_marked = condition in self._marked
+        text = self._in_short(condition)
+        whole_text = self._words(condition)
         tip = "" if text == whole_text else whole_text
         return Box(text, role, state, self._end_texts[state], probability, cpt, is_marked, tip)
 
@@ -255,7 +264,8 @@ class ChainGraph(Displayed):
         """Only along arrows whose direction is known is a state called a cause or a symptom."""
         import networkx as nx
 
-        source, target = link.source.variable, self._question.target
+        source = link.source.variable
+        target = self._question.target
         oriented = nx.restricted_view(self._question.parts.graph, [], self._reversible)
         if link.kind == "association" and nx.has_path(oriented, target, source):
             return "symptom"
@@ -267,8 +277,10 @@ class ChainGraph(Displayed):
 
     def _edge(self, link: Link) -> tuple[Any, ...]:
         """A row of `edges`."""
-        question, ends = self._question, (link.source.variable, link.next.variable)
-        is_arrow, is_confounded = link.kind != "association", self._is_confounded(link)
+        question = self._question
+        ends = (link.source.variable, link.next.variable)
+        is_arrow = link.kind != "association"
+        is_confounded = self._is_confounded(link)
         is_set = is_arrow and not self._found.is_paper and is_oriented(question, (link.source, link.next))
         before, after = distributions(question, link.source, link.next.variable, is_set)
         seen = seeing(question, link.source, link.next)
@@ -294,7 +306,9 @@ class ChainGraph(Displayed):
 
     def _graph_of_variables(self) -> Graph:
         """The paper's figure 4: a node for each variable, and the states on the edges."""
-        question, labels, ends = self._question, dict(self._labels), {chain[-1] for chain in self._chains}
+        question = self._question
+        labels = dict(self._labels)
+        ends = {chain[-1] for chain in self._chains}
         if len(ends) == 1:
             labels[question.node.name] = self._words(ends.pop())
         drawn = {question.target, *(one.variable for link in self._found.links for one in (link.source, link.next))}
@@ -314,7 +328,8 @@ class ChainGraph(Displayed):
 
     def _remark(self) -> str:
         """What a reader must know about this graph, if anything."""
-        question, name = self._question, self._question.node.name
+        question = self._question
+        name = self._question.node.name
         if self._found.impossible:
             path = " → ".join(map(self._words, self._found.impossible))
             return (
@@ -335,7 +350,8 @@ class ChainGraph(Displayed):
 
     def _why_unlinked(self) -> str:
         """A sentence for the conditions of one rule that have no link."""
-        question, unlinked = self._question, self._unlinked()
+        question = self._question
+        unlinked = self._unlinked()
         if not unlinked:
             return ""
         texts = listing(map(self._words, unlinked))

@@ -11,7 +11,9 @@ MAX_PATHS = 200  # that are tried in the graph, which can have millions
 
 def paper_chains(question: RuleProblem, rules: Rules) -> Chains:
     """Algorithm 3: from each condition of each rule, an edge to each child that is on the way to the target."""
-    onward, links, observed = routes(question), [], set()
+    onward = routes(question)
+    links = []
+    observed = set()
     for rule in rules:
         for condition in rule.conditions:
             if condition not in observed:
@@ -24,7 +26,9 @@ def paper_chains(question: RuleProblem, rules: Rules) -> Chains:
 
 def _read_paths(question: RuleProblem, links: list[Link], states: list[int]) -> tuple[list[Chain], Chain | None]:
     """The longest paths of the graph that are possible, each with the state that it favours; and an impossible one."""
-    waiting, chains, impossible = deque[Chain]([()]), {}, None
+    waiting = deque[Chain]([()])
+    chains = {}
+    impossible = None
     for _ in range(MAX_PATHS):
         if not waiting:
             break

@@ -156,7 +156,8 @@ def _strength(question: RuleProblem, chain: Chain) -> float:
 
 def _fits(question: RuleProblem, chain: Chain, rule: Rule) -> bool:
     """Whether the whole chain raises its end, on enough cases, and can be true together with its rule."""
-    state, given = chain[-1].first, question.given(tuple(sorted(chain[:-1])))
+    state = chain[-1].first
+    given = question.given(tuple(sorted(chain[:-1])))
     if given.posterior[state] <= question.baseline[state] or given.support < question.least_support:
         return False
     return question.probability(Rule(tuple(sorted({*chain[:-1], *rule.conditions})), state)) > 0

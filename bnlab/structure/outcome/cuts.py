@@ -48,7 +48,8 @@ def narrow_cut_points(cases: Cases, variable: int, n_intervals: int = NARROW_INT
 
 def outcome_cut_points(cases: Cases, outcome: int) -> list[float]:
     """The cut points that give a numeric outcome as many equal intervals as its cases can carry."""
-    values, weights = cases.numbers[outcome], cases.observed(outcome)
+    values = cases.numbers[outcome]
+    weights = cases.observed(outcome)
     affordable = weights[~np.isnan(values)].sum() / OUTCOME_CASES
     wanted = n_parts = int(np.clip(affordable, *OUTCOME_INTERVALS))
     points = quantile_cut_points(values, weights, n_parts)
@@ -79,7 +80,8 @@ def finer_cases(
     most = fine_intervals(cases.n_cases)
     wanted = {variable: narrow_cut_points(cases, variable, most) for variable in numbers}
     points = {variable: cases.variables[variable].thresholds.tolist() for variable in numbers}
-    sizes, families = cases.sizes.astype(float), [list(family) for family in families]
+    sizes = cases.sizes.astype(float)
+    families = [list(family) for family in families]
     growing = numbers.copy()
     while growing:
         variable = min(growing, key=lambda one: (sizes[one], wanted[one]))
@@ -105,11 +107,14 @@ def _next_cut_point(points: list[float], wanted: list[float]) -> float | None:
 
 def slid_cut_points(cases: Cases, regression: Regression, variable: int) -> list[float]:
     """The variable's cut points, where each that the regression jumps at has slid to its best place."""
-    points, values = cases.variables[variable].thresholds.tolist(), cases.numbers[variable]
-    labels, weights = cases.codes[regression.outcome], cases.observed(regression.outcome)
+    points = cases.variables[variable].thresholds.tolist()
+    values = cases.numbers[variable]
+    labels = cases.codes[regression.outcome]
+    weights = cases.observed(regression.outcome)
     for k in _jumps(regression, variable, len(points)):
         bounds = [-np.inf, *points, np.inf]
-        low, high = bounds[k], bounds[k + 2]
+        low = bounds[k]
+        high = bounds[k + 2]
         rows = np.flatnonzero((low < values) & (values <= high) & (labels != MISSING) & (weights > 0))
         states = {parent: cases.codes[parent, rows] for parent in regression.parents}
         logits = regression.logits(states | {variable: np.repeat([[k], [k + 1]], len(rows), axis=1)})
@@ -117,7 +122,8 @@ def slid_cut_points(cases: Cases, regression: Regression, variable: int) -> list
         distinct, places = np.unique(values[rows], return_inverse=True)
         # The log-likelihood, up to a constant, with 0, 1, 2 and so on of the distinct values below the cut point.
         fits = np.append(0, np.bincount(places, weights[rows] * (below - above)).cumsum())
-        best, present = int(fits.argmax()), np.searchsorted(distinct, points[k], side="right")
+        best = int(fits.argmax())
+        present = np.searchsorted(distinct, points[k], side="right")
         if fits[best] - fits[present] <= LEAST_SLIDE:
             continue
         if 0 < best < len(distinct):
@@ -144,7 +150,8 @@ def merged_cut_points(
     """
     sample = sample_rows(np.zeros(len(cases.weights)), cases.weights, 1, MAX_REGRESSION_ROWS)
     if len(sample.rows) < np.count_nonzero(cases.weights):
-        cases, coarse = cases.take(sample.rows, sample.weights), coarse.take(sample.rows, sample.weights)
+        cases = cases.take(sample.rows, sample.weights)
+        coarse = coarse.take(sample.rows, sample.weights)
     numbers = [_Intervals(cases, coarse, regression, variable) for variable in variables]
     least = max(LEAST_LOSS, LEAST_LOSS_A_CASE * regression.design.cases.weights.sum())
     for number in numbers:
@@ -167,8 +174,10 @@ class _Intervals:
     """A number's intervals, and what each of its cut points is worth."""
 
     def __init__(self, cases: Cases, coarse: Cases, regression: Regression, variable: int) -> None:
-        self.variable, self.points = variable, cases.variables[variable].thresholds.tolist()
-        count, sample = len(self.points) + 1, regression.design.cases
+        self.variable = variable
+        self.points = cases.variables[variable].thresholds.tolist()
+        count = len(self.points) + 1
+        sample = regression.design.cases
         probabilities = regression.model.predict(regression.design.matrix(regression.terms))
         contrasts = regression.model.contrasts
         variances = probabilities @ contrasts**2 - (probabilities @ contrasts) ** 2

@@ -62,7 +62,8 @@ def _has_bins(name: object, bins: Bins) -> bool:
 def _select_with_gates(cases: Cases, outcome: int, constraints: Constraints, numbers: list[int]) -> Regression:
     """The selected regression. A parent that is a skipped question brings its gate along, where there is room."""
     regression = _select(cases, outcome, constraints, numbers)
-    parents, sizes = regression.parents, _planned_sizes(cases, numbers)
+    parents = regression.parents
+    sizes = _planned_sizes(cases, numbers)
     allowed = np.flatnonzero(constraints.allowed[outcome]).tolist()
     for gate in gates(cases, outcome, variables_in(regression.terms), allowed):
         if len(parents) < constraints.max_parents and sizes[[*parents, gate, outcome]].prod() <= MAX_OUTCOME_CELLS:

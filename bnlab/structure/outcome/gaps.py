@@ -46,7 +46,8 @@ def telling_gaps(cases: Cases, outcome: int, variables: Iterable[int], beyond: R
     def surprise(variable: int) -> float:
         """Half the G statistic of the outcomes that were seen, with and without a gap, against those predicted."""
         is_empty = cases.codes[variable] == MISSING
-        seen, expected = _by_gap(cases, variable, outcome), np.array([~is_empty @ predicted, is_empty @ predicted])
+        seen = _by_gap(cases, variable, outcome)
+        expected = np.array([~is_empty @ predicted, is_empty @ predicted])
         return float(xlogy(seen, seen / expected.clip(1e-300)).sum())
 
     return [variable for variable in incomplete if surprise(variable) > least]
@@ -56,7 +57,8 @@ def with_telling_gaps(cases: Cases, variables: Sequence[int]) -> Cases:
     """The cases in which these variables have the state "(missing)", marked as made for an outcome."""
     if not variables:
         return cases
-    changed, codes = list(cases.variables), cases.codes.copy()
+    changed = list(cases.variables)
+    codes = cases.codes.copy()
     for position in variables:
         variable, codes[position] = with_missing_state(Column(changed[position], codes[position]))
         changed[position] = replace(variable, gap_tells=True)
@@ -71,7 +73,8 @@ def without_telling_gaps(cases: Cases) -> Cases:
     marked = [position for position, variable in enumerate(cases.variables) if variable.gap_tells]
     if not marked:
         return cases
-    changed, codes = list(cases.variables), cases.codes.copy()
+    changed = list(cases.variables)
+    codes = cases.codes.copy()
     for position in marked:
         variable = changed[position]
         codes[position, codes[position] == variable.missing_code] = MISSING

@@ -58,7 +58,8 @@ def cut_points(text: str) -> list[Any]:
 class Several(Field):
     """Some variables. An item that new data lack is idle: it is struck out, and counts again when they have it."""
 
-    width, prompt = "wide", "Add…"
+    width = "wide"
+    prompt = "Add…"
 
     def build(self) -> Any:
         self.items: list[Any] = []
@@ -109,7 +110,8 @@ class Several(Field):
         self.show(memo or [])
 
     def offer(self, variables: Variables) -> None:
-        self.variables, self.options = variables, labelled(variables)
+        self.variables = variables
+        self.options = labelled(variables)
         self._short |= short_names(variables)
         self.menu.options = [self.prompt, *self.options]
         self.menu.index = 0
@@ -126,7 +128,8 @@ class Several(Field):
     def show(self, items: list[Any]) -> None:
         while len(self._pool) < len(items):  # chips are used again, since making a widget takes three messages
             self._pool.append(Command("", partial(self._remove, len(self._pool))))
-        self.items, self.idle = items, [item for item in self.idle if item in items]
+        self.items = items
+        self.idle = [item for item in self.idle if item in items]
         for chip, item in zip(self._pool, items, strict=False):
             chip.description = f"{self.describe(item, self._short_name)}  ×"
             chip.tooltip = IDLE if item in self.idle else f"Remove {self.describe(item)}"
@@ -160,7 +163,8 @@ class SeveralValues(Several):
 class PairList(Several):
     """Like Several, but each item is a variable and something said of it, picked from a second menu."""
 
-    link, second_label = "=", "state"
+    link = "="
+    second_label = "state"
 
     def picker(self) -> Any:
         self.seconds: dict[str, Any] = {}
@@ -189,7 +193,8 @@ class PairList(Several):
 
 
 class EdgeList(PairList):
-    link, second_label = "→", "child"
+    link = "→"
+    second_label = "child"
 
     def partners(self, variable: Any) -> Iterable[Any]:
         return [other for other in self.variables if other != variable]
@@ -228,7 +233,8 @@ class FindingList(ByVariable):
 class Tiers(ByVariable):
     """Lists of variables, earliest first."""
 
-    link, second_label = "in tier", "tier"
+    link = "in tier"
+    second_label = "tier"
 
     def partners(self, variable: Any) -> Iterable[Any]:
         return range(1, MAX_TIERS + 1)
@@ -254,7 +260,8 @@ class Cuts(ByVariable):
 
         def pick(_: object) -> None:
             if self.menu.index and points.value:
-                typed, points.value = points.value, ""
+                typed = points.value
+                points.value = ""
                 self._pick(cut_points(typed))
 
         points.observe(pick, "value")

@@ -75,7 +75,9 @@ class Field:
     width = "narrow"
 
     def __init__(self, name: str, label: str, help: str, when: Applies = always) -> None:
-        self.name, self.label, self.when = name, label, when
+        self.name = name
+        self.label = label
+        self.when = when
         self.on_edit: Callable[[], None] = lambda: None
         self._caption = ui.HTML()  # the label and the help in one widget, since a page is slow to make each
         self.control = self.build()
@@ -180,7 +182,8 @@ class Choice(Field):
     """
 
     def __init__(self, name: str, label: str, options: Values, help: str | Values, when: Applies = always) -> None:
-        self.options, self._help = dict(options), help
+        self.options = dict(options)
+        self._help = help
         self._wanted = next(iter(options.values()))
         self._is_changing = False
         super().__init__(name, label, self._explanation(next(iter(options))), when)
@@ -209,7 +212,8 @@ class Choice(Field):
 
     def change(self, options: Values) -> None:
         """Offer these values."""
-        self.options, self._is_changing = dict(options), True
+        self.options = dict(options)
+        self._is_changing = True
         chosen = next((label for label, value in options.items() if value == self._wanted), next(iter(options)))
         if self.control.options != tuple(options):
             self.control.options = list(options)

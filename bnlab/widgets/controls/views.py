@@ -35,7 +35,8 @@ def busiest(variables: Collection[Hashable], edges: Iterable[tuple[Any, ...]]) -
 class StyleAndKeys(AnyWidget):
     """Gives the page the panels' style, keeps their keys from the notebook, and brings them back after a reload."""
 
-    _css, _esm = browser_file("panel.css"), browser_file("keys.js") + browser_file("restore.js")
+    _css = browser_file("panel.css")
+    _esm = browser_file("keys.js") + browser_file("restore.js")
 
 
 class Shell(AnyWidget):
@@ -69,7 +70,8 @@ class GraphView(View):
     def __init__(self, on_pick: Any = None, on_edit: Any = None, least: int = 240) -> None:
         super().__init__("graph", viewer_script(), scene=None, least=least, has_bars=bool(on_pick))
         self.graph: Any = None
-        self._on_pick, self._on_edit = on_pick, on_edit
+        self._on_pick = on_pick
+        self._on_edit = on_edit
         self.on_msg(self._receive)
 
     def show(self, graph: Any, centre: Hashable = None, editable: Collection[Any] | None = None) -> None:
@@ -81,7 +83,8 @@ class GraphView(View):
         if graph is None:
             self.scene = None
             return
-        names, pairs = [node.name for node in graph.nodes], [edge[:2] for edge in graph.edges]
+        names = [node.name for node in graph.nodes]
+        pairs = [edge[:2] for edge in graph.edges]
         if centre not in names:
             centre = busiest(names, pairs)
         scene = graph.scene() | {"centre": names.index(centre)}
@@ -114,7 +117,8 @@ class PlotView(View):
         self.on_msg(self._send_library)
 
     def show(self, chart: Any) -> None:
-        self._chart, self.figure = chart, None if chart is None else chart.to_plotly_json()
+        self._chart = chart
+        self.figure = None if chart is None else chart.to_plotly_json()
 
     def files(self) -> dict[str, Saver]:
         """The files of whichever figure is on show."""
@@ -154,7 +158,8 @@ class Upload(View):
 
     def __init__(self, on_file: Callable[[io.BytesIO], None]) -> None:
         super().__init__("upload")
-        self._on_file, self._file = on_file, io.BytesIO()
+        self._on_file = on_file
+        self._file = io.BytesIO()
         self.on_msg(self._receive)
 
     def _receive(self, _: object, piece: dict[str, Any], buffers: list[memoryview]) -> None:
@@ -179,7 +184,8 @@ class Downloads(View):
         self.on_msg(lambda _, name, __: self._deliver(name))
 
     def offer(self, savers: Mapping[str, Saver]) -> None:
-        self.savers, self.names = savers, list(savers)
+        self.savers = savers
+        self.names = list(savers)
 
     def content(self, name: str) -> bytes:
         """The bytes of one of the files."""

@@ -108,10 +108,15 @@ def cut_off_from(network: Network, about: Hashable, drawn: Any, evidence: Mappin
 
 
 def with_intervals(answer: Answered, variables: list[Hashable], job: Job) -> Answered:
-    inquiry, count = answer.inquiry, job.counter("intervals")
+    inquiry = answer.inquiry
+    count = job.counter("intervals")
     assert inquiry.bootstrap is not None
-    strength, about, findings = inquiry.bootstrap.value, inquiry.about, inquiry.findings
-    posteriors, mean, lines = dict(answer.posteriors), answer.mean, list(answer.lines)
+    strength = inquiry.bootstrap.value
+    about = inquiry.about
+    findings = inquiry.findings
+    posteriors = dict(answer.posteriors)
+    mean = answer.mean
+    lines = list(answer.lines)
     for done, name in enumerate(variables):
         count(done, len(variables))
         with recording():
@@ -148,7 +153,8 @@ def answer_graph(network: Network, answer: Answered) -> Any:
 
 
 def answer_in_words(network: Network, answer: Answered) -> str:
-    about, findings = answer.inquiry.about, answer.inquiry.findings
+    about = answer.inquiry.about
+    findings = answer.inquiry.findings
     name = short_names(network.variables).get(about)
     errors = [table["standard_error"].max() for table in answer.posteriors.values() if "standard_error" in table]
     sentences = []
@@ -178,7 +184,8 @@ def _in_brief(posterior: pd.Series) -> str:
     'e 14%, f 17%, g 19%, h 22%, and 4 more states 28%'
     """
     is_named = posterior.rank(method="first", ascending=False) <= BRIEF_STATES
-    names, shares = shorten_all(posterior.index[is_named]), posterior[is_named].tolist()
+    names = shorten_all(posterior.index[is_named])
+    shares = posterior[is_named].tolist()
     if not is_named.all():
         names.append(f"and {counted(int((~is_named).sum()), 'more state')}")
         shares.append(posterior[~is_named].sum())
@@ -209,9 +216,11 @@ def posterior_rows(answer: Any) -> tuple[list[Any], list[list[Any]]]:
     if answer is None or answer.inquiry.about is None:
         return [], []
     about = answer.inquiry.about
-    table, mean = answer.posteriors[about], answer.mean
+    table = answer.posteriors[about]
+    mean = answer.mean
     name = str(about) if len(str(about)) <= HEADING_LETTERS else {"text": "State", "title": str(about)}
-    heading, n_states = [name, "Probability"], len(table)
+    heading = [name, "Probability"]
+    n_states = len(table)
     figures = percents(table.filter(["probability", "low", "high"]).to_numpy().ravel("F"))
     rows = [[str(state), share] for state, share in zip(table.index, figures, strict=False)]
     if "low" in table:

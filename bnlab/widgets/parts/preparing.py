@@ -39,7 +39,8 @@ class DescribedTable(PreparedTable):
 def prepared(source: Source, choices: dict[str, Any]) -> DescribedTable:
     """The table that the fields make of a source, and how it is read."""
     table, lines, about = _make_table(source, choices)
-    reading, outcome = _reading(table, choices), choices.get("outcome")
+    reading = _reading(table, choices)
+    outcome = choices.get("outcome")
     if outcome is not None and outcome not in table:
         raise InputError(f"The outcome {outcome!r} is left out, or has another role. Choose another outcome.")
     described = reading if outcome is None else reading | {"outcome": outcome}
@@ -98,7 +99,9 @@ def _independent_cases(summary: pd.DataFrame, n_rows: int, own_names: Mapping[st
 
 def _make_table(source: Source, choices: dict[str, Any]) -> tuple[pd.DataFrame, list[str], list[str]]:
     """The table that the fields make of a source, the code that makes it, and sentences on what was done."""
-    table, lines, about = source.content, [*source.lines], []
+    table = source.content
+    lines = [*source.lines]
+    about = []
     if isinstance(table, bnlab.Network):
         about.append(f"The rows are sampled from this network of {counted(len(table.edges), 'edge')}.")
         sampling = {"n": check_integer("rows", choices.get("rows", ROWS), 1)} | among(choices, "seed")
