@@ -44,7 +44,7 @@ LEAST_LUCK = 0.3  # of a search's changes, at least this share is taken to have 
 TRIAL_SHARE = 0.25  # of the units, on which a close call between the default's two models is tested
 MOST_ROUNDING = 0.2  # a variance of the log odds. Less costs under 3% of the log-loss.
 FINE_INTERVALS = 64  # they lose under 0.1% of a normal variable's variance
-CLEARLY = 0.1  # the share of the log-loss that so many intervals must save, since they are hard to read
+FINE_SAVING = 0.1  # the share of the log-loss that so many intervals must save, since they are hard to read
 
 
 class Learned(NamedTuple):
@@ -176,7 +176,7 @@ class TwoModels:
         points = {number: own for number, own in points.items() if own}  # a trial's sample may hold one value only
         fine = self.sample.cut_at(points).with_means()
         regression = fit_regression(BackOffEstimates(fine), self.features)
-        if self._loss(regression, fine) < (1 - CLEARLY) * self.rival_loss():
+        if self._loss(regression, fine) < (1 - FINE_SAVING) * self.rival_loss():
             self.regression = regression
             self.fine_points = {number: own for number, own in points.items() if number in regression.codings}
 

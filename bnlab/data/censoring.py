@@ -5,7 +5,9 @@ patient's weight, by a model of the hazard. That model has seen every patient's 
 make the shares again from its own patients.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -112,13 +114,14 @@ class Censoring:
             return 1.0
         return share_of_evidence(self.cohort.follow_up(self._of_patients(weights)))
 
-    def tell_who_dies(self, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """For each variable of the codes [variable, row], whether the times of death clearly differ by its states."""
+    def tell_who_dies(self, weights: np.ndarray) -> set[Hashable]:
+        """The predictors by whose states the times of death clearly differ."""
         totals = self._of_patients(weights)
-        states = np.zeros((len(codes), len(totals)), int)
-        states[:, self.patients] = codes + 1  # an empty cell is state 0
-        p_values = log_rank_tests(self.cohort.follow_up(totals), list(states[:, totals > 0]))
-        return p_values < CLEAR_LEVEL / max(len(self.cohort.predictors.columns), 1)
+        columns = self.cohort.columns
+        states = [column.codes[totals > 0] + 1 for column in columns]  # an empty cell is state 0
+        p_values = log_rank_tests(self.cohort.follow_up(totals), states)
+        is_clear = p_values * len(columns) < CLEAR_LEVEL
+        return {column.variable.name for column in compress(columns, is_clear)}
 
     def _of_patients(self, weights: np.ndarray) -> np.ndarray:
         return np.bincount(self.patients, weights, len(self.cohort.times))

@@ -62,7 +62,9 @@ def log_rank_tests(follow_up: FollowUp, columns: Sequence[np.ndarray]) -> np.nda
     overall = _Cox(follow_up, np.zeros(follow_up.times.max() + 1, int))
     by_period = _Cox(follow_up, _periods(follow_up))
     risks = np.ones((by_period.n_periods, len(follow_up.times)))
-    return np.minimum(overall.tests(risks[:1], columns), by_period.tests(risks, columns, n_effects=2))
+    throughout = overall.tests(risks[:1], columns)
+    at_best_point = by_period.tests(risks, columns, n_effects=2)
+    return 2 * np.minimum(throughout, by_period.n_periods * at_best_point)  # by Bonferroni, for the best of several
 
 
 def _periods(follow_up: FollowUp) -> np.ndarray:

@@ -72,6 +72,7 @@ def convergence(
     1
     """
     runs = {"": history} if isinstance(history, pd.DataFrame) else history
+    is_greedy = bool(runs) and all("diversity" in run and not run["diversity"].any() for run in runs.values())
     runs = {name: run if "diversity" in run else run.assign(diversity=0) for name, run in runs.items()}
     last = max([1, *(int(run["generation"].max()) for run in runs.values() if len(run))])
     varied = any(run["diversity"].any() for run in runs.values())  # a greedy search has no population
@@ -96,7 +97,7 @@ def convergence(
         "height": 400,
         "showlegend": True,
         "hovermode": "x",
-        "xaxis": titled_axis("generation" if varied or not traces else "step", anchor="y2" if varied else "y", **steps),
+        "xaxis": titled_axis("step" if is_greedy else "generation", anchor="y2" if varied else "y", **steps),
         "yaxis": titled_axis(
             title, domain=[0.3 if varied else 0, 1], tickformat=NUMBER_FORMAT, showticklabels=bool(traces)
         ),

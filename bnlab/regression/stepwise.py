@@ -212,8 +212,8 @@ def _uncensored_shares(cases: Cases, outcome: int, variables: list[int]) -> dict
     share = cases.uncensored_share(outcome)
     if cases.units.censoring is None or share == 1:
         return dict.fromkeys(variables, 1.0)
-    is_clear = cases.units.censoring.tell_who_dies(cases.codes[variables], cases.observed(outcome))
-    return dict(zip(variables, np.where(is_clear, 1.0, share).tolist(), strict=True))
+    clear = cases.units.censoring.tell_who_dies(cases.observed(outcome))
+    return {variable: 1.0 if cases.variables[variable].name in clear else share for variable in variables}
 
 
 def _more_evidence(cases: Cases, outcome: int, term: Term) -> float:
