@@ -23,7 +23,6 @@ Answer = TypeVar("Answer")
 OnDone: TypeAlias = Callable[[int, int], object] | None  # is told how many runs are done, and how many there are
 
 WAKE_EVERY = 0.2  # seconds
-WORTH_SHARING = 300e-6  # seconds of work left, below which waking another thread costs more than it saves
 
 
 class Stopped(Exception):
@@ -120,14 +119,9 @@ def map_in_time(function: Callable[[Item], Answer], items: Iterable[Item]) -> li
 
 
 def parallel_map(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
-    """The function's answers, in order. The first item is timed, to see whether the others are worth sharing."""
+    """The function's answers, in order."""
     calls = [partial(function, item) for item in items]
-    started = clock()
-    first = [call() for call in calls[:1]]
-    others = calls[1:]
-    if len(others) > 1 and (clock() - started) * len(others) > WORTH_SHARING:
-        return first + _on_threads(others)
-    return first + [call() for call in others]
+    return _on_threads(calls) if len(calls) > 1 else [call() for call in calls]
 
 
 def _on_threads(calls: Sequence[Callable[[], Answer]], on_answer: Callable[[], object] = lambda: None) -> list[Answer]:

@@ -116,8 +116,7 @@ def test_evaluations_under_a_time_limit_are_those_that_ran():
     assert Search(algorithm).step().history["evaluations"].tolist() == [50, 51] == [50, algorithm.ran]
 
 
-def test_threads_share_work_pass_errors_on_and_end(monkeypatch):
-    monkeypatch.setattr("bnlab.evolution.parallel.WORTH_SHARING", -1)
+def test_threads_share_work_pass_errors_on_and_end():
     before, both = threading.active_count(), threading.Barrier(2, timeout=30)
     with limits(n_jobs=2):
         assert sorted(parallel_map(lambda k: both.wait() if k else -1, range(3))) == [-1, 0, 1]

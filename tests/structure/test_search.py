@@ -23,8 +23,7 @@ def course(result):
     return result.edges, result.history.drop(columns="seconds").to_dict()
 
 
-def test_threads_change_no_result(monkeypatch, alarm):
-    monkeypatch.setattr("bnlab.evolution.parallel.WORTH_SHARING", 0)
+def test_threads_change_no_result(alarm):
     one, three = (bnlab.learn(alarm, generations=6, n_jobs=n_jobs) for n_jobs in (1, 3))
     assert course(one) == course(three)
 

@@ -28,6 +28,7 @@ from bnlab.structure.learners.learner import Task
 from bnlab.structure.learners.ordering import OrderingGA
 
 CLIMBERS = 4  # children that climb at once. More would keep more threads busy, but learn less from each other.
+SHARED_CLIMBS = 16  # with fewer variables, a climb is over before another thread has woken
 SMALL_GAIN = 1e-4  # a share of the score. When a generation gains less, new candidates help more than new orderings.
 UNUSED_SETS = 8  # of each variable, that way 2 expands. They cost as much as a few generations of climbing.
 ENUMERATED = 50_000  # families in a batch of way 3, which cost about as much as one generation
@@ -132,10 +133,11 @@ class MemeticGA(OrderingGA):
 
     def _climbed(self, orders: list[Genome], rng: Generator) -> list[Individual]:
         """Way 1: the orderings climb, and the sets that they use are expanded, in turns."""
+        for_each = parallel_map if self.task.n >= SHARED_CLIMBS else map
         while True:
             matrices = np.zeros((len(orders), self.task.n, self.task.n), bool)
             jobs = [(order, matrices[k], True, random_index(rng, 2**32)) for k, order in enumerate(orders)]
-            scores, work = zip(*parallel_map(lambda job: climb(self.candidates, *job), jobs), strict=True)
+            scores, work = zip(*for_each(lambda job: climb(self.candidates, *job), jobs), strict=True)
             self.progress.climbing += sum(work)
             if out_of_time() or not self._expand(matrices):
                 return list(map(Individual, orders, scores, map(edges_of, matrices)))
