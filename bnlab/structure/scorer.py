@@ -137,13 +137,14 @@ def make_scorer(
     grid = grid_for(largest_sum)
     parameter_price, edge_price = prices(score, cases.n_cases, n)
     pseudocounts = np.column_stack((np.ones(n), cases.sizes)) if score == "k2" else np.zeros((n, 2))
+    evidence_in_terms = cases.evidence if score in ("k2", "bdeu") else np.ones(n)
     return Scorer(
         counter=make_counter(counted),
         moments=moments,
         cache=make_cache(64 * n * n if entries is None else entries),
         keys=np.append(random_keys(len(counted.variables), 0), 0),  # the constant variable changes no set
         child_keys=random_keys(n, 1),
-        term_keys=_term_keys(pseudocounts, cases.evidence),
+        term_keys=_term_keys(pseudocounts, evidence_in_terms),
         pseudocounts=pseudocounts,
         ess=float(ess) if score == "bdeu" else 0.0,
         parameter_price=on_grid(parameter_price, grid),
@@ -325,12 +326,17 @@ def _add_terms(
 
     The side is FAMILY_TERM, or PARENTS_TERM, which is subtracted. With a mark of interventions as the base's
     last variable, the first half of the cells holds the cases that count.
+
+    A log-likelihood shrinks in proportion to the child's evidence, so its terms are cached whole and serve any child.
+    The CH metric does not, and needs the counts themselves shrunk.
     """
     sizes = scorer.counter.sizes
     keys = scorer.keys
     cache = scorer.cache
     cells = count_cells(sizes, base)
+    has_prior = scorer.pseudocounts[child, side] + scorer.ess > 0
     sign = 1.0 if side == FAMILY_TERM else -1.0
+    factor = sign if has_prior else sign * scorer.evidence[child]
     if scorer.was_set[child] >= 0:
         base = joined(base, scorer.was_set[child])
     key = scorer.term_keys[child, side]
@@ -348,18 +354,18 @@ def _add_terms(
                 n_batch += 1
                 batch_cells += cells * sizes[extra]
             else:
-                scores[k] += sign * term
+                scores[k] += on_grid(factor * term, scorer.grid)
         if n_batch and (batch_cells > BATCH_CELLS or k == len(extras) - 1):
             counts = count_with_each(scorer.counter, base, batch[:n_batch])
             top = 0
-            if scorer.evidence[child] != 1:
+            if has_prior and scorer.evidence[child] != 1:
                 _multiply(counts, scorer.evidence[child])
             for b in range(n_batch):
                 table = counts[top : top + sizes[batch[b]], :cells]
                 alpha = scorer.pseudocounts[child, side] + scorer.ess / table.size
                 term = ch_metric_term(table, alpha, scorer.grid) if alpha else log_likelihood_term(table, scorer.grid)
                 remember(cache, key ^ keys[batch[b]], term)
-                scores[places[b]] += sign * term
+                scores[places[b]] += on_grid(factor * term, scorer.grid)
                 top += len(table)
             n_batch = batch_cells = 0
 

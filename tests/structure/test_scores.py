@@ -3,6 +3,7 @@ import math
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -160,6 +161,20 @@ def test_variables_that_differ_in_evidence_get_no_extra_edges():
     b = 0.6 * a + rng.normal(size=1800)
     table = pd.DataFrame({"a": a, "b": b, "c": b + c, "sample_group": person})
     assert set(map(frozenset, bnlab.learn(table, "exact", score="trend").edges)) == {frozenset("ab"), frozenset("bc")}
+
+
+@pytest.mark.parametrize("score", ["aic", "k2", "bdeu"])
+def test_a_family_counts_its_childs_share_of_the_evidence(oracle, score):
+    """The three families have the same variables, so a cached term could pass from one child to the next."""
+    table = pd.DataFrame(np.random.default_rng(0).integers(3, size=(400, 3)), columns=list("abc"))
+    shares = np.array([1, 0.5, 0.2])
+    scorer = make_scorer(replace(read_cases(table), evidence=shares), score)
+    for child, name in enumerate("abc"):
+        shrunk = table.assign(sample_count=shares[child])
+        parents = [other for other in "abc" if other != name]
+        whole = oracle.score(shrunk, [(parent, name) for parent in parents], score, 1)
+        family = whole - oracle.score(shrunk.drop(columns=name), [], score, 1)
+        assert scorer.family(child, {0, 1, 2} - {child}) == pytest.approx(family * shares.min() / shares[child])
 
 
 def test_the_scores_are_the_same_without_the_compiler():
