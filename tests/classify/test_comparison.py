@@ -247,10 +247,19 @@ def test_on_survival_times_of_noise_the_methods_stay_at_chance():
     assert np.mean(found, axis=0) == pytest.approx([0.5] * 4, abs=0.05)
 
 
+@pytest.fixture
+def ctrl_c():
+    """Ctrl+C as at a terminal. A shell has its background jobs ignore it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.siginterrupt(signal.SIGINT, False)  # as importing polars leaves it
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c")
 @pytest.mark.parametrize("job", ["folds", "networks"])
 def test_an_interrupt_ends_every_thread(job):
     threads, calls = set(), itertools.count()
-    signal.siginterrupt(signal.SIGINT, False)  # as importing polars leaves it
 
     def mutate(genome, rng):
         """The searches would run for hours. Ctrl+C comes once two of them are at work."""
