@@ -1,4 +1,7 @@
 import functools
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -40,6 +43,22 @@ def test_neither_row_order_nor_counting_changes_the_score_with_missing_values(as
     counted = table.value_counts(dropna=False).rename("sample_count").reset_index()
     scores = [bnlab.score(form, [("smoke", "lung")]) for form in (table, table[::-1], counted)]
     assert scores == pytest.approx([scores[0]] * 3)
+
+
+def test_neither_row_order_nor_counting_changes_the_trend_score_with_missing_values():
+    table = bnlab.datasets.titanic()
+    counted = table.groupby(list(table), dropna=False, observed=True).size().reset_index(name="sample_count")
+    forms = (table, table.sample(frac=1, random_state=0), table.sort_values("age"), counted)
+    scores = [bnlab.score(form, [("class", "age"), ("age", "survived")], "trend") for form in forms]
+    assert scores == pytest.approx([scores[0]] * 4, abs=1e-6)
+
+
+def test_a_processor_without_vector_sorts_fills_in_the_same_numbers():
+    code = "import bnlab; print(bnlab.score(bnlab.datasets.titanic(), [('class', 'age')], 'trend'))"
+    extensions = np.show_config("dicts")["SIMD Extensions"].get("found", [])
+    plain = os.environ | {"NPY_DISABLE_CPU_FEATURES": " ".join(extensions)}
+    there = float(subprocess.check_output([sys.executable, "-c", code], env=plain))
+    assert there == pytest.approx(bnlab.score(bnlab.datasets.titanic(), [("class", "age")], "trend"), abs=1e-6)
 
 
 def test_on_the_titanic_a_boy_in_second_class_is_likelier_to_survive_than_a_man():
