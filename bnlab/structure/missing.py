@@ -94,14 +94,16 @@ def _with_copies(cases: Cases) -> Cases:
     ranks = [np.unique(values, return_inverse=True)[1] for values in cases.numbers.values()]
     marks = [] if cases.interventions is None else [cases.interventions]
     rows, weights = distinct_rows([*cases.codes, *ranks, *marks], cases.weights)
+    rows = rows[weights > 0]
+    weights = weights[weights > 0]
     is_whole = (cases.codes != MISSING).all(axis=0)[rows]
-    partial = weights[~is_whole & (weights > 0)]
+    partial = weights[~is_whole]
     # As in multiple imputation, about one copy for each per cent that is missing. A power of 2 keeps the weights exact.
     percent = 100 * max(cases.weights[codes == MISSING].sum() for codes in cases.codes) / cases.weights.sum()
     affordable = max(MOST_COPIES, len(partial)) / (partial.sum() or 1)
     rate = 2.0 ** math.floor(math.log2(min(max(percent, 1), affordable)))
-    copies = np.where(is_whole, weights > 0, np.ceil(weights * rate)).astype(int)
-    return cases.take(np.repeat(rows, copies), np.repeat(weights, copies) / np.repeat(copies, copies))
+    copies = np.where(is_whole, 1, np.ceil(weights * rate)).astype(int)
+    return cases.take(np.repeat(rows, copies), np.repeat(weights / copies, copies))
 
 
 def _draw_from_margins(table: Cases, unknown: Unknown, rng: Generator) -> None:
